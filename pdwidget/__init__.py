@@ -1,0 +1,24 @@
+"""How each feature moves a fitted model's prediction."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pdwidget.explainer.api import Explainer
+    from pdwidget.results.curves import Curves
+    from pdwidget.widget.pdwidget import PDWidget
+
+__all__ = ["Curves", "Explainer", "PDWidget"]
+
+# Loaded on first use, so that a script with no widget never pays for ipywidgets or Altair.
+_HOMES = {"Curves": "results.curves", "Explainer": "explainer.api", "PDWidget": "widget.pdwidget"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pdwidget' has no attribute {name!r}")
+    return getattr(import_module(f"pdwidget.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

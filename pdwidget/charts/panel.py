@@ -1,0 +1,44 @@
+"""What one panel draws."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pdwidget.common.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One feature's grid. Numbers and dates ascend; the missing value, if any, comes last."""
+
+    feature: Hashable
+    title: str
+    kind: Literal["numeric", "integer", "date", "categorical"]
+    values: Floats  # a number, or a date's wall-clock milliseconds since 1970; NaN for a level or the gap
+    levels: tuple[str | None, ...]  # a level, a date's ISO text or MISSING; None for a number
+    counts: Ints | None = None  # rows at, or nearest to, each point
+    rug: Floats | None = None  # up to 100 evenly spaced order statistics, in the units of `values`
+    hidden_levels: int = 0  # rare levels that the grid leaves out
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """One curve along an axis. An array holds NaN where the method or the refits give no value."""
+
+    estimate: Floats
+    lower: Floats | None = None
+    upper: Floats | None = None
+    method: str = "pd"
+    group: str | None = None
+    model: str | None = None
+    target: Any = None
+    ice: Floats | None = None  # (lines, points); where methods are overlaid, only the first carries them
+    ice_rows: Ints | None = None  # their positions in X: for linking panels, never for export
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    axis: Axis
+    lines: tuple[Line, ...]
+    reference: int | None = None  # the point from which centred curves are measured
+    tied_to: str | None = None  # the title of a feature that this one is strongly tied to

@@ -1,0 +1,1 @@
+"""The vocabulary that every layer shares: scales, limits, errors, progress and parallel work."""

@@ -1,0 +1,12 @@
+"""Sizes past which a request is refused before any work is done."""
+
+GRID_POINTS = 1_000
+LEVELS = 1_000
+PANELS = 1_000
+REFITS = 2_000
+ICE_LINES = 10_000
+DRAWN_POINTS = 2_000_000
+GROUPS = 12
+SURFACE_CELLS = 40_000
+INTERACTION_FEATURES = 50
+ICE_TABLE_CELLS = 100_000_000

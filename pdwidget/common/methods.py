@@ -1,0 +1,20 @@
+"""The names of the curve methods, rankings and bands, each with the words that a reader sees."""
+
+METHODS = {
+    "pd": "Partial dependence",
+    "ale": "Accumulated local effects",
+    "parametric": "Virtual twins, parametric",
+    "nonparametric": "Virtual twins, nonparametric",
+    "causal": "Virtual twins, contrast",
+}
+
+RANKINGS = {
+    "effect": "Effect size",
+    "impurity": "Impurity decrease",
+    "permutation": "Permutation loss",
+    "varpro": "Variable priority",
+}
+
+BANDS = {"bootstrap": "Bootstrap", "subsample": "Subsample"}
+
+MISSING = "(missing)"

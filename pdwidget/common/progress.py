@@ -1,0 +1,55 @@
+"""Lets whoever started a long computation follow it and stop it."""
+
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from inspect import currentframe
+
+
+class Cancelled(BaseException):
+    """The result is no longer wanted. Not an `Exception`, so no handler of a model's errors swallows it."""
+
+
+@dataclass(frozen=True)
+class Watcher:
+    """Its functions may be called from any thread that works on the computation."""
+
+    is_cancelled: Callable[[], bool] = lambda: False
+    on_progress: Callable[[str, int, int], None] = lambda what, done, total: None
+    on_warning: Callable[[str], None] | None = None
+
+
+_watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+
+
+@contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    token = _watcher.set(watcher)
+    try:
+        yield
+    finally:
+        _watcher.reset(token)
+
+
+def checkpoint() -> None:
+    if (watcher := _watcher.get()) and watcher.is_cancelled():
+        raise Cancelled
+
+
+def report(what: str, done: int, total: int) -> None:
+    if watcher := _watcher.get():
+        watcher.on_progress(what, done, total)
+    checkpoint()
+
+
+def warn(message: str) -> None:
+    """Tell the watcher, or else warn at the user's own line."""
+    if (watcher := _watcher.get()) and watcher.on_warning:
+        watcher.on_warning(message)
+        return
+    level, frame = 1, currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith("pdwidget."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, UserWarning, stacklevel=level)

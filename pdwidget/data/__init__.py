@@ -1,0 +1,1 @@
+"""Columns and their kinds, outcomes, grids and row samples."""

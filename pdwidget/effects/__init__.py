@@ -1,0 +1,1 @@
+"""One file per method: arrays in, arrays out."""

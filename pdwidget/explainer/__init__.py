@@ -1,0 +1,1 @@
+"""Holds model and data, caches, and assembles results."""

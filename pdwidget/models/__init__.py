@@ -1,0 +1,1 @@
+"""What a model answers on a scale, and the routes that answer fast."""

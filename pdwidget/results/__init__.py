@@ -1,0 +1,1 @@
+"""What users get back: tables that know how to chart and save themselves."""
