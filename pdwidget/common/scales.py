@@ -19,6 +19,7 @@ class Scale:
     """
     `title` is the y title, with `{target}` (a class, or the response's name) and `{time}` to fill in.
     `additive` says whether differences on the scale can be added up, as a contrast needs.
+    `curved` says that the transform bends, so that it must come before any mean.
     """
 
     name: str
@@ -30,6 +31,7 @@ class Scale:
     better: Literal["higher", "lower"] | None = None
     bounds: tuple[float, float] = (-np.inf, np.inf)
     additive: bool = True
+    curved: bool = False
 
     @property
     def timed(self) -> bool:
@@ -51,7 +53,7 @@ SCALES = {scale.name: scale for scale in (
           bounds=_UNIT, additive=False),
     Scale("logodds", "classification", "logodds", "Log-odds", "Log-odds of {target}"),
     Scale("odds", "classification", "logodds", "Odds", "Odds of {target}",
-          transform=np.exp, bounds=_POSITIVE, additive=False),
+          transform=np.exp, bounds=_POSITIVE, additive=False, curved=True),
     Scale("surv", "survival", "surv", "Survival", "Survival probability at time {time}",
           better="higher", bounds=_UNIT, additive=False),
     Scale("risk", "survival", "surv", "Risk", "Risk of the event by time {time}",

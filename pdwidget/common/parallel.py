@@ -1,0 +1,118 @@
+"""Runs work on threads, or on the joblib backend that the user has chosen. Results keep their order."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar, copy_context
+from functools import cache
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
+
+import joblib
+
+from pdwidget.common.progress import checkpoint
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_on_a_pool: ContextVar[bool] = ContextVar("on_a_pool", default=False)
+_sent: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
+_machine_cores = cache(joblib.cpu_count)
+
+
+def cores(n_jobs: int | None) -> int:
+    """`None` is every core; -1 too, and -2 all but one, as in joblib."""
+    if n_jobs is None:
+        return int(_machine_cores())
+    return n_jobs if n_jobs > 0 else max(1, _machine_cores() + 1 + n_jobs)
+
+
+def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> Iterator[Result]:
+    """Few results wait at a time, which bounds memory. A call from inside another runs on its thread."""
+    threads = 1 if _on_a_pool.get() else min(cores(n_jobs), len(items))
+    if threads <= 1:
+        for item in items:
+            checkpoint()
+            yield work(item)
+        return
+
+    def task(item: Item) -> Result:
+        _on_a_pool.set(True)
+        checkpoint()
+        return work(item)
+
+    pool = ThreadPoolExecutor(threads, thread_name_prefix="pdwidget-pool")
+    waiting: deque[Future[Result]] = deque()
+    try:
+        for item in items:
+            waiting.append(pool.submit(copy_context().run, task, item))
+            if len(waiting) > 2 * threads:
+                yield waiting.popleft().result()
+        while waiting:
+            yield waiting.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def active_backend() -> Any:
+    """The backend of this thread's `joblib.parallel_config`, or None."""
+    # Only a backend that the user chose ignores both hints.
+    one, other = (joblib.parallel.get_active_backend(prefer=hint)[0] for hint in ("threads", "processes"))
+    return one if one is other else None
+
+
+def using(backend: Any) -> AbstractContextManager[Any]:
+    """Enter a backend that was active on another thread, unless its cluster has closed since."""
+    client = getattr(backend, "client", None)
+    if backend is None or (client is not None and client.status != "running"):
+        return nullcontext()
+    return joblib.parallel_config(backend=backend)
+
+
+def remote_workers(n_jobs: int | None) -> int:
+    """How many workers the user's backend has outside this process."""
+    backend = active_backend()
+    if backend is None or getattr(backend, "supports_sharedmem", False):
+        return 0
+    return max(1, int(backend.effective_n_jobs(cores(n_jobs))))
+
+
+def on_workers(
+    work: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any], n_jobs: int | None
+) -> Iterator[Result]:
+    """`work(*shared, item)` for each item, through joblib: on threads, unless the user chose a backend."""
+    client = getattr(active_backend(), "client", None)
+    if client is not None:
+        return _on_dask(client, work, shared, items)
+    run = joblib.Parallel(n_jobs=cores(n_jobs), prefer="threads", return_as="generator", pre_dispatch="n_jobs")
+    return run(joblib.delayed(work)(*shared, item) for item in items)
+
+
+def _on_dask(
+    client: Any, work: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any]
+) -> Iterator[Result]:
+    # joblib's own Dask backend would scatter the shared objects again in every call, and a scattered
+    # object is lost with its worker. The result of a task is sent once, and the scheduler can rebuild it.
+    import cloudpickle
+    import dask
+
+    for thing in shared:
+        if _sent.get(thing, (None,))[0] is not client:
+            with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+                _sent[thing] = client, client.submit(cloudpickle.loads, cloudpickle.dumps(thing), pure=False)
+    handles = [_sent[thing][1] for thing in shared]
+    futures = deque(client.submit(work, *handles, item, pure=False) for item in items)
+    try:
+        while futures:
+            try:
+                result = futures[0].result(timeout=0.2)
+            except TimeoutError:
+                if futures[0].status == "error":
+                    raise
+                checkpoint()
+            else:
+                futures.popleft()
+                yield result
+    finally:
+        client.cancel(list(futures))

@@ -1,0 +1,164 @@
+"""One column of X: its kind, its values as numbers, and whether it can have a panel."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.methods import MISSING
+
+Kind = Literal["numeric", "integer", "date", "categorical"]
+
+SKETCH_ROWS = 5_000
+ID_LEAST_LEVELS = 20
+ID_DISTINCT_SHARE = 0.9
+
+_NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal"}
+_DATES = {"datetime64", "datetime", "date"}
+_DURATIONS = {"timedelta64", "timedelta"}
+
+
+@dataclass(frozen=True, eq=False)
+class Levels:
+    """The observed levels, in declared order if there is one, and else sorted."""
+
+    values: list[Any]
+    texts: list[str]
+    codes: Ints  # per row; -1 for a gap
+    counts: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: Hashable
+    position: int
+    title: str
+    series: pd.Series
+    as_levels: bool = False
+
+    @cached_property
+    def holds(self) -> Literal["numbers", "dates", "durations", "levels"]:
+        if self.as_levels or isinstance(self.series.dtype, pd.CategoricalDtype):
+            return "levels"
+        found = types.infer_dtype(self.series, skipna=True)
+        if found in _NUMBERS:
+            return "numbers"
+        return "dates" if found in _DATES else "durations" if found in _DURATIONS else "levels"
+
+    @property
+    def categorical(self) -> bool:
+        return self.holds == "levels"
+
+    @cached_property
+    def kind(self) -> Kind:
+        if self.holds in ("levels", "dates"):
+            return "categorical" if self.categorical else "date"
+        # Gaps turn a column of whole numbers into floats. Past 2**53 every float is whole.
+        whole = types.is_integer_dtype(self.series.dtype) or all(
+            (np.rint(seen) == seen).all() and (np.abs(seen) < 2**53).all()
+            for seen in (finite(self.as_numbers(rows)) for rows in (self.series.iloc[:64], self.series))
+        )
+        return "integer" if whole else "numeric"
+
+    @cached_property
+    def levels(self) -> Levels:
+        codes, found = pd.factorize(self.series)
+        values = list(found.tolist())
+        if isinstance(self.series.dtype, pd.CategoricalDtype):
+            order = np.argsort(found.codes)
+        else:
+            order = np.array(sorted(range(len(values)), key=lambda i: _sort_key(values[i])), dtype=np.intp)
+        values = [values[i] for i in order]
+        codes = np.append(np.argsort(order), -1).astype(np.int32)[codes]
+        return Levels(values, level_texts(values), codes, np.bincount(codes + 1, minlength=len(values) + 1)[1:])
+
+    def as_numbers(self, values: pd.Series) -> Floats:
+        """A number, a date's wall-clock milliseconds, a duration's days or a level's code. A gap is NaN."""
+        if self.holds == "levels":
+            codes = pd.Index(self.levels.values, dtype=object).get_indexer(values.astype(object))
+            return np.where(codes < 0, np.nan, codes)
+        if self.holds == "dates":
+            wall_clock = pd.Series(pd.DatetimeIndex(values).tz_localize(None))
+            values = (wall_clock - pd.Timestamp(0).as_unit("s")) / pd.Timedelta(milliseconds=1).as_unit("ms")
+        elif self.holds == "durations":
+            values = pd.Series(pd.TimedeltaIndex(values)) / pd.Timedelta(days=1)
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "iuf":
+            return np.asarray(values, dtype=float)
+        return np.asarray(values.to_numpy(float, na_value=np.nan))
+
+    def numbers(self, positions: Ints | slice = slice(None)) -> Floats:
+        """The rows at `positions`, as `as_numbers` gives them. Not cached: for a large X it is a second X."""
+        if self.categorical:
+            codes = self.levels.codes[positions]
+            return np.where(codes < 0, np.nan, codes)
+        if isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iuf":
+            return np.asarray(self.series.to_numpy()[positions], dtype=float)
+        return self.as_numbers(self.series.iloc[positions])
+
+    @cached_property
+    def gaps(self) -> int:
+        return int(pd.isna(self.series.array).sum())
+
+    @cached_property
+    def first_gap(self) -> int:
+        return int(np.argmax(pd.isna(self.series.array)))
+
+    @cached_property
+    def extent(self) -> tuple[float, float]:
+        """The least and greatest finite numbers."""
+        seen = finite(self.numbers())
+        return (float(seen.min()), float(seen.max())) if len(seen) else (np.nan, np.nan)
+
+    @cached_property
+    def sketch(self) -> Floats:
+        """The finite numbers in order; of a long column, a fixed random sample of them and both ends."""
+        rows = len(self.series)
+        if rows <= SKETCH_ROWS:
+            return np.sort(finite(self.numbers()))
+        drawn = self.numbers(np.random.default_rng(0).integers(rows, size=SKETCH_ROWS))
+        return np.sort(finite(np.append(drawn, self.extent)))
+
+    def ordered(self) -> Floats:
+        """All the finite numbers in order."""
+        return self.sketch if len(self.series) <= SKETCH_ROWS else np.sort(finite(self.numbers()))
+
+    @cached_property
+    def why_no_panel(self) -> str | None:
+        seen = len(self.series) - self.gaps
+        if seen == 0:
+            return "it is empty"
+        if not self.categorical:
+            least, greatest = self.extent
+            if np.isnan(least):
+                return "it has no finite value"
+            return "it is constant" if least == greatest and not self.gaps else None
+        if self.series.dtype == object and not all(map(types.is_hashable, self.series)):
+            return "its cells are lists or other containers"
+        distinct = len(self.levels.values)
+        if distinct >= max(ID_LEAST_LEVELS, ID_DISTINCT_SHARE * seen) and not self.as_levels:
+            return f"it looks like an ID, with {distinct:,} distinct values in {seen:,} rows"
+        return "it is constant" if distinct == 1 and not self.gaps else None
+
+
+def finite(numbers: Floats) -> Floats:
+    keep = np.isfinite(numbers)
+    return numbers if keep.all() else numbers[keep]
+
+
+def level_texts(values: list[Any]) -> list[str]:
+    """Distinct texts: 1 and "1", or a level that is spelt like the gap, must not fall together."""
+    whole = all(isinstance(value, float) and value.is_integer() for value in values)
+    texts = [str(int(value) if whole else value) for value in values]
+    if len({*texts, MISSING}) > len(texts):
+        return texts
+    return [repr(value) for value in values]
+
+
+def _sort_key(value: Any) -> tuple[str, Any]:
+    """Orders a mix of types: the numbers, then each other type by itself."""
+    return "" if types.is_number(value) else type(value).__name__, value

@@ -1,0 +1,251 @@
+"""The values that a feature is set to."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common import limits
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.errors import not_among
+from pdwidget.common.methods import MISSING
+from pdwidget.data.column import Column
+from pdwidget.data.rows import Memo
+
+TRIM = 0.025
+SHOWN_LEVELS = 40
+SPREAD_POINTS = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """Columns, by position, and the values that they take together: one row of `values` per point."""
+
+    values: dict[int, pd.Series]
+    memo: Memo = field(default_factory=Memo)
+
+    def __len__(self) -> int:
+        return len(next(iter(self.values.values())))
+
+    def __getitem__(self, points: Ints | slice) -> "Sweep":
+        return Sweep({position: values.iloc[points] for position, values in self.values.items()})
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """`numbers` are as `Column.as_numbers` gives them. They ascend, and NaN, the gap, comes last."""
+
+    column: Column
+    numbers: Floats
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __getitem__(self, points: Bools | Ints) -> "Grid":
+        return Grid(self.column, self.numbers[points])
+
+    @cached_property
+    def key(self) -> tuple[int, bytes]:
+        return self.column.position, self.numbers.tobytes()
+
+    @cached_property
+    def present(self) -> Floats:
+        """The numbers without the gap."""
+        return self.numbers[~np.isnan(self.numbers)]
+
+    @property
+    def has_gap(self) -> bool:
+        return len(self.present) < len(self)
+
+    @cached_property
+    def sweep(self) -> Sweep:
+        return Sweep({self.column.position: self.cells})
+
+    @cached_property
+    def cells(self) -> pd.Series:
+        """The points as the model gets them: in the column's own type, wherever that can hold them."""
+        column, series = self.column, self.column.series
+        if column.categorical:
+            # Real cells keep the type, the declared levels and the column's own way to write a gap.
+            codes = np.nan_to_num(self.numbers, nan=-1).astype(np.intp)
+            examples = np.zeros(len(column.levels.values) + 1, dtype=np.intp)
+            examples[column.levels.codes[::-1]] = np.arange(len(series))[::-1]
+            return series.take(examples[codes]).reset_index(drop=True)
+        cells = _typed(column, self.present)
+        if not self.has_gap:
+            return cells
+        gap = series.iloc[[column.first_gap]]
+        return pd.concat([cells, gap if cells.dtype == gap.dtype else pd.Series([np.nan])], ignore_index=True)
+
+    @cached_property
+    def texts(self) -> tuple[str | None, ...]:
+        """A level, a date's ISO text or MISSING; None for a number."""
+        texts: list[str | None] = [None] * len(self.present)
+        if self.column.categorical:
+            texts = [self.column.levels.texts[int(code)] for code in self.present]
+        elif self.column.kind == "date":
+            dates = pd.DatetimeIndex(self.cells[: len(self.present)])
+            whole_days = (dates == dates.normalize()).all()
+            texts = [(date.date() if whole_days else date).isoformat() for date in dates]
+        return (*texts, *[MISSING] * self.has_gap)
+
+    @property
+    def names(self) -> list[Any]:
+        """The points as the user would write them."""
+        if self.column.holds == "numbers":
+            present = (self.cells[: len(self.present)] if self.column.kind == "integer" else self.present).tolist()
+        else:
+            present = self.cells[: len(self.present)].tolist()
+        return [*present, *[MISSING] * self.has_gap]
+
+    def nearest(self, numbers: Floats) -> Ints:
+        """The point that each value is at or nearest to; -1 for a level or gap that is not on the grid."""
+        gap = len(self) - 1 if self.has_gap else -1
+        present = self.present
+        if not len(present):
+            return np.where(np.isnan(numbers), gap, -1)
+        points = np.searchsorted(present[:-1] / 2 + present[1:] / 2, numbers)
+        if self.column.categorical:
+            points = np.where(present[points] == numbers, points, -1)
+        return np.where(np.isnan(numbers), gap, points)
+
+    def counts(self, ordered: Floats) -> Ints:
+        """How many of some ascending numbers are nearest to each point, then the column's gaps."""
+        if self.column.categorical:
+            counts = self.column.levels.counts[self.present.astype(np.intp)]
+        else:
+            ends = np.searchsorted(ordered, self.present[:-1] / 2 + self.present[1:] / 2, side="right")
+            counts = np.diff(ends, prepend=0, append=len(ordered))[: len(self.present)]
+        return np.append(counts, self.column.gaps) if self.has_gap else counts
+
+
+def default_grid(column: Column, size: int, *, levels: int = SHOWN_LEVELS, ordered: Floats | None = None) -> Grid:
+    """Quantiles of the observed numbers, or the commonest levels; then the gap, if the column has any."""
+    if column.categorical:
+        numbers = np.sort(np.argsort(-column.levels.counts, kind="stable")[:levels]).astype(float)
+    else:
+        numbers = _quantiles(column, column.ordered() if ordered is None else ordered, size)
+    return _with_gap(column, numbers, column.gaps > 0)
+
+
+def spread(column: Column) -> tuple[Grid, Floats]:
+    """A few points that stand for the column's distribution, and the share of rows that each stands for."""
+    if column.categorical:
+        grid = default_grid(column, SPREAD_POINTS)
+        mass = grid.counts(np.empty(0)).astype(float)
+        return grid, mass / mass.sum()
+    ordered = column.sketch
+    points = distinct = _distinct(ordered)
+    if len(distinct) > 2 * SPREAD_POINTS:
+        # Quantiles of the distinct values keep a tail in view where most rows hold one value.
+        middles = (np.arange(SPREAD_POINTS) + 0.5) / SPREAD_POINTS
+        points = np.union1d(*(values[(middles * len(values)).astype(np.intp)] for values in (ordered, distinct)))
+    grid = _with_gap(column, points, column.gaps > 0)
+    mass = grid.counts(ordered).astype(float)
+    mass[: len(points)] *= (len(column.series) - column.gaps) / len(ordered)
+    return grid, mass / mass.sum()
+
+
+def given_grid(column: Column, values: Any, argument: str = "grid") -> Grid:
+    """Exactly the user's values, each once and in the axis's order."""
+    where = f"{argument}[{column.name!r}]"
+    if not pd.api.types.is_list_like(values):
+        raise TypeError(f"{where} must be a list of values, not {values!r}.")
+    values = values if hasattr(values, "__len__") else list(values)
+    most = limits.LEVELS if column.categorical else limits.GRID_POINTS
+    if not 0 < len(values) <= most:
+        raise ValueError(f"{where} has {len(values):,} values. It needs at least one, and the limit is {most:,}.")
+    known = column.levels.values if column.categorical else []
+    cells = [value for value in values if value in known or not (pd.isna(value) or value == MISSING)]
+    has_gap = len(cells) < len(values)
+    if has_gap and not column.gaps:
+        raise ValueError(f"{where} asks for the missing value, but the column has none.")
+    numbers = _level_codes(column, cells, where) if column.categorical else _numbers(column, cells, where)
+    return _with_gap(column, np.unique(numbers), has_gap)
+
+
+def _level_codes(column: Column, cells: list[Any], where: str) -> Floats:
+    levels = column.levels
+    codes = {level: code for names in (levels.texts, levels.values) for code, level in enumerate(names)}
+    for cell in cells:
+        if cell not in codes:
+            raise ValueError(f"{not_among(where, cell, levels.values)} Only levels that occur in X can be set.")
+    return np.array([codes[cell] for cell in cells], dtype=float)
+
+
+def _numbers(column: Column, cells: list[Any], where: str) -> Floats:
+    try:
+        given = pd.Series(cells, dtype=object)
+        if column.holds == "dates":
+            if any(map(pd.api.types.is_number, cells)):
+                raise TypeError("a number is not a date")
+            zone = _zone(column)
+            stamps = map(pd.Timestamp, cells)
+            given = pd.Series([(at.tz_convert(zone) if at.tz else at).tz_localize(None) for at in stamps])
+        numbers = column.as_numbers(given)
+    except (TypeError, ValueError) as error:
+        raise TypeError(f"{where} must hold {column.holds}: {error}") from error
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"{where} must hold finite values.")
+    return numbers
+
+
+def _with_gap(column: Column, numbers: Floats, has_gap: bool) -> Grid:
+    return Grid(column, np.append(numbers, np.nan) if has_gap else numbers)
+
+
+def _distinct(ordered: Floats) -> Floats:
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])] if len(ordered) else ordered
+
+
+def _quantiles(column: Column, ordered: Floats, size: int) -> Floats:
+    if np.count_nonzero(ordered[1:] != ordered[:-1]) < size:
+        return _distinct(ordered)
+    points = _order_statistics(column, ordered, np.linspace(TRIM, 1 - TRIM, size))
+    if len(points) > 1:
+        return points
+    return _order_statistics(column, _distinct(ordered), np.linspace(0, 1, size))
+
+
+def _order_statistics(column: Column, ordered: Floats, shares: Floats) -> Floats:
+    places = shares * (len(ordered) - 1)
+    if column.kind != "numeric" or column.holds != "numbers":
+        return np.unique(ordered[np.rint(places).astype(np.intp)])
+    below, above = ordered[np.floor(places).astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
+    points = below + (places % 1) * (above - below)
+    # The axis must show the value that the model gets, which a narrow float type rounds.
+    stored = getattr(column.series.dtype, "numpy_dtype", column.series.dtype)
+    return np.unique(points.astype(stored).astype(float) if stored.kind == "f" else points)
+
+
+def _zone(column: Column) -> Any:
+    return pd.DatetimeIndex(column.series.dropna()[:1]).tz
+
+
+def _typed(column: Column, numbers: Floats) -> pd.Series:
+    dtype = column.series.dtype
+    if column.holds == "durations":
+        return pd.Series(pd.to_timedelta(numbers, unit="D").round("us")).astype(dtype)
+    if column.holds == "dates":
+        dates = pd.DatetimeIndex(np.rint(numbers * 1000).astype("datetime64[us]"))
+        first_of_two = np.ones(len(dates), dtype=bool)
+        dates = dates.tz_localize(_zone(column), ambiguous=first_of_two, nonexistent="shift_forward")
+        days_only = pd.api.types.infer_dtype(column.series, skipna=True) == "date"
+        return pd.Series(dates.date if days_only else dates).astype(dtype)
+    stored = getattr(dtype, "numpy_dtype", dtype)
+    if stored.kind in "iu":
+        bounds = np.iinfo(stored)
+        if not ((numbers % 1 == 0) & (numbers >= bounds.min) & (numbers <= bounds.max)).all():
+            return pd.Series(numbers)
+        numbers = numbers.astype(stored)
+    elif stored.kind != "f" and dtype != object:
+        return pd.Series(numbers)
+    return pd.Series(numbers, dtype=dtype)
+
+
+def crossed(a: Grid, b: Grid) -> Sweep:
+    """Every pair of points, with `b` changing fastest."""
+    first, second = np.divmod(np.arange(len(a) * len(b)), len(b))
+    return Sweep(a.sweep[first].values | b.sweep[second].values)

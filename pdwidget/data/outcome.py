@@ -1,0 +1,98 @@
+"""The user's y: a response, class labels, or events with their times."""
+
+from collections.abc import Hashable
+from functools import cached_property
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.errors import listing
+from pdwidget.data.forms import to_pandas
+
+
+class Outcome:
+    """Matched with X by position, as scikit-learn does."""
+
+    def __init__(self, y: Any, rows: int) -> None:
+        self.source = y
+        self.frame, self.names = _read(y)
+        if len(self.frame) != rows:
+            raise ValueError(f"y has {len(self.frame):,} rows, but X has {rows:,}.")
+
+    @property
+    def name(self) -> Hashable | None:
+        return self.names[0] if self.names and len(self.names) == 1 else None
+
+    @cached_property
+    def _event_column(self) -> int | None:
+        """Which of two columns is the event: the one of booleans, or else the only one of 0 and 1."""
+        if self.frame.shape[1] != 2:
+            return None
+        columns = [column for _, column in self.frame.items()]
+        for found in (
+            [pd.api.types.is_bool_dtype(column) for column in columns],
+            [column.dropna().isin([0, 1]).all() for column in columns],
+        ):
+            if sum(found) == 1:
+                return found.index(True)
+        return None
+
+    @property
+    def could_be_survival(self) -> bool:
+        return self._event_column is not None
+
+    @cached_property
+    def survival(self) -> tuple[Bools, Floats]:
+        """Events and times."""
+        if self._event_column is None:
+            raise ValueError(
+                "For a survival model, y needs two fields or columns: the event (True/False or 1/0) "
+                "and the time. Make one with sksurv.util.Surv.from_arrays(event, time)."
+            )
+        numbers = self.numbers
+        return numbers[:, self._event_column] == 1, numbers[:, 1 - self._event_column]
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """Rows by outputs."""
+        self._require_complete()
+        try:
+            return np.asarray(self.frame.to_numpy(float))
+        except (TypeError, ValueError) as error:
+            raise TypeError(f"y must hold numbers for this model: {error}") from error
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        """The distinct values of the first column, sorted."""
+        return list(pd.Index(self.frame.iloc[:, 0].dropna().unique().tolist()).sort_values().tolist())
+
+    def codes(self, classes: list[Any]) -> Ints:
+        """Each row's place among the model's classes."""
+        self._require_complete()
+        if self.frame.shape[1] != 1:
+            raise ValueError(f"This needs one column of class labels, but y has {self.frame.shape[1]} columns.")
+        places = {label: place for place, label in enumerate(classes)}
+        if unknown := [label for label in self.labels if label not in places]:
+            raise ValueError(f"y holds {listing(unknown)}, but the model's classes are {listing(classes)}.")
+        return np.asarray(self.frame.iloc[:, 0].astype(object).map(places), dtype=np.intp)
+
+    def _require_complete(self) -> None:
+        if gaps := int(self.frame.isna().any(axis=1).sum()):
+            raise ValueError(f"y is missing in {gaps:,} rows. Leave those rows out of X and y.")
+
+
+def _read(y: Any) -> tuple[pd.DataFrame, list[Hashable] | None]:
+    foreign = nw.from_native(y, pass_through=True, allow_series=True)
+    if isinstance(y, pd.Series):
+        frame, names = y.to_frame(), None if y.name is None else [y.name]
+    elif isinstance(foreign, nw.Series):
+        frame, names = pd.DataFrame({0: foreign.to_list()}), [foreign.name] if foreign.name else None
+    elif not isinstance(foreign, nw.DataFrame) and np.ndim(y) == 1 and not getattr(np.asarray(y).dtype, "names", 0):
+        frame, names = pd.DataFrame({0: y}), None
+    else:
+        frame, form = to_pandas(y, "y")
+        names = frame.columns.tolist() if form.named else None
+    return frame.reset_index(drop=True).copy(), names

@@ -1,0 +1,97 @@
+"""The rows that a mean runs over, and seeded ways to draw them."""
+
+import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Bools, Floats, Ints
+
+
+class Memo(dict[Any, Any]):
+    """A cache that stays behind when its owner is sent to a worker."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Memo, ()
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """The frame that several sets of rows point into. A cluster gets it once."""
+
+    frame: pd.DataFrame
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    source: Source
+    offsets: Ints  # in the source; may repeat
+    positions: Ints  # in X
+    weights: Floats | None = None
+    memo: Memo = field(default_factory=Memo)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, positions: Ints | None = None, weights: Floats | None = None) -> "Rows":
+        """Some or all of the rows of a frame. `weights` has an entry for each row of the frame."""
+        if positions is None:
+            return cls(Source(frame), np.arange(len(frame)), np.arange(len(frame)), weights)
+        drawn = frame.iloc[positions].reset_index(drop=True)
+        return cls(Source(drawn), np.arange(len(drawn)), positions, None if weights is None else weights[positions])
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getitem__(self, which: Ints | Bools | slice) -> "Rows":
+        weights = None if self.weights is None else self.weights[which]
+        return Rows(self.source, self.offsets[which], self.positions[which], weights)
+
+    @property
+    def total_weight(self) -> float:
+        return len(self) if self.weights is None else float(self.weights.sum())
+
+    def frame(self, replaced: Mapping[int, pd.Series] | None = None) -> pd.DataFrame:
+        """A frame of its own, with the columns at some positions replaced."""
+        frame = self.source.frame.take(self.offsets)
+        frame.index = pd.RangeIndex(len(frame))
+        for position, values in (replaced or {}).items():
+            frame.isetitem(position, values.reset_index(drop=True))
+        return frame
+
+    def cells(self, position: int) -> pd.Series:
+        return self.source.frame.iloc[:, position].take(self.offsets)
+
+    def at_most(self, count: int, rng: np.random.Generator) -> "Rows":
+        """A larger count keeps the rows of a smaller one. Rows with no weight are left out."""
+        order = rng.permutation(len(self))
+        if self.weights is not None:
+            order = order[self.weights[order] > 0]
+        return self if len(self) == len(order) <= count else self[np.sort(order[:count])]
+
+
+def generator(seed: int, purpose: str, number: int = 0) -> np.random.Generator:
+    """A stream of its own for each purpose, so that no result depends on what was asked before it."""
+    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), number])
+
+
+def spans(count: int, most: int) -> Iterator[slice]:
+    """Equal slices of at most `most`. Their number is a power of two, which keeps cores equally busy."""
+    parts = min(count, 1 << (-(-count // max(most, 1)) - 1).bit_length())
+    return (slice(start, stop) for start, stop in pairwise(count * i // parts for i in range(parts + 1)))
+
+
+def read_weights(sample_weight: Any, rows: int) -> Floats | None:
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, dtype=float)
+    except (TypeError, ValueError) as error:
+        raise TypeError("sample_weight must be one number for each row of X.") from error
+    if weights.shape != (rows,):
+        raise ValueError(f"sample_weight has shape {weights.shape}, but X has {rows:,} rows.")
+    if not np.isfinite(weights).all() or (weights < 0).any() or not weights.any():
+        raise ValueError("sample_weight must be finite and not negative, and not all zero.")
+    return weights

@@ -1,0 +1,80 @@
+"""The user's X, whatever its kind, as named columns."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.errors import listing, not_among
+from pdwidget.data.column import Column
+from pdwidget.data.forms import to_pandas
+
+# A smaller X is copied, so that a later change to it cannot mix with cached results.
+MOST_COPIED_CELLS = 5_000_000
+
+
+class Table:
+    """`names` name the columns of an array, where the model knows them."""
+
+    def __init__(
+        self,
+        X: Any,
+        *,
+        names: Sequence[Hashable] | None = None,
+        categorical: Sequence[Hashable] = (),
+        labels: Mapping[Hashable, str] | None = None,
+    ) -> None:
+        frame, self.form = to_pandas(X)
+        if not len(frame) or not frame.shape[1]:
+            raise ValueError(f"X has no {'columns' if len(frame) else 'rows'}.")
+        self.source = X
+        self.index = frame.index
+        self.frame = frame.copy(deep=frame.size <= MOST_COPIED_CELLS)
+        self.frame.index = pd.RangeIndex(len(frame))
+        if not self.form.named and names is not None and len(names) == frame.shape[1]:
+            self.frame.columns = list(names)
+        self.names: list[Hashable] = self.frame.columns.tolist()
+        self.labels = dict(labels or {})
+        self._as_levels = {self.position(name, "categorical") for name in categorical}
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        return [
+            Column(name, position, self._title(name), series, position in self._as_levels)
+            for position, (name, (_, series)) in enumerate(zip(self.names, self.frame.items(), strict=True))
+        ]
+
+    def _title(self, name: Hashable) -> str:
+        return str(self.labels.get(name, f"x{name}" if isinstance(name, int) else name))
+
+    def position(self, name: Any, argument: str) -> int:
+        """An array's columns also answer to their positions, and to "x0", "x1" and so on."""
+        if not pd.api.types.is_hashable(name):
+            raise TypeError(f"{argument} must name a column, not be a {type(name).__name__}.")
+        found = [position for position, own in enumerate(self.names) if own == name]
+        if not found and not self.form.named:
+            found = [position for position in range(len(self.names)) if name in (position, f"x{position}")]
+        if not found:
+            raise ValueError(not_among(argument, name, self.names))
+        if len(found) > 1:
+            raise repeated_names([name])
+        return found[0]
+
+    def column(self, name: Any, argument: str = "feature") -> Column:
+        return self.columns[self.position(name, argument)]
+
+
+def repeated_names(names: Sequence[Hashable]) -> ValueError:
+    return ValueError(f"X has repeated column names: {listing(names)}. Give each column its own name.")
+
+
+def matrix(columns: Sequence[Column], positions: Ints | slice = slice(None)) -> Floats:
+    """Rows by columns, as numbers: codes for levels, and NaN for gaps and infinities."""
+    numbers = np.column_stack([column.numbers(positions) for column in columns])
+    return np.where(np.isinf(numbers), np.nan, numbers)
