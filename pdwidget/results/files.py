@@ -1,0 +1,178 @@
+"""Turns a result into specs, pictures and files."""
+
+import json
+import re
+from base64 import b64encode
+from dataclasses import dataclass
+from functools import cache
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pdwidget.common.errors import check_number, listing
+from pdwidget.results.spreadsheet import to_csv
+
+if TYPE_CHECKING:
+    from pdwidget.charts.theme import Chart
+    from pdwidget.results.base import Result
+
+Spec = dict[str, Any]
+
+FORMATS = {
+    ".svg": "SVG",
+    ".png": "PNG",
+    ".pdf": "PDF",
+    ".html": "HTML",
+    ".vl.json": "Vega-Lite",
+    ".vg.json": "Vega",
+    ".csv": "CSV",
+}
+PIXELS_PER = {"px": 1.0, "pt": 96 / 72, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96.0}
+NARROWEST, WIDEST = 150, 10_000
+MOST_PNG_PIXELS = 200_000_000
+
+PAGE = """<!doctype html>
+<html lang="en">
+<head><meta charset="utf-8"><title>Figure</title><script>{libraries}</script></head>
+<body><main id="figure"></main>
+<script>vegaEmbed("#figure", {spec}, {{actions: false, renderer: "svg"}});</script>
+</body>
+</html>
+"""
+
+
+@dataclass(frozen=True)
+class Svg:
+    text: str
+
+    @property
+    def size(self) -> tuple[float, float]:
+        box = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', self.text)
+        assert box, "Vega gives every picture a view box"
+        return float(box[1]), float(box[2])
+
+    def sized(self, width: float) -> "Svg":
+        size = f'width="{width:.4f}" height="{width * self.size[1] / self.size[0]:.4f}"'
+        return Svg(re.sub(r'width="[\d.]+" height="[\d.]+"', size, self.text, count=1))
+
+
+def vegalite(chart: "Chart") -> Spec:
+    # Validation walks every data row, and a user's data transformer must not rewrite the spec.
+    return chart.to_dict(validate=False, context={"pre_transform": False})
+
+
+def vega(spec: Spec) -> Spec:
+    import vl_convert
+
+    return vl_convert.vegalite_to_vega(spec)
+
+
+def svg(spec: Spec) -> Svg:
+    import vl_convert
+
+    return Svg(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+
+
+def picture_bundle(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
+    """A notebook's output, at twice the size it is shown, for dense screens."""
+    drawn = svg(spec)
+    png = _png(drawn, drawn.size[0], 192)
+    return {"image/png": b64encode(png).decode()}, {"image/png": {"width": round(drawn.size[0])}}
+
+
+def save(
+    result: "Result",
+    path: str | PathLike[str],
+    width: float | str | None,
+    resolution: float | None,
+    **options: Any,
+) -> None:
+    path = Path(path).expanduser()
+    ending = next((ending for ending in FORMATS if path.name.lower().endswith(ending)), None)
+    if ending is None:
+        raise ValueError(f"path: {path.name!r} must end in one of {listing(FORMATS)}.")
+    path.write_bytes(contents(result, ending, width, resolution, **options))
+
+
+def contents(
+    result: "Result",
+    ending: str,
+    width: float | str | None = None,
+    resolution: float | None = None,
+    **options: Any,
+) -> bytes:
+    """The bytes of a file with this ending."""
+    pixels = width_in_pixels(width)
+    if resolution is None:
+        resolution = 300 if width is None or (isinstance(width, str) and "px" not in width) else 96
+    check_number("resolution", resolution)
+    if not 10 <= resolution <= 2400:
+        raise ValueError(f"resolution must be from 10 to 2,400 dots per inch, not {resolution}.")
+    if ending == ".csv":
+        return to_csv(result.to_frame())
+
+    spec = result.to_vegalite(width=pixels, **options)
+    if ending == ".html":
+        return _page(spec).encode()
+    if ending.endswith(".json"):
+        return json.dumps(vega(spec) if ending == ".vg.json" else spec, allow_nan=False).encode()
+
+    drawn = svg(spec)
+    if pixels and abs(excess := drawn.size[0] - pixels) > 0.01 * pixels:
+        # Labels have a width only once drawn. A second layout allows for it, so little is left to scale.
+        drawn = svg(result.to_vegalite(width=max(pixels - excess, pixels / 2), **options))
+    pixels = pixels or drawn.size[0]
+    if ending == ".svg":
+        return drawn.sized(pixels).text.encode()
+    return _png(drawn, pixels, resolution) if ending == ".png" else _pdf(drawn, pixels)
+
+
+def width_in_pixels(width: float | str | None) -> float | None:
+    if width is None:
+        return None
+    if isinstance(width, str):
+        parts = re.fullmatch(rf"\s*(\d+\.?\d*)\s*({'|'.join(PIXELS_PER)})\s*", width)
+        if not parts:
+            raise ValueError(f"width: {width!r} must be a number and one of the units {listing(PIXELS_PER)}.")
+        pixels = float(parts[1]) * PIXELS_PER[parts[2]]
+    else:
+        check_number("width", width)
+        pixels = float(width)
+    if not NARROWEST <= pixels <= WIDEST:
+        raise ValueError(
+            f"width must be from {NARROWEST} to {WIDEST:,} pixels, not {width!r}. "
+            'For print, give a unit, as in "85mm" or "6.5in".'
+        )
+    return pixels
+
+
+def _png(drawn: Svg, pixels: float, resolution: float) -> bytes:
+    import vl_convert
+
+    dots = round(pixels / 96 * resolution)
+    if dots**2 * drawn.size[1] / drawn.size[0] > MOST_PNG_PIXELS:
+        raise ValueError(
+            f"resolution: this PNG would pass the limit of {MOST_PNG_PIXELS:,} pixels. "
+            "Lower it, draw fewer panels, or save a PDF."
+        )
+    # The converter takes a unit as a point, and rounds the size down.
+    return vl_convert.svg_to_png(drawn.sized((dots + 0.25) * 72 / resolution).text, ppi=resolution)
+
+
+def _pdf(drawn: Svg, pixels: float) -> bytes:
+    import vl_convert
+
+    return vl_convert.svg_to_pdf(drawn.sized(pixels / PIXELS_PER["pt"]).text)
+
+
+def _page(spec: Spec) -> str:
+    # A "</script>" in a user's label would otherwise end the script.
+    text = json.dumps(spec, allow_nan=False).replace("<", "\\u003c")
+    return PAGE.format(libraries=_libraries(), spec=text)
+
+
+@cache
+def _libraries() -> str:
+    import vl_convert
+
+    return vl_convert.javascript_bundle()
