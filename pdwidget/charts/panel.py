@@ -4,7 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.methods import MISSING
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +22,27 @@ class Axis:
     counts: Ints | None = None  # rows at, or nearest to, each point
     rug: Floats | None = None  # up to 100 evenly spaced order statistics, in the units of `values`
     hidden_levels: int = 0  # rare levels that the grid leaves out
+
+    @property
+    def has_gap(self) -> bool:
+        return self.levels[-1] == MISSING
+
+    @property
+    def size(self) -> int:
+        """The points that lie on the axis: all but the missing value."""
+        return len(self.levels) - self.has_gap
+
+    @property
+    def numbers(self) -> Floats:
+        """A table's `value` column: NaN wherever `levels` has the text."""
+        return np.where([level is None for level in self.levels], self.values, np.nan)
+
+    @property
+    def texts(self) -> list[str]:
+        """Each point as a reader sees it."""
+        style = ".0f" if self.kind == "integer" else ".6g"
+        points = zip(self.values, self.levels, strict=True)
+        return [format(value, style) if level is None else level for value, level in points]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,33 +1,35 @@
 """A set of curves, one panel per feature."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any
 
-from pdwidget.charts.panel import Panel
+import pandas as pd
 
+from pdwidget.charts.panel import Line, Panel
+from pdwidget.common.errors import listing
+from pdwidget.results import curve_table
+from pdwidget.results.base import Result
+from pdwidget.results.caption import caption
+from pdwidget.results.measure import Band, Measure
 
-@dataclass(frozen=True)
-class Measure:
-    """What a result's values measure."""
+if TYPE_CHECKING:
+    from pdwidget.charts.theme import Chart
 
-    scale: str | None  # a key of SCALES; None for a table that names none
-    time: float | None = None  # the horizon used, on a timed scale
-    target: Any = None  # a class or an output; a list when several are drawn
-    response: str | None = None  # y's name, or its entry in `labels`
-    better: Literal["higher", "lower"] | None = None  # also known for a survival model's score
-
-
-@dataclass(frozen=True)
-class Band:
-    kind: str
-    level: float
-    refits: int  # asked for
-    fewest: int  # usable at the point that has the fewest
+__all__ = ["Band", "Curves", "Measure"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Curves:
+class Curves(Result):
+    """
+    How a prediction moves with each of some features.
+
+    Attributes
+    ----------
+    route
+        How the numbers were computed: "trees", "linear" or "predict". `None` for a saved table.
+    """
+
     panels: tuple[Panel, ...]
     measure: Measure
     route: str | None = None
@@ -37,3 +39,95 @@ class Curves:
     by: str | None = None  # the title of the grouping column
     band: Band | None = None
     pending: tuple[Hashable, ...] = ()  # in a partial result, the features whose panels are still to come
+
+    @classmethod
+    def from_frame(cls, table: Any, *, labels: Mapping[Hashable, str] | None = None) -> "Curves":
+        """
+        Curves from a saved table, with no model.
+
+        Parameters
+        ----------
+        table
+            What `to_frame()` gave, also after a trip through a spreadsheet; or the path of a CSV file.
+        labels
+            `{feature: axis title}`.
+        """
+        return cls(*curve_table.read(table, labels or {}))
+
+    @property
+    def features(self) -> list[Hashable]:
+        """In panel order."""
+        return [panel.axis.feature for panel in self.panels]
+
+    @property
+    def scale(self) -> str | None:
+        return self.measure.scale
+
+    @property
+    def time(self) -> float | None:
+        return self.measure.time
+
+    @property
+    def target(self) -> Any:
+        return self.measure.target
+
+    @property
+    def lines(self) -> list[Line]:
+        """Those of every panel."""
+        return [line for panel in self.panels for line in panel.lines]
+
+    @property
+    def methods(self) -> list[str]:
+        return list(dict.fromkeys(line.method for line in self.lines))
+
+    @property
+    def centred(self) -> bool:
+        return any(panel.reference is not None for panel in self.panels)
+
+    @property
+    def label(self) -> str:
+        """The y title."""
+        if self.methods == ["causal"]:
+            return self.measure.qualified("contrast")
+        return self.measure.qualified("change from reference" if self.centred else "")
+
+    @property
+    def caption(self) -> str:
+        """One sentence for a manuscript."""
+        return caption(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per point, in panel then grid order."""
+        return curve_table.write(self.panels, self.measure)
+
+    def chart(
+        self,
+        which: str = "both",
+        theme: str = "notebook",
+        *,
+        width: float | None = None,
+        columns: int | None = None,
+        share_y: bool = True,
+        y_range: tuple[float, float] | None = None,
+    ) -> "Chart":
+        """
+        A plain Altair chart.
+
+        Parameters
+        ----------
+        which
+            "both", "categorical", or "continuous", which gives an `alt.FacetChart`.
+        theme
+            "notebook", or "manuscript": black and grey, at print sizes.
+        width, columns
+            The figure's width in pixels, and the panels in a row.
+        share_y, y_range
+            Whether panels have one y axis, and its `(low, high)`.
+        """
+        from pdwidget.charts.figure import Figure
+
+        figure = Figure(self.panels, self.label, self.by, columns=columns, share_y=share_y, y_range=y_range)
+        return figure.chart(which, theme, width)
+
+    def _summary(self) -> str:
+        return f"{self.label}, for {listing(self.features)}"

@@ -1,0 +1,64 @@
+"""What a result's values measure, and the words for it."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from pdwidget.common.scales import SCALES
+
+NO_SCALE = "Partial effect"
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What a result's values measure."""
+
+    scale: str | None  # a key of SCALES; None for a table that names none
+    time: float | None = None  # the horizon used, on a timed scale
+    target: Any = None  # a class or an output; a list when several are drawn
+    response: str | None = None  # y's name, or its entry in `labels`
+    better: Literal["higher", "lower"] | None = None  # also known for a survival model's score
+
+    @property
+    def name(self) -> str:
+        """The scale, with its class or horizon."""
+        if self.scale is None:
+            return NO_SCALE
+        time = "t" if self.time is None else f"{self.time:.10g}" if self.time > 1e5 else f"{self.time:g}"
+        return SCALES[self.scale].title.format(target=self._subject(), time=time)
+
+    @property
+    def label(self) -> str:
+        """An axis title: the name, and which way is better."""
+        return self.qualified("")
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return SCALES[self.scale].bounds if self.scale else (-np.inf, np.inf)
+
+    def qualified(self, qualifier: str) -> str:
+        better = self.better or (SCALES[self.scale].better if self.scale else None)
+        return (
+            self.name + (f", {qualifier}" if qualifier else "") + (f" ({better} is better)" if better else "")
+        )
+
+    def _subject(self) -> str:
+        classes = self.scale is not None and SCALES[self.scale].family == "classification"
+        if isinstance(self.target, list):
+            return "each class" if classes else "outputs"
+        if self.target is None:
+            return "the class" if classes else self.response or "response"
+        text = str(self.target)
+        # "Probability of 1" would read as a certainty, and "Predicted 1" as a value.
+        is_code = re.fullmatch(r"-?\d+(\.\d+)?|True|False", text)
+        return f"{'class' if classes else 'output'} {text}" if is_code else text
+
+
+@dataclass(frozen=True)
+class Band:
+    kind: str
+    level: float
+    refits: int  # asked for
+    fewest: int  # usable at the point that has the fewest

@@ -1,0 +1,64 @@
+"""Partial dependence on two features."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.charts.panel import Axis
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.errors import check_choice
+from pdwidget.results.base import Result
+from pdwidget.results.measure import Measure
+
+if TYPE_CHECKING:
+    from pdwidget.charts.plot import Plot
+    from pdwidget.charts.theme import Chart
+
+SHOWS = {"prediction": "Prediction", "interaction": "Interaction alone"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Surface(Result):
+    """Each array has the shape (points of `a`, points of `b`)."""
+
+    a: Axis
+    b: Axis
+    estimate: Floats
+    interaction: Floats  # what is left after both main effects
+    count: Ints  # the rows nearest each cell
+    measure: Measure
+    route: str
+
+    def to_frame(self) -> pd.DataFrame:
+        a, b = np.indices(self.estimate.shape).reshape(2, -1)
+        return pd.DataFrame(
+            {
+                "value_a": self.a.numbers[a],
+                "level_a": [self.a.levels[point] for point in a],
+                "value_b": self.b.numbers[b],
+                "level_b": [self.b.levels[point] for point in b],
+                "estimate": self.estimate.ravel(),
+                "interaction": self.interaction.ravel(),
+                "count": self.count.ravel(),
+            }
+        )
+
+    def chart(
+        self, *, theme: str = "notebook", width: float | None = None, show: str = "prediction"
+    ) -> "Chart":
+        """A heat map of the "prediction", or of the "interaction" alone. Cells with no rows are faded."""
+        return self._plot(theme, width, show).finished(theme)
+
+    def _plot(self, theme: str, width: float | None, show: str) -> "Plot":
+        from pdwidget.charts.surface import surface_plot
+
+        check_choice("show", show, SHOWS)
+        alone = show == "interaction"
+        title = f"{self.measure.name}, interaction alone" if alone else self.measure.label
+        values = self.interaction if alone else self.estimate
+        return surface_plot(self.a, self.b, values, self.count, title, alone, theme, width)
+
+    def _summary(self) -> str:
+        return f"{self.measure.label}, for {self.a.feature!r} and {self.b.feature!r}"
