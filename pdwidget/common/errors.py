@@ -45,4 +45,6 @@ def check_number(argument: str, value: Any) -> None:
 
 
 def missing_extra(library: str, extra: str) -> ImportError:
-    return ImportError(f'This needs {library}. Install it with: pip install "{library}" (the `{extra}` extra).')
+    return ImportError(
+        f'This needs {library}. Install it with: pip install "{library}" (the `{extra}` extra).'
+    )

@@ -85,7 +85,9 @@ def on_workers(
     client = getattr(active_backend(), "client", None)
     if client is not None:
         return _on_dask(client, work, shared, items)
-    run = joblib.Parallel(n_jobs=cores(n_jobs), prefer="threads", return_as="generator", pre_dispatch="n_jobs")
+    run = joblib.Parallel(
+        n_jobs=cores(n_jobs), prefer="threads", return_as="generator", pre_dispatch="n_jobs"
+    )
     return run(joblib.delayed(work)(*shared, item) for item in items)
 
 

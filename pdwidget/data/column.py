@@ -75,7 +75,9 @@ class Column:
             order = np.array(sorted(range(len(values)), key=lambda i: _sort_key(values[i])), dtype=np.intp)
         values = [values[i] for i in order]
         codes = np.append(np.argsort(order), -1).astype(np.int32)[codes]
-        return Levels(values, level_texts(values), codes, np.bincount(codes + 1, minlength=len(values) + 1)[1:])
+        return Levels(
+            values, level_texts(values), codes, np.bincount(codes + 1, minlength=len(values) + 1)[1:]
+        )
 
     def as_numbers(self, values: pd.Series) -> Floats:
         """A number, a date's wall-clock milliseconds, a duration's days or a level's code. A gap is NaN."""

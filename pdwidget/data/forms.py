@@ -73,7 +73,9 @@ def to_pandas(X: Any, argument: str = "X") -> tuple[pd.DataFrame, Form]:
         return pd.DataFrame(X), Form()
     if sparse.issparse(X):
         if X.shape[0] * X.shape[1] > MOST_SPARSE_CELLS:
-            raise ValueError(f"A sparse {argument} may have {MOST_SPARSE_CELLS:,} cells at most. Pass fewer rows.")
+            raise ValueError(
+                f"A sparse {argument} may have {MOST_SPARSE_CELLS:,} cells at most. Pass fewer rows."
+            )
         return pd.DataFrame(X.toarray(), copy=False), SparseForm()
     table = nw.from_native(X, pass_through=True)
     if isinstance(table, nw.LazyFrame):

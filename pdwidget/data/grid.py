@@ -95,7 +95,9 @@ class Grid:
     def names(self) -> list[Any]:
         """The points as the user would write them."""
         if self.column.holds == "numbers":
-            present = (self.cells[: len(self.present)] if self.column.kind == "integer" else self.present).tolist()
+            present = (
+                self.cells[: len(self.present)] if self.column.kind == "integer" else self.present
+            ).tolist()
         else:
             present = self.cells[: len(self.present)].tolist()
         return [*present, *[MISSING] * self.has_gap]
@@ -121,7 +123,9 @@ class Grid:
         return np.append(counts, self.column.gaps) if self.has_gap else counts
 
 
-def default_grid(column: Column, size: int, *, levels: int = SHOWN_LEVELS, ordered: Floats | None = None) -> Grid:
+def default_grid(
+    column: Column, size: int, *, levels: int = SHOWN_LEVELS, ordered: Floats | None = None
+) -> Grid:
     """Quantiles of the observed numbers, or the commonest levels; then the gap, if the column has any."""
     if column.categorical:
         numbers = np.sort(np.argsort(-column.levels.counts, kind="stable")[:levels]).astype(float)
@@ -141,7 +145,9 @@ def spread(column: Column) -> tuple[Grid, Floats]:
     if len(distinct) > 2 * SPREAD_POINTS:
         # Quantiles of the distinct values keep a tail in view where most rows hold one value.
         middles = (np.arange(SPREAD_POINTS) + 0.5) / SPREAD_POINTS
-        points = np.union1d(*(values[(middles * len(values)).astype(np.intp)] for values in (ordered, distinct)))
+        points = np.union1d(
+            *(values[(middles * len(values)).astype(np.intp)] for values in (ordered, distinct))
+        )
     grid = _with_gap(column, points, column.gaps > 0)
     mass = grid.counts(ordered).astype(float)
     mass[: len(points)] *= (len(column.series) - column.gaps) / len(ordered)
@@ -156,7 +162,9 @@ def given_grid(column: Column, values: Any, argument: str = "grid") -> Grid:
     values = values if hasattr(values, "__len__") else list(values)
     most = limits.LEVELS if column.categorical else limits.GRID_POINTS
     if not 0 < len(values) <= most:
-        raise ValueError(f"{where} has {len(values):,} values. It needs at least one, and the limit is {most:,}.")
+        raise ValueError(
+            f"{where} has {len(values):,} values. It needs at least one, and the limit is {most:,}."
+        )
     known = column.levels.values if column.categorical else []
     cells = [value for value in values if value in known or not (pd.isna(value) or value == MISSING)]
     has_gap = len(cells) < len(values)
@@ -171,7 +179,9 @@ def _level_codes(column: Column, cells: list[Any], where: str) -> Floats:
     codes = {level: code for names in (levels.texts, levels.values) for code, level in enumerate(names)}
     for cell in cells:
         if cell not in codes:
-            raise ValueError(f"{not_among(where, cell, levels.values)} Only levels that occur in X can be set.")
+            raise ValueError(
+                f"{not_among(where, cell, levels.values)} Only levels that occur in X can be set."
+            )
     return np.array([codes[cell] for cell in cells], dtype=float)
 
 

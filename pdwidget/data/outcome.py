@@ -73,7 +73,9 @@ class Outcome:
         """Each row's place among the model's classes."""
         self._require_complete()
         if self.frame.shape[1] != 1:
-            raise ValueError(f"This needs one column of class labels, but y has {self.frame.shape[1]} columns.")
+            raise ValueError(
+                f"This needs one column of class labels, but y has {self.frame.shape[1]} columns."
+            )
         places = {label: place for place, label in enumerate(classes)}
         if unknown := [label for label in self.labels if label not in places]:
             raise ValueError(f"y holds {listing(unknown)}, but the model's classes are {listing(classes)}.")
@@ -90,7 +92,11 @@ def _read(y: Any) -> tuple[pd.DataFrame, list[Hashable] | None]:
         frame, names = y.to_frame(), None if y.name is None else [y.name]
     elif isinstance(foreign, nw.Series):
         frame, names = pd.DataFrame({0: foreign.to_list()}), [foreign.name] if foreign.name else None
-    elif not isinstance(foreign, nw.DataFrame) and np.ndim(y) == 1 and not getattr(np.asarray(y).dtype, "names", 0):
+    elif (
+        not isinstance(foreign, nw.DataFrame)
+        and np.ndim(y) == 1
+        and not getattr(np.asarray(y).dtype, "names", 0)
+    ):
         frame, names = pd.DataFrame({0: y}), None
     else:
         frame, form = to_pandas(y, "y")

@@ -40,7 +40,9 @@ class Rows:
         if positions is None:
             return cls(Source(frame), np.arange(len(frame)), np.arange(len(frame)), weights)
         drawn = frame.iloc[positions].reset_index(drop=True)
-        return cls(Source(drawn), np.arange(len(drawn)), positions, None if weights is None else weights[positions])
+        return cls(
+            Source(drawn), np.arange(len(drawn)), positions, None if weights is None else weights[positions]
+        )
 
     def __len__(self) -> int:
         return len(self.offsets)

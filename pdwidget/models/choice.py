@@ -1,0 +1,100 @@
+"""Chooses the fastest route that gives the model's own answers."""
+
+import logging
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pdwidget.common.arrays import Floats
+from pdwidget.models.answers import Answers, Nature
+from pdwidget.models.batched import EncodedRoute, WholeRoute
+from pdwidget.models.encoding import Encoding
+from pdwidget.models.feed import through
+from pdwidget.models.libraries.estimator import Estimator
+from pdwidget.models.matrices import Cast
+from pdwidget.models.model import Model
+from pdwidget.models.query import Query
+from pdwidget.models.route import EXACT, SINGLE_PRECISION, Head, Route
+from pdwidget.models.trial import Trial
+
+log = logging.getLogger("pdwidget")
+
+
+@dataclass(frozen=True, eq=False)
+class _AskModel:
+    steps: tuple[Any, ...]
+    final: Estimator
+    nature: Nature
+    container: Callable[[Floats], Any] | None = None
+
+    def __call__(self, rows: Any, query: Query) -> Floats:
+        count = rows.shape[0]
+        rows = self.container(rows) if self.container else rows
+        return Answers(self.final, through(self.steps, rows), count).on(query, self.nature)
+
+
+@dataclass(frozen=True, eq=False)
+class _AskHead:
+    head: Head
+
+    def __call__(self, rows: Any, query: Query) -> Floats:
+        return self.head.predict(self.head.cast(rows), query)
+
+
+def choose_route(model: Model, trial: Trial) -> Route:
+    times = trial.nature.outputs.times
+    width = max(np.shape(trial.answers.X)[-1], len(trial.feed.positions))
+    cells_per_row = max(width, 0 if times is None else len(times))
+    for shortcuts in (_through_head, _through_encoding):
+        try:
+            for route, tolerance in shortcuts(model, trial, width, cells_per_row):
+                if trial.passes(route, tolerance):
+                    return route
+                log.info("A %s route does not match this %s.", route.name, model.final.kind)
+        except Exception:
+            # An unknown variant can fail in any way, and the model itself still answers.
+            log.info("A shortcut failed on this %s.", model.final.kind, exc_info=True)
+    ask = _AskModel(model.steps, model.final, trial.nature)
+    return WholeRoute(trial.feed, ask, width, cells_per_row, model.thread_safe)
+
+
+def _through_head(
+    model: Model, trial: Trial, width: int, cells_per_row: int
+) -> Iterator[tuple[Route, float]]:
+    count, sources = model.columnwise(trial.feed.positions)
+    feed, all_columnwise = replace(trial.feed, steps=model.steps), count == len(model.steps)
+    # Behind a step that mixes columns, a survival model's head still saves computing, and keeping, every curve.
+    if not (all_columnwise or trial.nature.outputs.times is not None):
+        return
+    if head := model.final.head(trial.answers.X):
+        if all_columnwise:
+            yield head.route(Encoding(feed, head.cast, sources)), head.tolerance
+        else:
+            yield WholeRoute(feed, _AskHead(head), width, width, model.thread_safe), head.tolerance
+
+
+def _through_encoding(
+    model: Model, trial: Trial, width: int, cells_per_row: int
+) -> Iterator[tuple[Route, float]]:
+    count, sources = model.columnwise(trial.feed.positions)
+    if not count:
+        return
+    feed = replace(trial.feed, steps=model.steps[:count])
+    sample = feed(trial.rows.frame())
+    containers: list[Callable[[Floats], Any] | None] = [None]
+    if isinstance(sample, pd.DataFrame):
+        containers = [partial(pd.DataFrame, columns=sample.columns, copy=False)]
+    elif sparse.issparse(sample):
+        # Dense is faster, where the model reads it alike and it is not too wide.
+        containers = [None, sparse.csr_matrix] if sample.shape[1] <= 2_000 else []
+    single = getattr(sample, "dtype", None) == np.float32
+    encoding = Encoding(feed, Cast(np.float32 if single else np.float64, takes_infinity=True), sources)
+    for container in containers:
+        ask = _AskModel(model.steps[count:], model.final, trial.nature, container)
+        route = EncodedRoute(encoding, ask, max(len(sources), cells_per_row), model.thread_safe)
+        yield route, SINGLE_PRECISION if single else EXACT

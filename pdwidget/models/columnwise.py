@@ -1,0 +1,99 @@
+"""Recognises preprocessing in which each output column depends on one input column."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Ints
+
+
+class MixesColumns(Exception):
+    """The step mixes columns, or is not known not to."""
+
+
+def sources(step: Any, inputs: Ints) -> Ints:
+    """For each output column of a fitted step, the entry of `inputs` for the column that it comes from."""
+    if step is None or (isinstance(step, str) and step == "passthrough"):
+        return inputs
+    # Only the exact classes count: a subclass can do anything.
+    library, name = type(step).__module__.partition(".")[0], type(step).__name__
+    if library == "sklearn" and hasattr(step, "get_support"):
+        return inputs[step.get_support()]
+    if (library, name) not in _RULES:
+        raise MixesColumns(name)
+    return _RULES[library, name](step, inputs)
+
+
+def _one_to_one(step: Any, inputs: Ints) -> Ints:
+    return inputs
+
+
+def _in_equal_shares(count: int, inputs: Ints) -> Ints:
+    return np.repeat(inputs, count // len(inputs))
+
+
+def _imputer(step: Any, inputs: Ints) -> Ints:
+    kept = inputs[step.keep_empty_features | ~pd.isna(step.statistics_)]
+    return np.concatenate([kept, sources(step.indicator_, inputs)]) if step.add_indicator else kept
+
+
+def _function(step: Any, inputs: Ints) -> Ints:
+    if step.func is None or (isinstance(step.func, np.ufunc) and step.func.nin == 1):
+        return inputs
+    raise MixesColumns("FunctionTransformer")
+
+
+def _pipeline(step: Any, inputs: Ints) -> Ints:
+    for _, inner in step.steps:
+        inputs = sources(inner, inputs)
+    return inputs
+
+
+def _union(step: Any, inputs: Ints) -> Ints:
+    return np.concatenate([sources(inner, inputs) for _, inner in step.transformer_list if inner != "drop"])
+
+
+def _column_transformer(step: Any, inputs: Ints) -> Ints:
+    parts = [
+        sources(inner, inputs[step._transformer_to_input_indices[name]])
+        for name, inner, _ in step.transformers_
+        if step.output_indices_[name].stop > step.output_indices_[name].start
+    ]
+    return np.concatenate(parts)
+
+
+def _survival_one_hot(step: Any, inputs: Ints) -> Ints:
+    source = {}
+    for name, position in zip(step.feature_names_in_, inputs, strict=True):
+        outputs = (
+            [f"{name}={level}" for level in step.categories_[name]] if name in step.categories_ else [name]
+        )
+        source.update(dict.fromkeys(outputs, position))
+    return np.array([source[name] for name in step.encoded_columns_])
+
+
+_ONE_TO_ONE = (
+    "Binarizer MaxAbsScaler MinMaxScaler OrdinalEncoder PowerTransformer QuantileTransformer RobustScaler "
+    "StandardScaler"
+)
+_SCIKIT_LEARN: dict[str, Callable[[Any, Ints], Ints]] = {
+    **dict.fromkeys(_ONE_TO_ONE.split(), _one_to_one),
+    "ColumnTransformer": _column_transformer,
+    "FeatureUnion": _union,
+    "FrozenEstimator": lambda step, inputs: sources(step.estimator, inputs),
+    "FunctionTransformer": _function,
+    "KBinsDiscretizer": lambda step, inputs: np.repeat(
+        inputs, 1 if step.encode == "ordinal" else step.n_bins_
+    ),
+    "MissingIndicator": lambda step, inputs: inputs[step.features_],
+    "OneHotEncoder": lambda step, inputs: np.repeat(inputs, step._n_features_outs),
+    "Pipeline": _pipeline,
+    "SimpleImputer": _imputer,
+    "SplineTransformer": lambda step, inputs: _in_equal_shares(step.n_features_out_, inputs),
+    "TargetEncoder": lambda step, inputs: _in_equal_shares(len(step.encodings_), inputs),
+}
+_RULES = {("sklearn", name): rule for name, rule in _SCIKIT_LEARN.items()} | {
+    ("sksurv", "OneHotEncoder"): _survival_one_hot
+}

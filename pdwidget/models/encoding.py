@@ -1,0 +1,52 @@
+"""Behind column-wise preprocessing, rows are encoded once, and a sweep replaces only its own columns."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.data.grid import Sweep
+from pdwidget.data.rows import Rows
+from pdwidget.models.feed import Feed
+
+
+@dataclass(frozen=True, eq=False)
+class EncodedSweep:
+    columns: Ints  # of the matrix
+    values: Floats  # points by those columns
+
+
+@dataclass(frozen=True, eq=False)
+class Encoding:
+    feed: Feed
+    cast: Callable[[Any], Floats]
+    sources: Ints  # for each column of the matrix, its position in the table
+
+    def frame(self, frame: pd.DataFrame) -> Floats:
+        matrix = self.cast(self.feed(frame))
+        if matrix.shape[1] != len(self.sources):
+            raise ValueError(f"The preprocessing gave {matrix.shape[1]} columns, not {len(self.sources)}.")
+        return matrix
+
+    def rows(self, rows: Rows) -> Floats:
+        if self not in rows.memo:
+            rows.memo[self] = self.frame(rows.frame())
+        return np.asarray(rows.memo[self])
+
+    def sweeps(self, rows: Rows, sweeps: Sequence[Sweep]) -> list[EncodedSweep]:
+        """Sweeps share no column, so one small table encodes them all. Any row fills its other columns."""
+        if new := [sweep for sweep in sweeps if self not in sweep.memo]:
+            points = np.arange(max(map(len, new)))
+            replaced = {
+                position: values.take(points % len(values))
+                for sweep in new
+                for position, values in sweep.values.items()
+            }
+            matrix = self.frame(rows[points * 0].frame(replaced))
+            for sweep in new:
+                columns = np.concatenate([np.flatnonzero(self.sources == source) for source in sweep.values])
+                sweep.memo[self] = EncodedSweep(columns, matrix[: len(sweep), columns])
+        return [sweep.memo[self] for sweep in sweeps]

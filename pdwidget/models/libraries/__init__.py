@@ -1,0 +1,27 @@
+"""What each model library needs beyond `fit` and `predict`: one file per library, named as its package."""
+
+from importlib import import_module
+from typing import Any
+
+from pdwidget.models.libraries.estimator import Estimator
+from pdwidget.models.libraries.function import Function
+
+LIBRARIES = ("catboost", "lightgbm", "sklearn", "sksurv", "xgboost")
+
+
+def library_of(thing: Any) -> str:
+    return str(type(thing).__module__.partition(".")[0])
+
+
+def adapt(model: Any) -> Estimator:
+    """A user's subclass may have changed anything, so it is only ever called."""
+    if library_of(model) in LIBRARIES:
+        return import_module(f"{__name__}.{library_of(model)}").adapt(model)  # type: ignore[no-any-return]
+    if any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function")):
+        return Estimator(model)
+    if callable(model):
+        return Function(model)
+    raise TypeError(
+        "model must be a fitted estimator, a function from rows to predictions, or a dict of those, "
+        f"not a {type(model).__name__}. The order of arguments is model, X, y."
+    )

@@ -1,0 +1,52 @@
+"""What XGBoost, LightGBM and CatBoost have in common: a native model, with or without a wrapper."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats
+from pdwidget.common.scales import SCALES, Family
+from pdwidget.models.libraries.estimator import Estimator, as_columns
+from pdwidget.models.links import Logit, Softmax
+from pdwidget.models.query import Query
+
+
+class Booster(Estimator):
+    needs_pandas = True
+    has_gains = True
+    has_margins = True
+
+    @property
+    def margin_count(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def is_native(self) -> bool:
+        return not self.kind.endswith(("Classifier", "Regressor", "Ranker"))
+
+    @property
+    def family(self) -> Family | None:
+        classifies = isinstance(self.link, Logit | Softmax) if self.is_native else "Classifier" in self.kind
+        return "classification" if classifies else "regression"
+
+    @property
+    def classes(self) -> list[Any] | None:
+        if self.family != "classification":
+            return None
+        return list(range(max(2, self.margin_count))) if self.is_native else super().classes
+
+    def probabilities(self, X: Any) -> Floats | None:
+        if not self.is_native:
+            return super().probabilities(X)
+        shares = as_columns(self.predict(X))
+        return np.hstack([1 - shares, shares]) if self.margin_count == 1 else shares
+
+    def linked_probabilities(self, X: Any) -> Floats:
+        """For an objective whose own `predict` gives margins or labels."""
+        every_class = Query(SCALES["prob"], tuple(range(max(2, self.margin_count))))
+        return self.link.readout(every_class, self.margin_count)(self.margins(X))
+
+
+def holds_levels(dtype: Any) -> bool:
+    return isinstance(dtype, pd.CategoricalDtype) or not pd.api.types.is_numeric_dtype(dtype)

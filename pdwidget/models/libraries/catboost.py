@@ -1,0 +1,128 @@
+"""CatBoost. Its symmetric trees on numeric features take the trees route."""
+
+import json
+from collections.abc import Hashable
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats
+from pdwidget.models.libraries.booster import Booster
+from pdwidget.models.libraries.estimator import Estimator, as_columns
+from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax
+from pdwidget.models.matrices import Cast
+from pdwidget.models.route import Head
+from pdwidget.models.trees.ensemble import Ensemble
+from pdwidget.models.trees.leaves import Margins
+from pdwidget.models.trees.structure import Tree, assemble
+
+# A symmetric tree is written out in full, so its size doubles with each level.
+MOST_LEAVES = 5_000_000
+
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(["RMSE", "MAE", "MAPE", "Quantile", "Huber", "Lq", "Expectile", "LogCosh"], IDENTITY),
+    **dict.fromkeys(["MultiRMSE", "MultiQuantile", "Cox", "SurvivalAft"], IDENTITY),
+    **dict.fromkeys(["Poisson", "Tweedie"], LOG),
+    **dict.fromkeys(["Logloss", "CrossEntropy", "MultiClassOneVsAll"], Logit()),
+    "MultiClass": Softmax(),
+}
+_ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
+_STOPPING = ("early_stopping_rounds", "od_type", "od_wait", "od_pval", "use_best_model")
+_SET_FOR_A_REFIT = ("random_seed", "random_state", "verbose", "silent", "logging_level", "verbose_eval")
+
+
+def adapt(estimator: Any) -> Estimator:
+    return CatBoost(estimator)
+
+
+class CatBoost(Booster):
+    @cached_property
+    def _loss(self) -> str:
+        return str(self.estimator.get_all_params()["loss_function"]).partition(":")[0]
+
+    @property
+    def margin_count(self) -> int:
+        return len(np.atleast_1d(self.estimator.get_scale_and_bias()[1]))
+
+    @property
+    def column_names(self) -> list[Hashable] | None:
+        names = self.estimator.feature_names_
+        return None if names == [str(position) for position in range(len(names))] else list(names)
+
+    @property
+    def column_count(self) -> int | None:
+        return len(self.estimator.feature_names_)
+
+    @property
+    def link(self) -> Link:
+        link = _LINKS.get(self._loss, IDENTITY)
+        return IDENTITY if self.is_native and link is LOG else link
+
+    def margins(self, X: Any) -> Floats:
+        return as_columns(self.estimator.predict(X, prediction_type="RawFormulaVal"))
+
+    def probabilities(self, X: Any) -> Floats | None:
+        return as_columns(self.estimator.predict(X, prediction_type="Probability"))
+
+    def gains(self) -> Floats:
+        """CatBoost stores no gains. Its own measure is the weighted variance of the leaves across splits."""
+        return np.array([self.estimator.get_feature_importance(type="PredictionValuesChange")])
+
+    def head(self, sample: Any) -> Head | None:
+        model = self.estimator
+        if self._loss not in _LINKS or model.get_cat_feature_indices() or model.get_text_feature_indices():
+            return None
+        if (
+            model.get_all_params()["grow_policy"] != "SymmetricTree"
+            or model.get_tree_leaf_counts().sum() > MOST_LEAVES
+        ):
+            return None
+        with TemporaryDirectory() as folder:
+            model.save_model(str(path := Path(folder, "model.json")), format="json")
+            stored = json.loads(path.read_bytes())
+        scale, offsets = stored["scale_and_bias"]
+        features = {own["feature_index"]: own for own in stored["features_info"]["float_features"]}
+        trees, values = [], []
+        for tree in stored["oblivious_trees"]:
+            leaf_values = np.reshape(tree["leaf_values"], (-1, len(offsets)))
+            trees.append(_written_out(tree["splits"] or [], features))
+            values += [np.zeros((len(leaf_values) - 1, len(offsets))), leaf_values * scale]
+        leaves = Margins(
+            np.concatenate(values), np.zeros(len(trees), np.intp), np.array(offsets, float), self.link
+        )
+        return Ensemble(
+            assemble(trees, len(model.feature_names_)), leaves, Cast(np.float32, takes_infinity=True)
+        )
+
+    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        model, replaced = self.estimator, (*_ROUNDS, *_STOPPING, *_SET_FOR_A_REFIT)
+        options = {name: value for name, value in model.get_params().items() if name not in replaced}
+        # The default learning rate depends on the rounds, so the one that was used is kept.
+        if "eta" not in options:
+            options["learning_rate"] = model.learning_rate_
+        options |= {"iterations": model.tree_count_, "random_seed": seed, "thread_count": 1}
+        options |= {"logging_level": "Silent", "allow_writing_files": False}
+        options |= {"cat_features": model.get_cat_feature_indices() or None}
+        return type(model)(options) if self.is_native else type(model)(**options), {}
+
+
+def _written_out(splits: list[Any], features: dict[int, Any]) -> Tree:
+    """Split k gives bit k of a leaf's number, so the last split is the root."""
+    from_root = splits[::-1]
+    own = [features[split["float_feature_index"]] for split in from_root]
+    nodes_per_level = 2 ** np.arange(len(splits) + 1)
+
+    def per_node(per_level: list[Any], dtype: type) -> Any:
+        return np.repeat(np.array([*per_level, 0], dtype=dtype), nodes_per_level)
+
+    nodes = np.arange(nodes_per_level.sum())
+    return Tree(
+        left=np.where(nodes < len(nodes) // 2, 2 * nodes + 1, -1),
+        right=2 * nodes + 2,
+        feature=per_node([feature["flat_feature_index"] for feature in own], int),
+        threshold=per_node([split["border"] for split in from_root], np.float32),
+        missing_left=per_node([feature["nan_value_treatment"] != "AsTrue" for feature in own], bool),
+    )

@@ -1,0 +1,193 @@
+"""LightGBM's boosters and their scikit-learn wrappers."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats
+from pdwidget.models.libraries.booster import Booster, holds_levels
+from pdwidget.models.libraries.estimator import Estimator, as_columns, reseeded
+from pdwidget.models.libraries.sklearn import bit_positions
+from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
+from pdwidget.models.matrices import Cast
+from pdwidget.models.route import Head
+from pdwidget.models.trees.ensemble import Ensemble
+from pdwidget.models.trees.leaves import Margins
+from pdwidget.models.trees.structure import Tree, assemble
+
+ZERO_BAND = float(np.float32(1e-35))
+
+# The bits of a node's `decision_type`, and the kinds of missing value in its upper two.
+_CATEGORICAL, _DEFAULT_LEFT = 1, 2
+_NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
+
+_STOPPING = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
+_ROUNDS = (
+    "num_iterations",
+    "num_iteration",
+    "n_iter",
+    "num_trees",
+    "num_round",
+    "num_rounds",
+    "num_boost_round",
+)
+
+
+def _softplus(margins: Floats) -> Floats:
+    return np.logaddexp(0, margins)
+
+
+def _signed_square(margins: Floats) -> Floats:
+    return margins * np.abs(margins)
+
+
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(["regression", "regression_l1", "huber", "fair", "quantile", "mape"], IDENTITY),
+    **dict.fromkeys(["poisson", "gamma", "tweedie"], LOG),
+    **dict.fromkeys(["binary", "multiclassova"], Logit()),
+    "multiclass": Softmax(),
+    "cross_entropy": Link(sigmoid),
+    "cross_entropy_lambda": Link(_softplus),
+}
+
+
+def adapt(estimator: Any) -> Estimator:
+    return LightGBM(estimator)
+
+
+@dataclass(frozen=True, eq=False)
+class _Input(Cast):
+    zero_is_missing: list[int] = field(default_factory=list)
+
+    def __call__(self, table: Any) -> Floats:
+        if isinstance(table, np.ndarray) and table.dtype != np.float64:
+            table = table.astype(np.float32)
+        matrix = super().__call__(table)
+        zeros = np.zeros(matrix.shape[1])
+        zeros[self.zero_is_missing] = np.nan
+        return np.where(np.abs(matrix) <= ZERO_BAND, zeros, matrix)
+
+
+class LightGBM(Booster):
+    @property
+    def _booster(self) -> Any:
+        return self.estimator if self.is_native else self.estimator.booster_
+
+    @cached_property
+    def _sections(self) -> list[dict[str, str]]:
+        """The header, then each tree up to the best iteration. Unlike the JSON dump, this keeps infinity."""
+        sections = self._booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")
+        return [dict(line.partition("=")[::2] for line in section.split("\n")) for section in sections]
+
+    @property
+    def _objective(self) -> list[str]:
+        return self._sections[0].get("objective", "custom").split()
+
+    @property
+    def margin_count(self) -> int:
+        return int(self._sections[0]["num_tree_per_iteration"])
+
+    @property
+    def _averaged_over(self) -> int:
+        """In its forest mode, the prediction is of the mean, but the raw score is the sum."""
+        return (len(self._sections) - 1) // self.margin_count if "average_output" in self._sections[0] else 1
+
+    @property
+    def column_names(self) -> list[Hashable] | None:
+        names = self._booster.feature_name()
+        return None if names == [f"Column_{position}" for position in range(len(names))] else list(names)
+
+    @property
+    def column_count(self) -> int | None:
+        return int(self._booster.num_feature())
+
+    @staticmethod
+    def spelling(name: Hashable) -> str:
+        return str(name).replace(" ", "_")
+
+    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+        coded = [position for position, dtype in enumerate(frame.dtypes) if holds_levels(dtype)]
+        if len(coded) != len(self._booster.pandas_categorical or []):
+            return {}
+        return {position: "category" for position in coded if frame.dtypes.iloc[position] != "category"}
+
+    @property
+    def link(self) -> Link:
+        name, *options = self._objective
+        if "sqrt" in options:
+            return Link(_signed_square)
+        if name == "cross_entropy" and "Classifier" in self.kind:
+            return Logit()
+        slopes = [
+            float(option.removeprefix("sigmoid:")) for option in options if option.startswith("sigmoid:")
+        ]
+        return Logit(slope=slopes[0]) if slopes and name in _LINKS else _LINKS.get(name, IDENTITY)
+
+    def margins(self, X: Any) -> Floats:
+        return as_columns(self._booster.predict(X, raw_score=True)) / self._averaged_over
+
+    def probabilities(self, X: Any) -> Floats | None:
+        return None if self._objective == ["custom"] else super().probabilities(X)
+
+    def gains(self) -> Floats:
+        return np.array([self._booster.feature_importance("gain")]) / (len(self._sections) - 1)
+
+    def head(self, sample: Any) -> Head | None:
+        stored = self._sections[1:]
+        if self._objective[0] not in _LINKS or any(tree.get("is_linear") == "1" for tree in stored):
+            return None
+        trees, values, zero_is_missing = zip(*map(_read_tree, stored), strict=True)
+        margin_of_tree, offsets = np.arange(len(trees)) % self.margin_count, np.zeros(self.margin_count)
+        leaves = Margins(
+            np.concatenate(values)[:, None] / self._averaged_over, margin_of_tree, offsets, self.link
+        )
+        dtypes = sample.dtypes if isinstance(sample, pd.DataFrame) else []
+        coded = [position for position, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
+        levels = dict(zip(coded, map(pd.Index, self._booster.pandas_categorical or []), strict=False))
+        cast = _Input(
+            takes_infinity=True, levels=levels, zero_is_missing=sorted(set().union(*zero_is_missing))
+        )
+        return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
+
+    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        copy = reseeded(self.estimator, seed)
+        given, rounds = copy.get_params(), (len(self._sections) - 1) // self.margin_count
+        changes = {name: 0 for name in _STOPPING if name in given} | {"n_jobs": 1, "verbose": -1}
+        if self._booster.best_iteration > 0:
+            changes |= {name: rounds for name in (*_ROUNDS, "n_estimators") if name in given}
+        # Columns named as categorical in the call of `fit` are no parameter of the wrapper.
+        coded = self._booster.params.get("categorical_column")
+        return copy.set_params(**changes), {"categorical_feature": list(coded)} if coded else {}
+
+
+def _read_tree(tree: dict[str, str]) -> tuple[Tree, Floats, set[int]]:
+    """Splits and leaves are numbered apart. Here the leaves follow the splits."""
+
+    def numbers(name: str, dtype: type) -> Any:
+        return np.array(tree.get(name, "").split(), dtype=dtype)
+
+    values, feature = numbers("leaf_value", float), numbers("split_feature", int)
+    threshold, decision = numbers("threshold", float), numbers("decision_type", int)
+    left, right = (numbers(side, int) for side in ("left_child", "right_child"))
+    left, right = (np.where(child < 0, len(feature) + ~child, child) for child in (left, right))
+    is_coded, missing = (decision & _CATEGORICAL) > 0, decision >> 2
+    as_zero_goes_left = np.where(
+        missing == _NOTHING_IS_MISSING, threshold >= 0, (decision & _DEFAULT_LEFT) > 0
+    )
+    bounds, words = numbers("cat_boundaries", int), numbers("cat_threshold", int)
+    levels = {
+        int(node): bit_positions(words[bounds[int(threshold[node])] : bounds[int(threshold[node]) + 1]])
+        for node in np.flatnonzero(is_coded)
+    }
+    padding = np.full(len(values), -1)
+    left, right, feature_or_leaf, threshold, missing_left = (
+        np.concatenate([of_splits, padding])
+        for of_splits in (left, right, feature, threshold, as_zero_goes_left & ~is_coded)
+    )
+    zero_is_missing = set(feature[(missing == _ZERO_IS_MISSING) & ~is_coded].tolist())
+    node_values = np.concatenate([np.zeros(len(feature)), values])
+    return Tree(left, right, feature_or_leaf, threshold, missing_left, levels), node_values, zero_is_missing

@@ -1,0 +1,186 @@
+"""scikit-learn's trees, forests, boosters and linear models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.models.libraries.estimator import Estimator, as_columns
+from pdwidget.models.linear import Linear
+from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
+from pdwidget.models.matrices import Cast
+from pdwidget.models.route import Head
+from pdwidget.models.trees.ensemble import Ensemble
+from pdwidget.models.trees.leaves import Margins
+from pdwidget.models.trees.structure import Structure, Tree, assemble
+
+
+def adapt(estimator: Any) -> Estimator:
+    name = type(estimator).__name__
+    stem = name.removesuffix("Regressor").removesuffix("Classifier")
+    if stem in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"):
+        return Forest(estimator)
+    if stem == "GradientBoosting":
+        return Boosting(estimator)
+    if stem == "HistGradientBoosting":
+        return HistogramBoosting(estimator)
+    in_linear_module = type(estimator).__module__.startswith("sklearn.linear_model")
+    if in_linear_module or name in ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis"):
+        return LinearModel(estimator)
+    return Estimator(estimator)
+
+
+def read_splits(trees: list[Any], features: int) -> Structure:
+    """From the `tree_` objects that scikit-survival also uses."""
+    return assemble(
+        [
+            Tree(t.children_left, t.children_right, t.feature, t.threshold, t.missing_go_to_left)
+            for t in trees
+        ],
+        features,
+    )
+
+
+def tree_gains(trees: list[Any]) -> Floats:
+    return np.array(
+        [t.compute_feature_importances(normalize=False) * t.weighted_n_node_samples[0] for t in trees]
+    )
+
+
+def members(estimator: Any) -> list[Any]:
+    return [member.tree_ for member in np.ravel(getattr(estimator, "estimators_", [estimator]))]
+
+
+def bit_positions(words: Ints) -> Ints:
+    """The codes in a bit set of 32-bit words."""
+    return np.flatnonzero(np.unpackbits(np.asarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
+
+
+class Forest(Estimator):
+    has_gains = True
+
+    def gains(self) -> Floats:
+        return tree_gains(members(self.estimator))
+
+    def head(self, sample: Any) -> Head | None:
+        trees = members(self.estimator)
+        if self.family == "classification" and self.estimator.n_outputs_ > 1:
+            return None
+        values = np.concatenate([as_columns(tree.value) for tree in trees]) / len(trees)
+        leaves = Margins(values, np.zeros(len(trees), np.intp), np.zeros(values.shape[1]), IDENTITY)
+        return Ensemble(read_splits(trees, self.estimator.n_features_in_), leaves, Cast(np.float32))
+
+
+class Boosting(Estimator):
+    has_gains = True
+
+    def gains(self) -> Floats:
+        return tree_gains(members(self.estimator)).mean(axis=0, keepdims=True)
+
+    @property
+    def link(self) -> Link:
+        if self.classes is None:
+            return IDENTITY
+        return Logit(slope=2) if self.estimator.loss == "exponential" else logistic(len(self.classes))
+
+    def head(self, sample: Any) -> Head | None:
+        model, trees = self.estimator, members(self.estimator)
+        if model.init is not None and model.init != "zero":
+            return None  # a model of its own, which varies by row
+        offsets = model._raw_predict_init(np.zeros((1, model.n_features_in_), np.float32))[0]
+        values = np.concatenate([tree.value[:, 0] for tree in trees]) * model.learning_rate
+        leaves = Margins(values, np.arange(len(trees)) % len(offsets), offsets, self.link)
+        return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32, takes_nan=False))
+
+
+@dataclass(frozen=True, eq=False)
+class _Recoded:
+    """HistGradientBoosting recodes levels and moves their columns to the front. This moves them back."""
+
+    preprocessor: Any
+    order: Ints
+
+    def __call__(self, table: Any) -> Floats:
+        return np.asarray(self.preprocessor.transform(table), dtype=float)[:, np.argsort(self.order)]
+
+
+class HistogramBoosting(Estimator):
+    has_gains = True
+
+    @property
+    def _order(self) -> Ints:
+        """The user's position of each column that the trees know."""
+        coded = self.estimator.is_categorical_
+        return (
+            np.arange(self.estimator.n_features_in_) if coded is None else np.argsort(~coded, kind="stable")
+        )
+
+    @property
+    def _predictors(self) -> list[Any]:
+        return [predictor for stage in self.estimator._predictors for predictor in stage]
+
+    def gains(self) -> Floats:
+        nodes = np.concatenate([predictor.nodes for predictor in self._predictors])
+        splits = nodes[nodes["is_leaf"] == 0]
+        totals = np.bincount(self._order[splits["feature_idx"]], splits["gain"], len(self._order))
+        return totals[None] / len(self._predictors)
+
+    @property
+    def link(self) -> Link:
+        if self.classes is not None:
+            return logistic(len(self.classes))
+        return LOG if self.estimator.loss in ("poisson", "gamma") else IDENTITY
+
+    @property
+    def has_margins(self) -> bool:
+        return True
+
+    def margins(self, X: Any) -> Floats:
+        return as_columns(self.estimator._raw_predict(X))
+
+    def head(self, sample: Any) -> Head | None:
+        model, order, trees = self.estimator, self._order, []
+        for predictor in self._predictors:
+            nodes = predictor.nodes
+            levels = {
+                int(node): bit_positions(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
+                for node in np.flatnonzero(nodes["is_categorical"] & ~nodes["is_leaf"] & 1)
+            }
+            left, feature = (
+                np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)),
+                order[nodes["feature_idx"]],
+            )
+            trees.append(
+                Tree(
+                    left, nodes["right"], feature, nodes["num_threshold"], nodes["missing_go_to_left"], levels
+                )
+            )
+        offsets = np.ravel(model._baseline_prediction)
+        values = np.concatenate([predictor.nodes["value"] for predictor in self._predictors])[:, None]
+        leaves = Margins(values, np.arange(len(trees)) % len(offsets), offsets, self.link)
+        cast = (
+            Cast(takes_infinity=True) if model._preprocessor is None else _Recoded(model._preprocessor, order)
+        )
+        return Ensemble(assemble(trees, len(order)), leaves, cast)
+
+
+class LinearModel(Estimator):
+    @property
+    def link(self) -> Link:
+        if self.classes is not None:
+            return logistic(len(self.classes))
+        loss = getattr(self.estimator, "_base_loss", None)
+        return LOG if loss is not None and type(loss.link).__name__ == "LogLink" else IDENTITY
+
+    @property
+    def has_margins(self) -> bool:
+        return self.link is LOG or super().has_margins
+
+    def margins(self, X: Any) -> Floats:
+        return as_columns(self.estimator._linear_predictor(X)) if self.link is LOG else super().margins(X)
+
+    def head(self, sample: Any) -> Head | None:
+        if not hasattr(self.estimator, "coef_"):
+            return None
+        return Linear(np.atleast_2d(self.estimator.coef_).T, np.ravel(self.estimator.intercept_), self.link)

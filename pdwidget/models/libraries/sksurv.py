@@ -1,0 +1,99 @@
+"""scikit-survival's trees, forests, boosting and Cox models."""
+
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats
+from pdwidget.models.libraries.estimator import Estimator
+from pdwidget.models.libraries.sklearn import members, read_splits, tree_gains
+from pdwidget.models.linear import Linear
+from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
+from pdwidget.models.matrices import Cast
+from pdwidget.models.route import Head
+from pdwidget.models.trees.ensemble import Ensemble
+from pdwidget.models.trees.leaves import LeafCurves, Leaves, Margins
+
+
+def adapt(estimator: Any) -> Estimator:
+    return _ADAPTERS.get(type(estimator).__name__, Estimator)(estimator)
+
+
+def _hazards(breslow: Any) -> Link:
+    if breslow is None:
+        return IDENTITY
+    return Hazards(times=breslow.cum_baseline_hazard_.x, baseline=breslow.cum_baseline_hazard_.y)
+
+
+class Forest(Estimator):
+    def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
+        return None if self.estimator.low_memory else super().curves(X, method)
+
+    def head(self, sample: Any) -> Head | None:
+        model, trees = self.estimator, members(self.estimator)
+        leaves: Leaves
+        if model.low_memory:
+            values = np.concatenate([tree.value[:, 0] for tree in trees]) / len(trees)
+            leaves = Margins(values, np.zeros(len(trees), np.intp), np.zeros(1), IDENTITY)
+        else:
+            curves = [(tree.value, np.flatnonzero(tree.children_left < 0)) for tree in trees]
+            leaves = LeafCurves.read(curves, model.unique_times_, model.is_event_time_)
+        return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32))
+
+
+class _Boosted(Estimator):
+    """Only the Cox loss has curves. The others predict a time."""
+
+    def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
+        return super().curves(X, method) if self.estimator.loss == "coxph" else None
+
+    @property
+    def link(self) -> Link:
+        return _hazards(self.estimator._baseline_model) if self.estimator.loss == "coxph" else LOG
+
+
+class Boosting(_Boosted):
+    has_gains = True
+
+    def gains(self) -> Floats:
+        return tree_gains(members(self.estimator)).mean(axis=0, keepdims=True)
+
+    def head(self, sample: Any) -> Head | None:
+        model, trees = self.estimator, members(self.estimator)
+        after_dropout = getattr(model, "_scale", np.ones(len(trees)))
+        values = np.concatenate([tree.value[:, 0] * after_dropout[i] for i, tree in enumerate(trees)])
+        leaves = Margins(values * model.learning_rate, np.zeros(len(trees), np.intp), np.zeros(1), self.link)
+        return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32, takes_nan=False))
+
+
+class ComponentwiseBoosting(_Boosted):
+    def head(self, sample: Any) -> Head | None:
+        return Linear(self.estimator.coef_[1:, None], self.estimator.coef_[:1], self.link)
+
+
+class Cox(Estimator):
+    def head(self, sample: Any) -> Head | None:
+        return Linear(self.estimator.coef_[:, None], np.zeros(1), _hazards(self.estimator._baseline_model))
+
+
+class Coxnet(Estimator):
+    """It predicts with the last penalty of its path."""
+
+    def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
+        return super().curves(X, method) if self.estimator.fit_baseline_model else None
+
+    def head(self, sample: Any) -> Head | None:
+        model = self.estimator
+        link = _hazards(model._baseline_models[-1] if model.fit_baseline_model else None)
+        return Linear(model.coef_[:, -1:], -model.offset_[-1:], link)
+
+
+_ADAPTERS: dict[str, type[Estimator]] = {
+    **dict.fromkeys(
+        ["SurvivalTree", "ExtraSurvivalTree", "RandomSurvivalForest", "ExtraSurvivalTrees"], Forest
+    ),
+    "GradientBoostingSurvivalAnalysis": Boosting,
+    "ComponentwiseGradientBoostingSurvivalAnalysis": ComponentwiseBoosting,
+    "CoxPHSurvivalAnalysis": Cox,
+    "CoxnetSurvivalAnalysis": Coxnet,
+}

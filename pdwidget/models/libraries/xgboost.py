@@ -1,0 +1,213 @@
+"""XGBoost's boosters and their scikit-learn wrappers."""
+
+import json
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xgboost
+
+from pdwidget.common.arrays import Floats
+from pdwidget.common.errors import listing
+from pdwidget.models.libraries.booster import Booster, holds_levels
+from pdwidget.models.libraries.estimator import Estimator, as_columns, reseeded
+from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
+from pdwidget.models.matrices import Cast
+from pdwidget.models.route import SINGLE_PRECISION, Head
+from pdwidget.models.trees.ensemble import Ensemble
+from pdwidget.models.trees.leaves import Margins
+from pdwidget.models.trees.structure import Tree, assemble, just_below
+
+_LINKS: dict[str, Link] = {
+    **dict.fromkeys(["reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"], IDENTITY),
+    **dict.fromkeys(["reg:absoluteerror", "reg:quantileerror"], IDENTITY),
+    **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"], LOG),
+    **dict.fromkeys(["binary:logistic", "binary:logitraw", "reg:logistic"], Logit()),
+    **dict.fromkeys(["multi:softprob", "multi:softmax"], Softmax()),
+}
+
+
+def adapt(estimator: Any) -> Estimator:
+    return XGBoost(estimator)
+
+
+@dataclass(frozen=True, eq=False)
+class _Input(Cast):
+    missing: float = np.nan
+
+    def __call__(self, table: Any) -> Floats:
+        matrix = super().__call__(table)
+        return (
+            matrix if np.isnan(self.missing) else np.where(matrix == np.float32(self.missing), np.nan, matrix)
+        )
+
+
+class XGBoost(Booster):
+    @property
+    def _booster(self) -> Any:
+        return self.estimator if self.is_native else self.estimator.get_booster()
+
+    @cached_property
+    def _learner(self) -> Any:
+        return json.loads(self._booster.save_raw("json"))["learner"]
+
+    @property
+    def _objective(self) -> str:
+        return str(self._learner["objective"]["name"])
+
+    @property
+    def _trees(self) -> Any:
+        """DART wraps its trees once more."""
+        booster = self._learner["gradient_booster"]
+        return booster.get("gbtree", booster)["model"]
+
+    @property
+    def _rounds(self) -> int | None:
+        """After early stopping, a wrapper predicts with the best rounds, but a booster with all."""
+        best = None if self.is_native else self._booster.attr("best_iteration")
+        return None if best is None else int(best) + 1
+
+    @property
+    def _used_trees(self) -> list[Any]:
+        stop = None if self._rounds is None else self._trees["iteration_indptr"][self._rounds]
+        return list(self._trees["trees"][:stop])
+
+    @property
+    def margin_count(self) -> int:
+        shape = self._learner["learner_model_param"]
+        return max(1, int(shape["num_class"]), int(shape["num_target"]))
+
+    @property
+    def column_names(self) -> list[Hashable] | None:
+        return self._booster.feature_names or None
+
+    @property
+    def column_count(self) -> int | None:
+        return int(self._booster.num_features())
+
+    @property
+    def link(self) -> Link:
+        link = _LINKS.get(self._objective, IDENTITY)
+        is_share = self._objective == "reg:logistic" if self.is_native else "Classifier" not in self.kind
+        return (
+            Link(sigmoid) if is_share and link == Logit() and self._objective != "binary:logitraw" else link
+        )
+
+    @cached_property
+    def _levels(self) -> dict[int, pd.Index]:
+        """The training levels. Text that is not ASCII is stored cut short, so those columns are left out."""
+        levels = {}
+        for position, stored in enumerate(self._trees.get("cats", {}).get("enc", [])):
+            values = stored["values"]
+            if values and "offsets" not in stored:
+                levels[position] = pd.Index(values)
+            elif values and all(0 <= byte < 128 for byte in values):
+                text = bytes(values).decode()
+                levels[position] = pd.Index([text[start:stop] for start, stop in pairwise(stored["offsets"])])
+        return levels
+
+    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+        types = {}
+        for position, kind in enumerate(self._booster.feature_types or []):
+            cells, levels = frame.iloc[:, position], self._levels.get(position)
+            if kind != "c" or not (
+                holds_levels(cells.dtype) or (levels is not None and levels.dtype.kind == "i")
+            ):
+                continue
+            if levels is None:
+                levels = cells.astype("category").cat.categories
+            elif unseen := [level for level in cells.dropna().unique().tolist() if level not in levels]:
+                raise ValueError(
+                    f"Column {cells.name!r} of X holds {listing(unseen)}, which the model was not fitted on and "
+                    "XGBoost may read as other levels. Leave those rows out, or make the values missing."
+                )
+            types[position] = pd.CategoricalDtype(levels)
+        return types
+
+    def predict(self, X: Any, **options: bool) -> Any:
+        rows = xgboost.DMatrix(X, enable_categorical=True) if self.is_native else X
+        return self.estimator.predict(rows, **options)
+
+    def margins(self, X: Any) -> Floats:
+        return as_columns(self.predict(X, output_margin=True))
+
+    def probabilities(self, X: Any) -> Floats | None:
+        if self._objective in ("binary:logitraw", "multi:softmax"):
+            return self.linked_probabilities(X)
+        return super().probabilities(X)
+
+    @property
+    def has_gains(self) -> bool:  # type: ignore[override]
+        return "trees" in self._trees
+
+    def gains(self) -> Floats:
+        trees, totals = self._used_trees, np.zeros(self._booster.num_features())
+        for tree in trees:
+            is_split = np.array(tree["left_children"]) >= 0
+            np.add.at(
+                totals, np.array(tree["split_indices"])[is_split], np.array(tree["loss_changes"])[is_split]
+            )
+        return totals[None] / len(trees)
+
+    def head(self, sample: Any) -> Head | None:
+        if self._objective not in _LINKS or "trees" not in self._trees:
+            return None
+        stored = self._used_trees
+        if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in stored):
+            return None
+        weights = self._learner["gradient_booster"].get("weight_drop", [1.0] * len(stored))
+        # A node's number is a threshold or a leaf's value. JSON shortens it, but it is a float32.
+        numbers = [np.array(tree["split_conditions"], np.float32).astype(float) for tree in stored]
+        values = np.concatenate([own * weight for own, weight in zip(numbers, weights, strict=False)])
+        margin_of_tree = np.array(self._trees["tree_info"][: len(stored)])
+        leaves = Margins(values[:, None], margin_of_tree, self._offsets(), self.link)
+        structure = assemble(list(map(_read_tree, stored, numbers)), self._booster.num_features())
+        dtypes = sample.dtypes if isinstance(sample, pd.DataFrame) else []
+        levels = {
+            position: self._levels.get(position, dtype.categories)
+            for position, dtype in enumerate(dtypes)
+            if isinstance(dtype, pd.CategoricalDtype)
+        }
+        missing = np.nan if self.is_native or self.estimator.missing is None else self.estimator.missing
+        cast = _Input(
+            np.float32,
+            takes_infinity=not self.is_native,
+            absent_is_missing=True,
+            levels=levels,
+            missing=missing,
+        )
+        return Ensemble(structure, leaves, cast, SINGLE_PRECISION)
+
+    def _offsets(self) -> Floats:
+        base = np.array(json.loads(self._learner["learner_model_param"]["base_score"]), np.float32).astype(
+            float
+        )
+        if self._objective in ("binary:logistic", "reg:logistic"):
+            base = np.log(base / (1 - base))
+        elif _LINKS[self._objective] is LOG:
+            base = np.log(base)
+        return np.broadcast_to(base, self.margin_count).copy()
+
+    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
+        copy = reseeded(self.estimator, seed).set_params(n_jobs=1, early_stopping_rounds=None)
+        if self._rounds is not None:
+            copy.set_params(n_estimators=self._rounds, callbacks=None)
+        return copy, {}
+
+
+def _read_tree(tree: Any, thresholds: Floats) -> Tree:
+    left, right = np.array(tree["left_children"]), np.array(tree["right_children"])
+    missing_left, coded = np.array(tree["default_left"], dtype=bool), tree["categories_nodes"]
+    # The levels listed at a node go right, so its children change places.
+    left[coded], right[coded], missing_left[coded] = right[coded], left[coded], ~missing_left[coded]
+    levels = {
+        node: np.array(tree["categories"][start : start + size])
+        for node, start, size in zip(
+            coded, tree["categories_segments"], tree["categories_sizes"], strict=True
+        )
+    }
+    return Tree(left, right, np.array(tree["split_indices"]), just_below(thresholds), missing_left, levels)

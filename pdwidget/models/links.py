@@ -1,0 +1,145 @@
+"""From a model's margins (the sum of its trees or terms) to each quantity."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.polynomial import chebyshev
+
+from pdwidget.common.arrays import Floats
+from pdwidget.models.query import Query
+from pdwidget.models.steps import step_values, step_widths
+
+PROBABILITY_CLIP = 0.001
+
+
+@dataclass(frozen=True)
+class Readout:
+    """Which margins a query needs, and the function of them (on the last axis) that answers it."""
+
+    margins: list[int]
+    finish: Callable[[Floats], Floats] = np.asarray
+    linear: bool = True
+
+    def __call__(self, all_margins: Floats) -> Floats:
+        return self.finish(all_margins[..., self.margins])
+
+
+def clipped_logodds(p: Floats) -> Floats:
+    p = np.clip(p, PROBABILITY_CLIP, 1 - PROBABILITY_CLIP)
+    return np.log(p / (1 - p))
+
+
+def sigmoid(margins: Floats) -> Floats:
+    """Several times as fast as SciPy's `expit`, because NumPy's `exp` is vectorised."""
+    with np.errstate(over="ignore"):
+        return 1 / (1 + np.exp(-margins))
+
+
+@dataclass(frozen=True)
+class Link:
+    """Each output is `inverse` of its own margin."""
+
+    inverse: Callable[[Floats], Floats] | None = None
+
+    def readout(self, query: Query, count: int) -> Readout:
+        outputs = list(query.outputs)
+        if query.quantity == "logodds":
+            return Readout(outputs, clipped_logodds, linear=False)
+        if self.inverse is None or query.quantity == "margin":
+            return Readout(outputs)
+        return Readout(outputs, self.inverse, linear=False)
+
+
+IDENTITY = Link()
+LOG = Link(np.exp)
+
+
+@dataclass(frozen=True)
+class Logit(Link):
+    """One margin for two classes, or else an independent margin per class."""
+
+    slope: float = 1.0
+
+    def readout(self, query: Query, count: int) -> Readout:
+        margins = [0] if count == 1 else list(query.outputs)
+        signs = np.array([-1.0 if count == 1 and output == 0 else 1.0 for output in query.outputs])
+        factors = signs if query.quantity == "score" else signs * self.slope
+        if query.quantity == "response":
+            return Readout(margins, lambda raw: sigmoid(raw * factors), linear=False)
+        return Readout(margins, lambda raw: raw * factors)
+
+
+@dataclass(frozen=True)
+class Softmax(Link):
+    def readout(self, query: Query, count: int) -> Readout:
+        if query.quantity == "score":
+            return Readout(list(query.outputs))
+        finish = _softmax if query.quantity == "response" else _against_the_rest
+        return Readout(list(range(count)), partial(finish, outputs=list(query.outputs)), linear=False)
+
+
+def _shifted_exponentials(margins: Floats) -> tuple[Floats, Floats]:
+    # NumPy reduces a short last axis slowly, so the classes go first.
+    by_class = np.ascontiguousarray(np.moveaxis(margins, -1, 0))
+    top = by_class.max(axis=0)
+    return np.exp(by_class - top), top
+
+
+def _softmax(margins: Floats, outputs: list[int]) -> Floats:
+    powers, _ = _shifted_exponentials(margins)
+    return np.moveaxis(powers[outputs] / powers.sum(axis=0), 0, -1)
+
+
+def _against_the_rest(margins: Floats, outputs: list[int]) -> Floats:
+    logodds = margins[..., outputs]
+    for column, output in enumerate(outputs):
+        powers, top = _shifted_exponentials(np.delete(margins, output, axis=-1))
+        logodds[..., column] -= top + np.log(powers.sum(axis=0))
+    return logodds
+
+
+def logistic(classes: int) -> Link:
+    return Logit() if classes <= 2 else Softmax()
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Hazards(Link):
+    """Proportional hazards: H(t) is `baseline` at t, times exp(margin)."""
+
+    times: Floats
+    baseline: Floats
+
+    def readout(self, query: Query, count: int) -> Readout:
+        if query.quantity == "score":
+            return Readout([0])
+        if query.quantity == "rmst":
+            return Readout([0], partial(self._rmst, horizons=query.times), linear=False)
+        if query.quantity == "mortality":
+            hazards = self.baseline[np.diff(self.baseline, prepend=0) > 0].sum(keepdims=True)
+        else:
+            hazards = step_values(self.times, self.baseline, query.times, before=0)
+        if query.quantity == "surv":
+            return Readout([0], lambda raw: np.exp(np.exp(raw) * -hazards), linear=False)
+        return Readout([0], lambda raw: np.exp(raw) * hazards, linear=False)
+
+    def _rmst(self, margins: Floats, horizons: tuple[float, ...]) -> Floats:
+        # The area is a sum over all the times, but also a smooth function of the one margin. Sixteen
+        # Chebyshev terms per half unit of margin give it to rounding error, whatever the number of times.
+        widths = step_widths(self.times, horizons)
+        hazards = np.append(0, self.baseline)
+
+        def area(offsets: Floats, middle: float) -> Floats:
+            with np.errstate(over="ignore"):
+                risks = np.exp(np.minimum(middle + offsets / 4, 700))
+                return np.exp(-np.outer(risks, hazards)) @ widths
+
+        flat = margins.ravel()
+        middles = np.rint(flat * 2) / 2
+        areas = np.full((len(flat), len(horizons)), np.nan)
+        for middle in np.unique(middles[np.isfinite(middles)]):
+            near = np.flatnonzero(middles == middle)
+            terms = chebyshev.chebinterpolate(area, 15, args=(middle,))
+            areas[near] = chebyshev.chebval((flat[near] - middle) * 4, terms).T
+        return areas.reshape(*margins.shape[:-1], len(horizons))

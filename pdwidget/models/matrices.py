@@ -1,0 +1,51 @@
+"""Turns what a final estimator is given into the numbers that it computes with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from pdwidget.common.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Cast:
+    """`levels` holds, for the position of each coded column, its levels in the order of their codes."""
+
+    dtype: type = np.float64
+    takes_nan: bool = True
+    takes_infinity: bool = False
+    absent_is_missing: bool = False
+    levels: Mapping[int, pd.Index] = field(default_factory=dict)
+
+    def __call__(self, table: Any) -> Floats:
+        with np.errstate(over="ignore"):
+            matrix = self._numbers(table)
+        if not (self.takes_nan and self.takes_infinity) and not np.isfinite(matrix).all():
+            if not self.takes_infinity and np.isinf(matrix).any():
+                raise ValueError(
+                    f"The model takes no infinity, nor a value too large for {self.dtype.__name__}."
+                )
+            if not self.takes_nan:
+                raise ValueError("The model takes no missing values (NaN), but its input has some.")
+        return matrix
+
+    def _numbers(self, table: Any) -> Floats:
+        if sparse.issparse(table):
+            entries = table.tocoo()
+            matrix: Floats = np.full(table.shape, np.nan if self.absent_is_missing else 0, dtype=self.dtype)
+            matrix[entries.row, entries.col] = entries.data
+            return matrix
+        if not isinstance(table, pd.DataFrame):
+            return np.asarray(table).astype(self.dtype, copy=False)
+        if self.levels:
+            table = table.copy(deep=False)
+            for position, levels in self.levels.items():
+                codes = levels.get_indexer(table.iloc[:, position])
+                table.isetitem(position, np.where(codes < 0, np.nan, codes))
+        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes)):
+            return np.asarray(table.to_numpy(self.dtype))
+        return np.array([cells.to_numpy(float, na_value=np.nan) for _, cells in table.items()], self.dtype).T

@@ -1,0 +1,110 @@
+"""A fitted model, taken apart into its preprocessing steps and its final estimator."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.models.columnwise import MixesColumns, sources
+from pdwidget.models.libraries import LIBRARIES, adapt, library_of
+from pdwidget.models.libraries.estimator import Estimator, reseeded
+
+_PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    steps: tuple[Any, ...]
+    final: Estimator
+
+    @classmethod
+    def of(cls, model: Any) -> "Model":
+        """Pipelines are flattened, and a search stands for its best estimator."""
+        steps: list[Any] = []
+        while library_of(model) == "sklearn":
+            name = type(model).__name__
+            if name == "Pipeline":
+                steps += [step for _, step in model.steps[:-1] if step is not None and step != "passthrough"]
+                model = model.steps[-1][1]
+            elif name == "FrozenEstimator":
+                model = model.estimator
+            elif name.endswith("SearchCV") and hasattr(model, "cv_results_"):
+                if not hasattr(model, "best_estimator_"):
+                    raise ValueError(
+                        "model is a search with refit=False, so it holds no model. Use refit=True."
+                    )
+                model = model.best_estimator_
+            else:
+                break
+        final = adapt(model)
+        if library_of(model) in LIBRARIES and hasattr(model, "fit") and not _is_fitted(model):
+            raise ValueError(f"model is not fitted: call {final.kind}.fit(X, y) first.")
+        return cls(tuple(steps), final)
+
+    @cached_property
+    def first(self) -> Estimator:
+        """The part that gets the raw rows."""
+        return Estimator(self.steps[0]) if self.steps else self.final
+
+    @property
+    def column_names(self) -> list[Hashable] | None:
+        return self.first.column_names
+
+    @property
+    def thread_safe(self) -> bool:
+        """Code that is not a known library's may keep state between calls."""
+        parts = [*self.steps, self.final.estimator]
+        if not all(library_of(part) in LIBRARIES for part in parts):
+            return False
+        inner = [value for part in parts for value in _parameters(part).values() if hasattr(value, "fit")]
+        return all(library_of(part) in LIBRARIES for part in inner)
+
+    def columnwise(self, positions: list[int]) -> tuple[int, Ints]:
+        """How many leading steps are column-wise, and the table position that each of their outputs comes from."""
+        found: Ints = np.array(positions)
+        for count, step in enumerate(self.steps):
+            try:
+                found = sources(step, found)
+            except (MixesColumns, AttributeError, KeyError):
+                # Another version of a library may keep its fitted state under other names.
+                return count, found
+        return len(self.steps), found
+
+    @property
+    def why_no_refit(self) -> str | None:
+        parts = [*self.steps, self.final.estimator]
+        if not all(hasattr(part, "fit") and hasattr(part, "get_params") for part in parts):
+            what = "A function" if self.final.family is None else f"This {self.final.kind}"
+            return f"{what} cannot be fitted again from its parameters. {_PASS_REFIT}"
+        for value in _parameters(self.final.estimator).values():
+            if type(value).__name__ == "FrozenEstimator" or (isinstance(value, str) and value == "prefit"):
+                return f"Part of this model is frozen, so its refits would vary too little. {_PASS_REFIT}"
+        return None
+
+    def refitted(self, X: Any, y: Any, weights: Floats | None, seed: int) -> "Model":
+        steps = [reseeded(step, seed) for step in self.steps]
+        for step in steps:
+            X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
+        final, options = self.final.unfitted(seed)
+        final.fit(X, y, **options, **({} if weights is None else {"sample_weight": weights}))
+        return Model(tuple(steps), adapt(final))
+
+
+def _parameters(part: Any) -> dict[str, Any]:
+    return dict(part.get_params()) if hasattr(part, "get_params") else {}
+
+
+def _is_fitted(estimator: Any) -> bool:
+    from sklearn.exceptions import NotFittedError
+    from sklearn.utils.validation import check_is_fitted
+
+    if hasattr(estimator, "is_fitted"):
+        return bool(estimator.is_fitted())
+    try:
+        check_is_fitted(estimator)
+    except NotFittedError:
+        return False
+    return True

@@ -1,0 +1,93 @@
+"""The one question: what does the model predict for these rows, with these columns set to these values?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.parallel import on_threads, on_workers, remote_workers
+from pdwidget.common.progress import checkpoint
+from pdwidget.data.grid import Sweep
+from pdwidget.data.rows import Rows, Source, spans
+from pdwidget.models.query import Outputs, Query
+from pdwidget.models.route import BLOCK_CELLS, Job, Route
+
+MOST_CHUNK_ROWS = 32_768
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    route: Route
+    outputs: Outputs
+    positions: list[int]  # of the table's columns that the model takes
+    n_jobs: int | None = 1
+
+    def ice(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
+        """For each sweep, an array of rows by points by the query's width. Sweeps share no column."""
+        return self._answer(rows, Job(sweeps, query, summed=False, n_jobs=self.n_jobs))
+
+    def mean(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
+        """For each sweep, the weighted mean of `ice` over the rows, without holding it."""
+        totals = self._answer(rows, Job(sweeps, query, summed=True, n_jobs=self.n_jobs))
+        return [total / rows.total_weight for total in totals]
+
+    def predict(self, rows: Rows, query: Query, replaced: dict[int, pd.Series] | None = None) -> Floats:
+        """Rows by the query's width. `replaced` gives each row its own value in some columns."""
+
+        def work(span: slice) -> Floats:
+            own = {position: values.iloc[span] for position, values in (replaced or {}).items()}
+            return self.route.predict(rows[span].frame(own), query)
+
+        answers = np.concatenate(list(on_threads(work, self._chunks(rows), self._threads)))
+        if replaced:
+            _require_finite(answers, Sweep(replaced), rows)
+        elif not np.isfinite(answers).all():
+            raise ValueError("The model's prediction is NaN or infinite for some rows of X.")
+        return answers
+
+    @property
+    def _threads(self) -> int | None:
+        return self.n_jobs if self.route.thread_safe else 1
+
+    def _chunks(self, rows: Rows, least: int = 1) -> list[slice]:
+        most = min(MOST_CHUNK_ROWS, max(256, 2 * BLOCK_CELLS // self.route.columns), -(-len(rows) // least))
+        return list(spans(len(rows), most))
+
+    def _answer(self, rows: Rows, job: Job) -> list[Floats]:
+        checkpoint()
+        if not job.sweeps:
+            return []
+        workers = remote_workers(self.n_jobs) if self.route.name == "predict" else 0
+        if workers:
+            parts = [rows[span] for span in self._chunks(rows, least=2 * workers)]
+            tasks = [(part.offsets, part.weights, replace(job, n_jobs=1)) for part in parts]
+            answers = job.joined(on_workers(_answer_chunk, [self.route, rows.source], tasks, self.n_jobs))
+        elif len(chunks := self._chunks(rows)) > 1:
+            answers = job.joined(
+                on_threads(lambda span: self.route.answer(rows[span], job), chunks, self._threads)
+            )
+        else:
+            # These rows keep their encoding for the next question.
+            answers = self.route.answer(rows, job)
+        for answer, sweep in zip(answers, job.sweeps, strict=True):
+            _require_finite(answer if job.summed else answer.swapaxes(0, 1), sweep, rows)
+        return answers
+
+
+def _answer_chunk(route: Route, source: Source, task: tuple[Ints, Floats | None, Job]) -> list[Floats]:
+    offsets, weights, job = task
+    return route.answer(Rows(source, offsets, offsets, weights), job)
+
+
+def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:
+    if np.isfinite(by_point).all():
+        return
+    point = int(np.argwhere(~np.isfinite(by_point))[0, 0])
+    names = rows.source.frame.columns.tolist()
+    where = " and ".join(f"{names[at]!r} is {values.iloc[point]}" for at, values in sweep.values.items())
+    raise ValueError(
+        f"The model's prediction is NaN or infinite for some rows when {where}. "
+        "Give a grid that avoids this value, or leave the feature out."
+    )

@@ -1,0 +1,181 @@
+"""The trees route: prepares blocks of rows and grid points, and runs the kernels on threads."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.parallel import on_threads
+from pdwidget.data.rows import Rows, spans
+from pdwidget.models.encoding import EncodedSweep, Encoding
+from pdwidget.models.query import Query
+from pdwidget.models.route import BLOCK_CELLS, EXACT, Head, HeadRoute, Job, Route
+from pdwidget.models.trees.leaves import Leaves, Terms
+from pdwidget.models.trees.structure import Structure
+
+# Counting rows is quickest on long sets. Listing them is quickest when the ICE values stay in the cache.
+MOST_COUNTED_ROWS = 4096
+MOST_LISTED_ROWS = 512
+TREE_GROUP_NODES = 30_000
+
+Index = tuple[Ints, Ints, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Points:
+    """As many points of each sweep as one walk can carry."""
+
+    index: Index
+    sweep_of_feature: Ints
+    counts: list[int]
+
+
+@dataclass(eq=False)
+class Ensemble(Head):
+    structure: Structure
+    leaves: Leaves
+    cast: Callable[[Any], Floats]
+    tolerance: float = EXACT
+
+    def route(self, encoding: Encoding) -> Route:
+        return TreeRoute(self, encoding)
+
+    def predict(self, matrix: Floats, query: Query) -> Floats:
+        terms, (points,) = self.leaves.terms(query), self._walks([])
+        blocks = (matrix[span] for span in spans(len(matrix), self._block_rows(MOST_COUNTED_ROWS)))
+        margins = [
+            self._walk(terms, self._index(block), len(block), points, per_row=True)[0] for block in blocks
+        ]
+        return query.transformed(terms.readout.finish(np.concatenate(margins) + terms.offsets))
+
+    def ice(
+        self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms
+    ) -> tuple[list[slice], Callable[[slice], list[Floats]]]:
+        """Spans of the rows, and a function from one to its margins per sweep: (rows, points, margins)."""
+        walks = self._walks(sweeps)
+
+        def margins(span: slice) -> list[Floats]:
+            index, count = self._index(matrix[span]), span.stop - span.start
+            parts = [self._walk(terms, index, count, points, per_row=True)[1] for points in walks]
+            return [cube + terms.offsets for cube in _per_sweep(parts, walks)]
+
+        cells = sum(len(points.counts) * (max(points.counts) + 1) for points in walks) * len(terms.offsets)
+        most = min(MOST_LISTED_ROWS, max(64, BLOCK_CELLS // cells), max(64, -(-len(matrix) // 2)))
+        return list(spans(len(matrix), self._block_rows(most))), margins
+
+    def sums(self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms, job: Job) -> list[Floats]:
+        """The margins per sweep, summed over the rows by counting them: (points, margins)."""
+        walks = self._walks(sweeps)
+        groups = list(
+            spans(len(terms.trees), TREE_GROUP_NODES * len(self.structure.roots) // len(terms.values))
+        )
+
+        def block_sums(span: slice) -> list[Floats]:
+            index, count = self._index(matrix[span]), span.stop - span.start
+
+            def group_sums(trees: slice) -> list[Floats]:
+                return [
+                    self._walk(terms, index, count, points, per_row=False, trees=trees)[1] for points in walks
+                ]
+
+            return job.joined(on_threads(group_sums, groups, job.n_jobs))
+
+        blocks = list(spans(len(matrix), self._block_rows(MOST_COUNTED_ROWS)))
+        totals = job.joined(on_threads(block_sums, blocks, job.n_jobs))
+        return [total[0] + len(matrix) * terms.offsets for total in _per_sweep(totals, walks)]
+
+    def _sets(self, items: int) -> int:
+        cuts = np.diff(self.structure.cut_start)
+        return int(np.minimum(cuts, items).sum() + np.count_nonzero(cuts) + 1)
+
+    def _block_rows(self, most: int) -> int:
+        """A block's index grows with the square of its rows, until each cut has a set of its own."""
+        while most > 64 and self._sets(most) * most // 64 > BLOCK_CELLS:
+            most //= 2
+        return most
+
+    def _index(self, block: Floats) -> Index:
+        from pdwidget.models.trees.kernels import index_values
+
+        cut_start, cuts = self.structure.cut_start, self.structure.cuts
+        sets = np.zeros(self._sets(len(block)) * -(-len(block) // 64), np.uint64)
+        index = np.zeros(len(cuts), np.int32), np.zeros(block.shape[1], np.int32), sets
+        index_values(np.array(block.T, dtype=float, order="C"), cut_start, cuts, *index)
+        return index
+
+    def _walks(self, sweeps: Sequence[EncodedSweep]) -> list[Points]:
+        from pdwidget.models.trees.kernels import POINTS_PER_WALK
+
+        walks, features = [], len(self.structure.cut_start) - 1
+        for start in range(0, max((len(sweep.values) for sweep in sweeps), default=1), POINTS_PER_WALK):
+            values, sweep_of_feature, counts = (
+                np.zeros((POINTS_PER_WALK, features)),
+                np.full(features, -1),
+                [],
+            )
+            for number, sweep in enumerate(sweeps):
+                own = sweep.values[start : start + POINTS_PER_WALK]
+                values[: len(own), sweep.columns] = own
+                sweep_of_feature[sweep.columns] = number if len(own) else -1
+                counts.append(len(own))
+            walks.append(Points(self._index(values), sweep_of_feature, counts))
+        return walks
+
+    def _walk(
+        self,
+        terms: Terms,
+        index: Index,
+        rows: int,
+        points: Points,
+        *,
+        per_row: bool,
+        trees: slice = slice(None),
+    ) -> tuple[Floats, Floats]:
+        from pdwidget.models.trees.kernels import walk
+
+        base = np.zeros((rows if per_row else 1, len(terms.offsets)))
+        swept = np.zeros((len(points.counts), len(base), max(points.counts, default=0) + 1, base.shape[1]))
+        all_points = np.array([(1 << count) - 1 for count in points.counts], np.uint64)
+        roots = self.structure.roots[terms.trees[trees]]
+        chosen = (tuple(self.structure), roots, terms.first_margin[trees], terms.values)
+        walk(*chosen, index, rows, points.index, points.sweep_of_feature, all_points, per_row, base, swept)
+        return base, swept
+
+
+def _per_sweep(parts: list[Floats], walks: list[Points]) -> list[Floats]:
+    pieces = [
+        [swept[:, :count] for swept, count in zip(part, points.counts, strict=True)]
+        for part, points in zip(parts, walks, strict=True)
+    ]
+    return (
+        pieces[0] if len(pieces) == 1 else [np.concatenate(own, axis=1) for own in zip(*pieces, strict=True)]
+    )
+
+
+class TreeRoute(HeadRoute):
+    name = "trees"
+    head: Ensemble
+
+    def answer(self, rows: Rows, job: Job) -> list[Floats]:
+        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
+        query, terms = job.query, self.head.leaves.terms(job.query)
+
+        def finished(margins: Floats) -> Floats:
+            # Running sums can leave a probability a rounding error outside its bounds.
+            values, (low, high) = query.transformed(terms.readout.finish(margins)), query.scale.bounds
+            return np.clip(values, low, high) if terms.readout.linear and low > -np.inf else values
+
+        if job.summed and rows.weights is None and terms.readout.linear and not query.scale.curved:
+            return [
+                finished(total / len(rows)) * len(rows)
+                for total in self.head.sums(matrix, sweeps, terms, job)
+            ]
+
+        blocks, margins = self.head.ice(matrix, sweeps, terms)
+
+        def work(span: slice) -> list[Floats]:
+            return [job.reduced(finished(cube), rows, span) for cube in margins(span)]
+
+        return job.joined(on_threads(work, blocks, job.n_jobs))

@@ -1,0 +1,286 @@
+"""
+The compiled loops. Sets of rows, and of grid points, are bit masks, so one instruction moves 64 or more.
+
+Indexes into the hot arrays are unsigned: a signed index might be negative, and the test for that keeps a
+loop from being vectorised.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba import njit, types
+from numba.extending import intrinsic
+
+from pdwidget.common.arrays import Floats, Ints
+
+# One bit of a word stays free, to mark where the last run of points ends.
+POINTS_PER_WALK = 63
+
+U = np.uint64
+ZERO, ONE = U(0), U(1)
+
+kernel = njit(nogil=True, cache=True, error_model="numpy")
+
+
+@intrinsic
+def count_bits(_: Any, word: Any) -> Any:
+    return types.uint64(types.uint64), lambda context, builder, signature, args: builder.ctpop(args[0])
+
+
+@intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], context.get_constant(types.boolean, False))
+
+    return types.uint64(types.uint64), generate
+
+
+@kernel
+def index_values(
+    columns: Floats, cut_start: Ints, cuts: Floats, set_of_cut: Ints, set_of_gaps: Ints, sets: Any
+) -> None:
+    """
+    For `columns` (features by items), fill the zeroed `sets` with the items at or below each cut, and with
+    the items that are NaN. Cuts that no item lies between share a set. Set 0 stays empty.
+    """
+    items = U(columns.shape[1])
+    words = (items + U(63)) >> U(6)
+    place = np.empty(items, np.uint64)
+    used = ONE
+    for feature in range(columns.shape[0]):
+        first, stop = U(cut_start[feature]), U(cut_start[feature + 1])
+        if first == stop:
+            continue
+        # One step of every item's binary search at a time: no branch, and no step waits for another.
+        for item in range(items):
+            place[item] = first
+        span = stop - first
+        while span > ONE:
+            half = span >> ONE
+            for item in range(items):
+                place[item] += half * U(cuts[place[item] + half - ONE] < columns[feature, item])
+            span -= half
+        for item in range(items):
+            value = columns[feature, item]
+            if value <= cuts[place[item]]:
+                set_of_cut[place[item]] = 1
+            else:
+                place[item] = stop
+                if value != value:
+                    set_of_gaps[feature] = used
+                    sets[used * words + (item >> U(6))] |= ONE << (item & U(63))
+        used += U(set_of_gaps[feature] != 0)
+        own, current = used, ZERO
+        for cut in range(first, stop):
+            occupied = set_of_cut[cut] != 0
+            current = used if occupied else current
+            used += U(occupied)
+            set_of_cut[cut] = current
+        for item in range(items):
+            if place[item] < stop:
+                sets[U(set_of_cut[place[item]]) * words + (item >> U(6))] |= ONE << (item & U(63))
+        for later in range(own + ONE, used):
+            for word in range(words):
+                sets[later * words + word] |= sets[(later - ONE) * words + word]
+
+
+@kernel
+def walk(
+    structure: Any,
+    roots: Ints,
+    first_margin: Ints,
+    leaf_values: Floats,
+    row_index: Any,
+    rows: int,
+    point_index: Any,
+    sweep_of_feature: Ints,
+    all_points: Any,
+    per_row: bool,
+    base: Floats,
+    changes: Floats,
+) -> None:
+    """
+    Send the rows down each tree. A node's frame holds, in slot 0, the rows that reach it. For each sweep
+    that its path splits on, a further slot holds the rows that would reach it if that sweep were free, with
+    the mask of the points that lead there.
+
+    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. Into `changes` (sweeps, rows,
+    points + 1, margins), as differences along the points, it adds the value where other rows would arrive
+    and takes it away where its own rows would leave. Unless `per_row`, both have one row: the sum.
+    """
+    _, left, right, feature, missing_left, test_start, tests, _, _, depth = structure
+    row_set, row_gaps, row_sets = row_index
+    point_set, point_gaps, point_sets = point_index
+    words = (U(rows) + U(63)) >> U(6)
+    width = U(leaf_values.shape[1])
+    frames, slots = depth + 3, U(min(depth, len(all_points)) + 2)
+    sets = np.empty(U(frames) * slots * words, np.uint64)
+    sweeps = np.empty(U(frames) * slots, np.int64)
+    masks = np.empty(U(frames) * slots, np.uint64)
+    filled, reached = np.empty(frames, np.uint64), np.empty(frames, np.bool_)
+    # A stack of nodes, each with its frame. The frames past the top are the free ones.
+    nodes, frame_at = np.empty(frames, np.int64), np.empty(frames, np.uint64)
+    for place in range(frames):
+        frame_at[place] = place
+    goes_left = np.empty(words, np.uint64)
+
+    for tree in range(len(roots)):
+        margin = U(first_margin[tree])
+        top, frame = 1, frame_at[0]
+        nodes[0], filled[frame], reached[frame] = roots[tree], 1, True
+        for word in range(words):
+            sets[frame * slots * words + word] = ~ZERO
+        sets[frame * slots * words + words - ONE] >>= U(64) * words - U(rows)
+
+        while top:
+            top -= 1
+            node, frame = U(nodes[top]), frame_at[top]
+            here, count, has_rows = frame * slots, filled[frame], reached[frame]
+            own = here * words
+
+            if left[node] < 0:
+                own_count = ZERO
+                if not has_rows:
+                    for word in range(words):
+                        sets[own + word] = ZERO
+                elif per_row:
+                    for word in range(words):
+                        bits = sets[own + word]
+                        while bits:
+                            row = (word << U(6)) + lowest_bit(bits)
+                            bits &= bits - ONE
+                            for k in range(width):
+                                base[row, margin + k] += leaf_values[node, k]
+                else:
+                    for word in range(words):
+                        own_count += count_bits(sets[own + word])
+                    for k in range(width):
+                        base[0, margin + k] += own_count * leaf_values[node, k]
+                for slot in range(here + ONE, here + count):
+                    sweep, mask, start = U(sweeps[slot]), masks[slot], slot * words
+                    for arriving in (True, False):
+                        points = mask if arriving else all_points[sweep] & ~mask
+                        if not points or not (arriving or has_rows):
+                            continue
+                        weight = 1.0 if arriving else -1.0
+                        if not per_row:
+                            moved = ZERO
+                            if arriving:
+                                for word in range(words):
+                                    moved += count_bits(sets[start + word])
+                            weight *= moved - own_count if arriving else own_count
+                        for word in range(words if per_row else ONE):
+                            bits = ONE
+                            if per_row:
+                                bits = (
+                                    sets[start + word] & ~sets[own + word] if arriving else sets[own + word]
+                                )
+                            while bits:
+                                row = (word << U(6)) + lowest_bit(bits)
+                                bits &= bits - ONE
+                                edges = points ^ (points << ONE)
+                                while edges:
+                                    run_start = lowest_bit(edges)
+                                    edges &= edges - ONE
+                                    run_stop = lowest_bit(edges)
+                                    edges &= edges - ONE
+                                    for k in range(width):
+                                        value = weight * leaf_values[node, k]
+                                        changes[sweep, row, run_start, margin + k] += value
+                                        changes[sweep, row, run_stop, margin + k] -= value
+                continue
+
+            column = U(feature[node])
+            split_sweep = sweep_of_feature[column]
+            gaps = U(row_gaps[column]) * U(missing_left[node]) * words
+            for word in range(words):
+                goes_left[word] = row_sets[gaps + word]
+            points_left = point_sets[U(point_gaps[column]) * U(missing_left[node])]
+            for test in range(U(test_start[node]), U(test_start[node + ONE])):
+                cut = U(tests[test])
+                start = U(row_set[cut]) * words
+                for word in range(words):
+                    goes_left[word] ^= row_sets[start + word]
+                if split_sweep >= 0:
+                    points_left ^= point_sets[U(point_set[cut])]
+
+            left_frame, right_frame = frame_at[top + 1], frame_at[top + 2]
+            to_left, to_right = left_frame * slots, right_frame * slots
+            own_left = own_right = False
+            is_new = has_rows and split_sweep >= 0
+            # One more turn of the loop opens a slot, from slot 0, for a sweep that the path meets first here.
+            for slot in range(here, here + count + ONE):
+                start, sweep, mask = slot * words, sweeps[slot], masks[slot]
+                if slot == here:
+                    sweep, mask = -2, U(has_rows)
+                elif slot == here + count:
+                    if not is_new:
+                        break
+                    start, sweep, mask = own, split_sweep, all_points[split_sweep]
+                mask_left = mask_right = mask
+                if sweep == split_sweep:
+                    is_new = False
+                    mask_left, mask_right = mask & points_left, mask & ~points_left
+                    if mask_left:
+                        for word in range(words):
+                            sets[to_left * words + word] = sets[start + word]
+                    if mask_right:
+                        for word in range(words):
+                            sets[to_right * words + word] = sets[start + word]
+                elif mask:
+                    any_left = any_right = ZERO
+                    for word in range(words):
+                        bits = sets[start + word]
+                        bits_left = bits & goes_left[word]
+                        bits_right = bits ^ bits_left
+                        sets[to_left * words + word] = bits_left
+                        sets[to_right * words + word] = bits_right
+                        any_left |= bits_left
+                        any_right |= bits_right
+                    mask_left = mask if any_left else ZERO
+                    mask_right = mask if any_right else ZERO
+                if slot == here:
+                    own_left, own_right = mask_left != ZERO, mask_right != ZERO
+                # A slot with no points stays while the node has rows of its own, which all leave with it.
+                sweeps[to_left], masks[to_left] = sweep, mask_left
+                sweeps[to_right], masks[to_right] = sweep, mask_right
+                to_left += U((slot == here) | own_left | (mask_left != ZERO))
+                to_right += U((slot == here) | own_right | (mask_right != ZERO))
+
+            filled[left_frame], reached[left_frame] = to_left - left_frame * slots, own_left
+            filled[right_frame], reached[right_frame] = to_right - right_frame * slots, own_right
+            if own_right or filled[right_frame] > ONE:
+                nodes[top], frame_at[top], frame_at[top + 2] = right[node], right_frame, frame
+                top += 1
+                if own_left or filled[left_frame] > ONE:
+                    nodes[top] = left[node]
+                    top += 1
+            elif own_left or filled[left_frame] > ONE:
+                nodes[top], frame_at[top], frame_at[top + 1] = left[node], left_frame, frame
+                top += 1
+
+    for sweep in range(changes.shape[0]):
+        for row in range(changes.shape[1]):
+            for k in range(changes.shape[3]):
+                total = 0.0
+                for point in range(changes.shape[2]):
+                    total += changes[sweep, row, point, k]
+                    changes[sweep, row, point, k] = base[row, k] + total
+
+
+@kernel
+def find_jumps(curves: Floats, leaves: Ints, node: Ints, time: Ints, jumps: Floats) -> int:
+    """List the jumps of the leaves' curves (nodes, times, [hazard, survival]), and count them."""
+    found = 0
+    for leaf in leaves:
+        hazard, survival = 0.0, 1.0
+        for step in range(curves.shape[1]):
+            if curves[leaf, step, 0] != hazard or curves[leaf, step, 1] != survival:
+                node[found], time[found] = leaf, step
+                jumps[found, 0], jumps[found, 1] = (
+                    curves[leaf, step, 0] - hazard,
+                    curves[leaf, step, 1] - survival,
+                )
+                hazard, survival = curves[leaf, step, 0], curves[leaf, step, 1]
+                found += 1
+    return found

@@ -1,0 +1,96 @@
+"""What the leaves of an ensemble add up, for a given query."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.models.links import Link, Readout
+from pdwidget.models.query import Query
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """`readout.finish` of `offsets` plus the sum of the chosen trees answers a query."""
+
+    trees: Ints
+    first_margin: Ints  # per chosen tree, where its values are added
+    values: Floats  # nodes by consecutive margins
+    offsets: Floats
+    readout: Readout
+
+
+class Leaves(Protocol):
+    def terms(self, query: Query) -> Terms: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Margins:
+    """Each tree adds one value to the margin in `margin_of_tree`, or a value to every margin."""
+
+    values: Floats  # nodes by one, or by margins
+    margin_of_tree: Ints
+    offsets: Floats
+    link: Link
+
+    def terms(self, query: Query) -> Terms:
+        readout = self.link.readout(query, len(self.offsets))
+        wanted, values = readout.margins, self.values
+        place = np.full(len(self.offsets), -1)
+        if values.shape[1] > 1:
+            place[0], values = 0, values[:, wanted]
+        else:
+            place[wanted] = np.arange(len(wanted))
+        trees = np.flatnonzero(place[self.margin_of_tree] >= 0)
+        values = np.ascontiguousarray(values, dtype=float)
+        return Terms(trees, place[self.margin_of_tree[trees]], values, self.offsets[wanted], readout)
+
+
+@dataclass(frozen=True, eq=False)
+class LeafCurves:
+    """
+    A survival forest's leaves, as the jumps of their curves. A leaf of a few rows has a few jumps, so this
+    is a small fraction of the forest, whose every node stores both curves at every time.
+    """
+
+    trees: int
+    nodes: int
+    times: Floats
+    is_event_time: Bools
+    node: Ints
+    time: Ints
+    jumps: Floats  # of the hazard and of survival, already divided by the number of trees
+
+    @classmethod
+    def read(cls, trees: Sequence[tuple[Floats, Ints]], times: Floats, is_event_time: Bools) -> "LeafCurves":
+        """From each tree's curves (nodes, times, 2) and its leaves."""
+        from pdwidget.models.trees.kernels import find_jumps
+
+        most = max(len(leaves) for _, leaves in trees) * len(times)
+        node, time, jumps = np.empty(most, np.int32), np.empty(most, np.int32), np.empty((most, 2))
+        parts, nodes = [], 0
+        for curves, leaves in trees:
+            found = find_jumps(curves, leaves, node, time, jumps)
+            parts.append((node[:found] + nodes, time[:found].copy(), jumps[:found] / len(trees)))
+            nodes += len(curves)
+        node, time, jumps = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return cls(len(trees), nodes, times, is_event_time, node, time, jumps)
+
+    def terms(self, query: Query) -> Terms:
+        """Each quantity is a start plus a weighted sum of jumps, with weights that depend on the time alone."""
+        horizons = np.array(query.times)[:, None]
+        if query.quantity == "surv":
+            curve, weights, offsets = 1, self.times <= horizons, np.ones(len(horizons))
+        elif query.quantity == "rmst":
+            curve, weights, offsets = 1, np.maximum(horizons - self.times, 0), horizons[:, 0]
+        elif query.quantity == "cumhaz":
+            curve, weights, offsets = 0, self.times <= horizons, np.zeros(len(horizons))
+        else:
+            curve, weights, offsets = 0, np.cumsum(self.is_event_time[::-1])[None, ::-1], np.zeros(1)
+        sums = [
+            np.bincount(self.node, weight[self.time] * self.jumps[:, curve], self.nodes) for weight in weights
+        ]
+        trees, values = np.arange(self.trees), np.column_stack(sums).astype(float, copy=False)
+        return Terms(trees, trees * 0, values, offsets, Readout(list(range(len(sums)))))
