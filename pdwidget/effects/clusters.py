@@ -1,0 +1,22 @@
+"""Groups of ICE lines that have the same shape."""
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats, Ints
+
+# Shapes that agree to this many digits of the predictions differ only by rounding.
+_DIGITS = 9
+
+
+def shape_clusters(ice: Floats, k: int, seed: int) -> Ints:
+    """k-means on the lines less their own means. Label 0 is the largest cluster; there may be under k."""
+    from sklearn.cluster import KMeans
+
+    ice = ice[:, np.isfinite(ice).all(axis=0)]
+    size = np.abs(ice).max(initial=0)
+    if size == 0:
+        return np.zeros(len(ice), dtype=int)
+    shapes = np.round((ice - ice.mean(axis=1, keepdims=True)) / size, _DIGITS)
+    k = min(k, len(np.unique(shapes, axis=0)))
+    labels = KMeans(k, n_init=4, random_state=seed).fit_predict(shapes)
+    return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]

@@ -1,0 +1,159 @@
+"""Gaussian, binomial and Cox regressions on a design matrix, with one kind of answer."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import optimize, special, stats
+
+from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.errors import missing_extra
+from pdwidget.common.progress import warn
+from pdwidget.common.scales import Family
+from pdwidget.effects.risk_sets import RiskSets, step_at
+
+# Shares of a column's size and of its spread, below which it is constant, or a sum of earlier columns.
+_CONSTANT, _ALIASED = 1e-12, 1e-6
+# A standard error, in log-odds or log hazard per standard deviation, that only an infinite coefficient has.
+_UNBOUNDED = 100.0
+
+
+@dataclass(frozen=True, eq=False)
+class Regression:
+    """Arrays have the intercept first, except for Cox. A column that adds nothing has NaN in them."""
+
+    family: Family
+    estimate: Floats
+    se: Floats
+    p_value: Floats
+    statistics: dict[str, float]  # in the words and the order of a summary
+    slopes: Floats  # one for each column; 0 where it adds nothing
+    centres: Floats  # the columns' means
+    offset: float  # the linear predictor at `centres`
+    baseline: tuple[Floats, Floats] | None  # Cox: times, and the cumulative hazard at `centres`
+
+    def predict(self, design: Floats, time: float | None = None) -> Floats:
+        """The response, the probability or the log relative hazard; with a `time`, survival."""
+        linear = self.offset + (design - self.centres) @ self.slopes
+        if self.baseline is not None and time is not None:
+            return np.exp(-step_at(*self.baseline, time, before=0) * np.exp(linear))
+        return special.expit(linear) if self.family == "classification" else linear
+
+
+def require_statsmodels() -> None:
+    try:
+        import statsmodels.genmod.generalized_linear_model  # noqa: F401
+    except ImportError as error:
+        raise missing_extra("statsmodels", "surrogate") from error
+
+
+def regress(design: Floats, family: Family, y: Floats, event: Bools | None, weights: Floats) -> Regression:
+    """`y` is the response, 0 or 1, or times with `event`. Weights are positive and relative."""
+    weights = weights / weights.mean()
+    centres = np.average(design, axis=0, weights=weights)
+    spreads = np.sqrt(np.average((design - centres) ** 2, axis=0, weights=weights))
+    used = np.flatnonzero(spreads > _CONSTANT * np.abs(centres))
+    standard = (design[:, used] - centres[used]) / spreads[used]
+    independent = _independent(standard)
+    used, standard = used[independent], standard[:, independent]
+    if len(y) <= len(used) + 1:
+        raise ValueError(
+            f"features: {len(y):,} rows cannot support {len(used) + 1:,} coefficients. "
+            "Pass fewer features or a larger penalty."
+        )
+    if event is None:
+        (beta, covariance, statistics), baseline = _glm(standard, family, y, weights), None
+    else:
+        beta, covariance, statistics, baseline = _cox(standard, y, event, weights)
+    if family != "regression" and not (np.diag(covariance) < _UNBOUNDED**2).all():
+        warn(
+            "A term of the surrogate separates the outcomes completely, so its coefficient and error "
+            "mean nothing. Pass fewer features or a larger penalty."
+        )
+    # From the standardised columns back to the user's units.
+    first = int(event is None)
+    back = np.full((first + len(centres), len(beta)), np.nan)
+    back[first + used] = np.eye(len(beta))[first:] / spreads[used, None]
+    if first:
+        back[0] = np.append(1, -centres[used] / spreads[used])
+    estimate, se = back @ beta, np.sqrt(np.abs(((back @ covariance) * back).sum(axis=1)))
+    estimate[first:][np.setdiff1d(np.arange(len(centres)), used)] = np.nan
+    se[np.isnan(estimate)] = np.nan
+    law = stats.t(len(y) - len(beta)) if family == "regression" else stats.norm
+    with np.errstate(divide="ignore", invalid="ignore"):
+        p_value = 2 * law.sf(np.abs(estimate / se))
+    slopes, offset = np.nan_to_num(estimate[first:]), float(beta[0]) if first else 0.0
+    return Regression(family, estimate, se, p_value, statistics, slopes, centres, offset, baseline)
+
+
+def _independent(standard: Floats) -> Bools:
+    """The columns that earlier ones do not span, by a Cholesky sweep that skips the others."""
+    rest = standard.T @ standard
+    least = _ALIASED**2 * np.diag(rest)
+    keep = np.zeros(len(rest), dtype=bool)
+    for j in range(len(rest)):
+        keep[j] = rest[j, j] > least[j]
+        if keep[j]:
+            rest[j:, j:] -= np.outer(rest[j:, j], rest[j, j:] / rest[j, j])
+    return keep
+
+
+def _glm(
+    design: Floats, family: Family, y: Floats, weights: Floats
+) -> tuple[Floats, Floats, dict[str, float]]:
+    from statsmodels.genmod import families
+    from statsmodels.genmod.generalized_linear_model import GLM
+
+    gaussian = family == "regression"
+    law = families.Gaussian() if gaussian else families.Binomial()
+    with warnings.catch_warnings():
+        # They are all of separation, which `regress` reports in its own words, or of a perfect fit.
+        warnings.simplefilter("ignore")
+        fit = GLM(y, np.column_stack([np.ones(len(y)), design]), family=law, var_weights=weights).fit()
+        statistics = {
+            "Null deviance": law.deviance(y, np.full(len(y), np.average(y, weights=weights)), weights),
+            "Residual deviance": fit.deviance,
+            "Residual degrees of freedom": fit.df_resid,
+            "Dispersion": fit.scale,
+            # The variance is a parameter too, as R counts it and statsmodels does not.
+            "AIC": fit.aic + 2 * gaussian,
+        }
+    return fit.params, fit.cov_params(), statistics
+
+
+def _cox(
+    design: Floats, time: Floats, event: Bools, weights: Floats
+) -> tuple[Floats, Floats, dict[str, float], tuple[Floats, Floats]]:
+    """Breslow's partial likelihood. Neither statsmodels nor scikit-survival takes row weights."""
+    if not event.any():
+        raise ValueError("y has no events, so a Cox model cannot be fitted.")
+    sets = RiskSets.of(event, time, weights)
+
+    def loss(beta: Floats) -> tuple[Any, Floats]:
+        linear = design @ beta
+        linear -= linear.max()
+        risks = weights * np.exp(linear)
+        value = special.xlogy(sets.events, sets.at_risk(risks)).sum() - (weights * event) @ linear
+        return value, design.T @ (risks * np.cumsum(sets.hazards(risks))[sets.places] - weights * event)
+
+    def information(beta: Floats) -> Floats:
+        risks = weights * special.softmax(design @ beta)
+        expected = risks * np.cumsum(sets.hazards(risks))[sets.places]
+        means = np.array([sets.at_risk(risks * column) for column in design.T]) / sets.at_risk(risks)
+        return (design.T * expected) @ design - (means * sets.events) @ means.T
+
+    beta = none = np.zeros(design.shape[1])
+    covariance = np.zeros((0, 0))
+    if len(beta):
+        beta = optimize.minimize(loss, none, jac=True, hess=information, method="trust-exact", tol=1e-8).x
+        covariance = np.linalg.pinv(information(beta), rcond=0, hermitian=True)
+    deviance = 2 * loss(beta)[0]
+    statistics = {
+        "Events": event.sum(),
+        "Null deviance": 2 * loss(none)[0],
+        "Residual deviance": deviance,
+        "AIC": deviance + 2 * len(beta),
+    }
+    hazard = np.cumsum(sets.hazards(weights * np.exp(design @ beta)))
+    return beta, covariance, statistics, (sets.times, hazard)

@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+from sksurv.nonparametric import kaplan_meier_estimator, nelson_aalen_estimator
+
+from pdwidget.effects.observed import histogram, observed_survival, quantile_bins
+
+
+def test_survival_equals_scikit_survivals_on_repeated_rows():
+    rng = np.random.default_rng(0)
+    event, time, weights = rng.random(80) < 0.6, rng.integers(1, 20, 80).astype(float), rng.integers(1, 4, 80)
+    repeated = event.repeat(weights), time.repeat(weights)
+    for quantity, estimator in (("surv", kaplan_meier_estimator), ("cumhaz", nelson_aalen_estimator)):
+        times, expected = estimator(*repeated)
+        np.testing.assert_allclose(
+            [observed_survival(quantity, event, time, weights, t) for t in times], expected
+        )
+
+
+@pytest.mark.parametrize("horizon", [0.5, 3, 4.5, 20])
+def test_with_no_censoring_rmst_is_the_mean_of_the_cut_times(horizon):
+    time = np.array([1.0, 3, 3, 8])
+    found = observed_survival("rmst", np.ones(4, dtype=bool), time, np.ones(4), horizon)
+    assert found == pytest.approx(time.clip(max=horizon).mean())
+
+
+def test_survival_past_the_last_censoring_is_unknown():
+    assert np.isnan(observed_survival("surv", np.array([True, False]), np.array([1.0, 2]), np.ones(2), 3))
+
+
+def test_whole_numbers_make_no_comb():
+    assert set(histogram(np.arange(50.0).repeat(10), whole=True)[1]) == {20}
+
+
+def test_bins_are_even_and_keep_ties_together():
+    assert set(np.bincount(quantile_bins(np.arange(500.0)))) == {50}
+    assert np.bincount(quantile_bins(np.append(np.zeros(980), np.arange(1, 21)))).tolist() == [980, 20]

@@ -1,0 +1,121 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
+
+from pdwidget.effects.surrogate.regression import regress
+from pdwidget.effects.surrogate.spline import fit_spline, trend
+
+ONES = np.ones(300)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def X(rng):
+    return rng.normal(5, 1, size=(300, 3))
+
+
+@pytest.fixture
+def survival(rng, X):
+    return np.ceil(5 * rng.exponential(np.exp(X[:, 0] - X[:, 1]))), rng.random(300) < 0.7
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+def test_a_spline_follows_a_smooth_curve_and_holds_its_ends(unit):
+    x, fine = np.linspace(0, 6, 50), np.linspace(-2, 8, 500)
+    spline = fit_spline(x * unit, np.sin(x) * unit, None)
+    np.testing.assert_allclose(spline(fine * unit) / unit, np.sin(fine.clip(0, 6)), atol=2e-3)
+
+
+def test_a_spline_smooths_noise(rng):
+    x = np.linspace(0, 1, 50)
+    assert np.abs(fit_spline(x, x + rng.normal(0, 0.1, 50), None)(x) - x).mean() < 0.04
+
+
+@pytest.mark.parametrize("points", [2, 3, 9, 10, 50])
+@pytest.mark.parametrize("direction", [None, "up"])
+def test_a_straight_line_stays_straight_on_a_skewed_grid(points, direction):
+    x, fine = np.geomspace(1, 1e6, points), np.geomspace(1, 1e6, 300)
+    np.testing.assert_allclose(fit_spline(x, 3 * x, direction)(fine), 3 * fine, atol=1e-2)
+
+
+@pytest.mark.parametrize("points", [1, 2, 6, 50])
+@pytest.mark.parametrize(("direction", "sign"), [("up", 1), ("down", -1)])
+def test_a_monotonic_spline_is_monotonic_everywhere(rng, points, direction, sign):
+    x = np.sort(rng.exponential(size=points))
+    spline = fit_spline(x, sign * x + np.sin(9 * x), direction)
+    assert (sign * np.diff(spline(np.linspace(-5, 15, 20_000))) > -1e-14).all()
+
+
+def test_the_trend_is_the_direction_that_fits_best():
+    x = np.linspace(0, 1, 30)
+    assert (trend(x, (x - 0.3) ** 2), trend(x, (x - 0.7) ** 2)) == ("up", "down")
+
+
+def test_gaussian_equals_weighted_least_squares_in_any_units(rng, X):
+    y, weights, units = X @ [1, -2, 0] + rng.normal(size=300), rng.random(300), np.array([1e-15, 1, 1e15])
+    fit, reference = (
+        regress(X * units, "regression", y, None, weights),
+        sm.WLS(y, sm.add_constant(X), weights).fit(),
+    )
+    np.testing.assert_allclose(fit.estimate * [1, *units], reference.params)
+    np.testing.assert_allclose(fit.se * [1, *units], reference.bse)
+    np.testing.assert_allclose(fit.p_value, reference.pvalues, rtol=1e-6)
+    np.testing.assert_allclose(fit.predict(X * units), reference.fittedvalues)
+
+
+def test_aic_counts_the_variance(rng, X):
+    y = rng.normal(size=300)
+    aic = regress(X, "regression", y, None, ONES).statistics["AIC"]
+    assert aic == pytest.approx(sm.OLS(y, sm.add_constant(X)).fit().aic + 2)
+
+
+def test_binomial_equals_logit(rng, X):
+    y = (X[:, 0] + rng.logistic(size=300) > 5).astype(float)
+    fit, reference = regress(X, "classification", y, None, ONES), sm.Logit(y, sm.add_constant(X)).fit(disp=0)
+    np.testing.assert_allclose([fit.estimate, fit.se], [reference.params, reference.bse], rtol=1e-4)
+    np.testing.assert_allclose(fit.predict(X), reference.predict())
+    assert fit.statistics["AIC"] == pytest.approx(reference.aic)
+    assert fit.statistics["Null deviance"] == pytest.approx(-2 * reference.llnull)
+
+
+def test_separation_is_reported(X):
+    with pytest.warns(UserWarning, match="separates the outcomes"):
+        regress(X, "classification", (X[:, 0] > 5).astype(float), None, ONES)
+
+
+def test_cox_equals_statsmodels_and_scikit_survival(X, survival):
+    time, event = survival
+    fit, reference = regress(X, "survival", time, event, ONES), sm.PHReg(time, X, event).fit()
+    np.testing.assert_allclose([fit.estimate, fit.se], [reference.params, reference.bse], rtol=1e-6)
+    assert fit.statistics["Residual deviance"] == pytest.approx(-2 * reference.llf)
+    curves = CoxPHSurvivalAnalysis().fit(X, Surv.from_arrays(event, time)).predict_survival_function(X)
+    np.testing.assert_allclose(fit.predict(X, 4), [curve(4) for curve in curves], rtol=1e-5)
+    assert (fit.predict(X, 0.5) == 1).all()
+
+
+def test_a_weight_in_cox_acts_as_repeated_rows(rng, X, survival):
+    times = rng.integers(1, 4, 300)
+    repeated = [values.repeat(times, axis=0) for values in (X, *survival, ONES)]
+    np.testing.assert_allclose(
+        regress(X, "survival", *survival, times).estimate,
+        regress(repeated[0], "survival", *repeated[1:]).estimate,
+        rtol=1e-6,
+    )
+
+
+@pytest.mark.parametrize("family", ["regression", "classification", "survival"])
+def test_constant_and_collinear_columns_get_no_coefficient(X, survival, family):
+    time, event = survival
+    outcome = (time, event) if family == "survival" else (event.astype(float), None)
+    padded = np.column_stack([0.1 * ONES, X, 0 * ONES, X @ [1, 2, 3]])
+    fit, plain = regress(padded, family, *outcome, ONES), regress(X, family, *outcome, ONES)
+    assert np.isnan(fit.estimate[-6:]).tolist() == [True, False, False, False, True, True]
+    np.testing.assert_allclose(fit.estimate[np.isfinite(fit.se)], plain.estimate)
+    np.testing.assert_allclose(fit.predict(padded), plain.predict(X))
+    assert np.ptp(regress(padded[:, :1], family, *outcome, ONES).predict(padded[:, :1])) == 0
