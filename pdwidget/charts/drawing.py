@@ -1,0 +1,143 @@
+"""One panel, ready to draw: its look and its tables."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from pdwidget.charts import tables
+from pdwidget.charts.axes import XAxis, YAxis
+from pdwidget.charts.layers import GAP_ROOM, Layers, Look
+from pdwidget.charts.overlays import Focus, Subset
+from pdwidget.charts.panel import Line, Panel
+from pdwidget.charts.plot import Plot, Table, drawable, source
+from pdwidget.charts.ranges import Range
+from pdwidget.charts.series import Key, Series, key, nth
+from pdwidget.charts.theme import Theme
+from pdwidget.common.arrays import Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    panel: Panel
+    look: Look
+    tables: dict[str, Table]
+    ice: tables.Ice | None
+    y_domain: Range
+    width: float  # of the plotting area
+    height: float
+
+    @property
+    def all_parts(self) -> frozenset[str]:
+        """In an export, ICE lines are marks like any other."""
+        return self.look.parts | ({"ice"} if self.ice else set())
+
+    def all_tables(self) -> dict[str, Table]:
+        return self.tables | ({"ice": self.ice.table()} if self.ice else {})
+
+    def plot(self, name: str, **changes: Any) -> Plot:
+        look, data = replace(self.look, parts=self.all_parts, **changes), self.all_tables()
+        layers = Layers(look, lambda table: source(f"{name}_{table}"), list(self.y_domain)).all()
+        chart = alt.LayerChart(layer=layers, width=round(self.width, 1), height=self.height)
+        return Plot(chart, {f"{name}_{table}": columns for table, columns in data.items()})
+
+
+def template(look: Look) -> alt.LayerChart:
+    """For the live view, which fills the named tables and sets `y_domain`."""
+    layers = Layers(look, source, {"expr": "y_domain"}).all()
+    return alt.LayerChart(layer=layers, params=[alt.VariableParameter(name="y_domain", value=[0, 1])])
+
+
+def draw(
+    panel: Panel,
+    styles: dict[Key, Series],
+    subsets: Sequence[Subset],
+    y_domain: Range,
+    size: tuple[float, float],
+    theme: Theme,
+    focus: Focus | None = None,
+    y_labels: bool = True,
+) -> Drawing:
+    """`size` is the width with the axis, and the height of the plotting area."""
+    axis, y = panel.axis, YAxis.of(y_domain, theme)
+    width = max(size[0] - y.extent * y_labels - GAP_ROOM * theme.font_size * axis.has_gap, 40)
+    series = [styles[key(line)] for line in panel.lines]
+    labels = [each.label for each in series]
+    lines = list(zip(labels, panel.lines, strict=True))
+    marked = {}
+    for style, subset, chosen, mean in _subset_means(panel, styles, subsets, theme):
+        series.append(style)
+        lines.append((style.label, mean))
+        marked[style.label] = (subset, chosen)
+
+    data = {"curve": tables.curve_table(axis, lines, focus), **_ground(panel, focus)}
+    if focus and focus.observed is not None:
+        data["observed"] = tables.observed_table(axis, focus.observed)
+        series.append(Series(tables.OBSERVED, theme.muted, shape="diamond", joined=False))
+    groups = focus.groups if focus else ()
+    series += [nth(label, at, 0, theme, joined=False) for at, (label, _) in enumerate(groups)]
+
+    step = width / max(axis.size, 1)
+    roomy = "counts" in data and theme.text_width(f"n={data['counts']['rows'].max()}") * 0.9 < step
+    wanted = {
+        "band": any(line.lower is not None for line in panel.lines),
+        "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
+        "gap": axis.has_gap,
+        "zero": panel.reference is not None or any(line.method == "causal" for line in panel.lines),
+        "rows": axis.counts is not None,
+        "counts": roomy,
+        "count_bars": "counts" in data and not roomy,
+        "groups": bool(groups),
+    } | {name: name in data for name in ("rug", "histogram", "observed")}
+    look = Look(
+        XAxis.of(axis, width, theme, log=bool(focus and focus.log_x)),
+        y,
+        tuple(series),
+        theme,
+        frozenset(name for name, present in wanted.items() if present),
+        dodge=min(round(0.7 * min(step, 50) / len(lines)), 8) if len(lines) > 1 else 0,
+        y_labels=y_labels,
+    )
+    return Drawing(panel, look, data, tables.ice_of(panel, labels, marked), y_domain, width, size[1])
+
+
+def _ground(panel: Panel, focus: Focus | None) -> dict[str, Table]:
+    axis = panel.axis
+    if axis.kind == "categorical":
+        name, table = "counts", tables.count_table(axis)
+    elif focus and focus.histogram and axis.size > 1:
+        name, table = "histogram", tables.histogram_table(axis, *focus.histogram)
+    else:
+        name, table = "rug", tables.rug_table(axis)
+    return {} if table is None else {name: table}
+
+
+def _subset_means(
+    panel: Panel, styles: dict[Key, Series], subsets: Sequence[Subset], theme: Theme
+) -> Iterator[tuple[Series, Subset, Ints, Line]]:
+    """For each subset, its ICE lines and their mean: over the groups of `by`, but per model and class."""
+    carriers = [line for line in panel.lines if line.ice is not None]
+    if not carriers or not subsets:
+        return
+    values, rows = tables.pooled_ice(panel)
+    sources = list(dict.fromkeys((line.model, line.target) for line in carriers))
+    source_of = np.repeat(
+        [sources.index((line.model, line.target)) for line in carriers],
+        [len(line.estimate if line.ice is None else line.ice) for line in carriers],
+    )
+    for number, subset in enumerate(subsets):
+        weight_of = dict(zip(subset.rows.tolist(), subset.weights.tolist(), strict=True))
+        for at, names in enumerate(sources):
+            chosen = np.flatnonzero(np.isin(rows, subset.rows) & (source_of == at))
+            weights = np.array([weight_of[row] for row in rows[chosen].tolist()])
+            if not weights.sum():
+                continue
+            suffix = [str(name) for name in names if name is not None and len(sources) > 1]
+            label = drawable(" · ".join([subset.label, *suffix]))
+            taken = len(styles) + number
+            style = nth(label, taken, at if theme.in_colour else taken + at, theme)
+            if subset.brushed:
+                style = replace(style, colour=theme.highlight)
+            yield style, subset, chosen, Line(np.average(values[chosen], axis=0, weights=weights))

@@ -1,0 +1,205 @@
+"""The marks of a panel, defined once for the live view, the exports and the facet chart."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+
+from pdwidget.charts.axes import XAxis, YAxis
+from pdwidget.charts.series import Series, encoded
+from pdwidget.charts.theme import Theme
+from pdwidget.common.methods import MISSING
+
+# In font sizes: the room for the missing value, right of the axis; and half the length of its ICE ticks.
+GAP_ROOM, GAP_TICK = 5.2, 0.8
+
+
+@dataclass(frozen=True)
+class Look:
+    """All that a panel's template depends on. While it stays equal, the live view only swaps data."""
+
+    x: XAxis
+    y: YAxis
+    series: tuple[Series, ...]
+    theme: Theme
+    # What to draw: ice, band, dots, gap, zero, rug, rows, counts, count_bars, histogram, observed, groups.
+    parts: frozenset[str]
+    dodge: float = 0
+    y_labels: bool = True
+    note: str | None = None
+
+    @property
+    def gap_offset(self) -> float:
+        return 0.56 * GAP_ROOM * self.theme.font_size
+
+
+class Layers:
+    """
+    `table(name)` starts a layer on one of the panel's tables.
+    `y_domain` is two numbers, an `{"expr": ...}` that gives them, or `None` to fit the data.
+    """
+
+    def __init__(
+        self, look: Look, table: Callable[[str], Any], y_domain: Any, x: Any = None, legend: Any = None
+    ) -> None:
+        self.look, self.table, self.theme = look, table, look.theme
+        self.x = x or look.x.channel(alt.X, "x", look.theme)
+        self.y = lambda field: look.y.channel(field, y_domain or alt.Undefined, look.y_labels)
+        self.levels = look.x.kind == "categorical"
+        self.window = y_domain["expr"] if isinstance(y_domain, dict) else y_domain and str(list(y_domain))
+        self.colour = encoded(alt.Color, look.series, "colour", legend, field="curve" if legend else "series")
+        self.dash = encoded(
+            alt.StrokeDash, look.series, "dash", legend, field="curve" if legend else "series"
+        )
+        self.stroke = encoded(alt.Stroke, look.series, "colour")
+        self.fill = encoded(alt.Fill, look.series, "colour")
+        self.shape = encoded(alt.Shape, look.series, "shape")
+
+    def all(self) -> list[Any]:
+        """Back to front."""
+        return [
+            *self._ground(),
+            *self._ice(),
+            *self._curves(),
+            *self._points(0),
+            *self._points(1),
+            *self._annotations(),
+        ]
+
+    def _ground(self) -> Iterator[Any]:
+        """Where the rows are."""
+        parts, muted, size = self.look.parts, self.theme.muted, self.theme.font_size
+        floor = {"x": self.x, "y": alt.value("height"), "y2": alt.value("height")}
+        if "histogram" in parts:
+            height = {"expr": f"-{self.theme.panel_height / 5} * datum.share"}
+            bars = self.table("histogram").mark_rect(
+                color=muted, y2Offset=height, opacity=0.22, x2Offset=-0.5
+            )
+            yield bars.encode(**floor, x2=alt.X2(field="x2"), tooltip=[_tip("rows", "Rows", ",")])
+        if "rug" in parts:
+            rug = self.table("rug").mark_rule(color=muted, y2Offset=-size / 2, opacity=0.5, strokeWidth=0.75)
+            yield rug.encode(**floor)
+        if "counts" in parts:
+            counts = self.table("counts").mark_text(y="height", dy=-3, baseline="bottom", fontSize=size - 1.5)
+            yield counts.transform_calculate(text="'n=' + datum.rows").encode(x=self.x, text="text:N")
+        if "count_bars" in parts:
+            height = {"expr": f"-1 - {size} * datum.share"}
+            bars = self.table("counts").mark_rule(
+                color=muted, y2Offset=height, opacity=0.35, strokeWidth=size / 2
+            )
+            yield bars.encode(**floor, tooltip=[_tip("rows", "Rows", ",")])
+        if "zero" in parts:
+            zero = self.table("curve").transform_aggregate(n="count()").transform_calculate(zero="0")
+            yield zero.mark_rule(color=muted, strokeWidth=0.75, clip=True).encode(y=self.y("zero"))
+
+    def _ice(self) -> Iterator[Any]:
+        if "ice" not in self.look.parts:
+            return
+        thin = {"strokeWidth": self.theme.stroke / 2.25, "style": "ice"}
+        faint = {
+            "stroke": self.stroke,
+            "opacity": alt.Opacity(field="opacity", type="quantitative", scale=None),
+        }
+        lines = (
+            self.table("ice").transform_flatten(["xs", "ys"], ["x", "estimate"]).mark_line(clip=True, **thin)
+        )
+        yield lines.encode(x=self.x, y=self.y("estimate"), detail="line:N", **faint)
+        if "gap" in self.look.parts:
+            middle, half = self.look.gap_offset, GAP_TICK * self.theme.font_size
+            ends = {"xOffset": middle - half, "x2Offset": middle + half}
+            ticks = self.table("ice").transform_filter(self._visible("missing")).mark_rule(**ends, **thin)
+            yield ticks.encode(x=alt.value("width"), x2=alt.value("width"), y=self.y("missing"), **faint)
+
+    def _curves(self) -> Iterator[Any]:
+        if self.levels:
+            return
+        curve = self.table("curve").transform_filter("!datum.place")
+        if "band" in self.look.parts:
+            ribbon = curve.mark_area(clip=True, opacity=0.2 if self.theme.in_colour else 0.15, style="band")
+            yield ribbon.encode(x=self.x, y=self.y("lower"), y2=alt.Y2(field="upper"), fill=self.fill)
+        line = curve.mark_line(clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
+        yield line.encode(x=self.x, y=self.y("estimate"), color=self.colour, strokeDash=self.dash)
+        if self.theme.in_colour:
+            targets = curve.mark_circle(size=260, color="transparent", clip=True)
+            yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())
+
+    def _points(self, place: int) -> Iterator[Any]:
+        """Points with their intervals: on the axis, or, for the missing value, beside it."""
+        look, size = self.look, self.theme.font_size
+        if place and "gap" not in look.parts:
+            return
+        at: dict[str, Any] = {"x": "width"} if place else {}
+        x = {} if place else {"x": self.x}
+        start = look.gap_offset if place else 0
+        here = "datum.place" if place else "!datum.place"
+        if "observed" in look.parts:
+            seen = self.table("observed").transform_filter(f"{here} && {self._visible('estimate')}")
+            shift = start + (0.7 * size if place or self.levels else 0)
+            tips = [_tip("estimate", "Observed", look.y.numbers), _tip("rows", "Rows", ",")]
+            yield seen.mark_point(
+                **at, filled=True, xOffset=shift, size=4 * size, opacity=0.9, style="observed"
+            ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=tips)
+
+        apart = place or self.levels
+        if not apart and "dots" not in look.parts:
+            return
+        points = self.table("curve").transform_filter(here if apart else f"{here} && datum.dot")
+        at["xOffset"] = {"expr": f"{start} + {look.dodge if apart else 0} * datum.dodge"}
+        if apart and "band" in look.parts:
+            # Marks beside the axis cannot be clipped to the panel, so they are cut to its range.
+            cut = {
+                end: f"clamp(datum.{end}, {self.window}[0], {self.window}[1])"
+                if self.window
+                else f"datum.{end}"
+                for end in ("lower", "upper")
+            }
+            known = points.transform_filter("isValid(datum.lower)").transform_calculate(**cut)
+            yield known.mark_rule(**at, strokeWidth=0.7 * self.theme.stroke, style="band").encode(
+                **x, y=self.y("lower"), y2=alt.Y2(field="upper"), stroke=self.stroke
+            )
+        points = points.transform_filter(self._visible("estimate"))
+        yield points.mark_point(
+            **at, filled=True, size=(5 if apart else 3) * size, opacity=1, style="mean"
+        ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=self._tooltip())
+        if "groups" in look.parts:
+            numbered = points.transform_filter("isValid(datum.group)")
+            yield numbered.mark_text(**at, dx=0.8 * size, dy=-0.6 * size).encode(
+                **x, y=self.y("estimate"), text="group:Q"
+            )
+
+    def _annotations(self) -> Iterator[Any]:
+        size = self.theme.font_size
+        if "gap" in self.look.parts:
+            once = self.table("curve").transform_filter("datum.place").transform_aggregate(n="count()")
+            place = {"x": "width", "y": "height", "dx": self.look.gap_offset, "dy": 6, "baseline": "top"}
+            yield once.transform_filter("datum.n").mark_text(**place, text=MISSING, color=self.theme.ink)
+        if self.look.note:
+            once = self.table("curve").transform_aggregate(n="count()")
+            place = {
+                "x": "width",
+                "y": 0,
+                "dy": -2,
+                "align": "right",
+                "baseline": "bottom",
+                "limit": 13 * size,
+            }
+            yield once.mark_text(**place, text=self.look.note, fontSize=size - 1.5, fontStyle="italic")
+
+    def _visible(self, field: str) -> str:
+        known = f"isValid(datum.{field})"
+        return f"{known} && inrange(datum.{field}, {self.window})" if self.window else known
+
+    def _tooltip(self) -> list[alt.Tooltip]:
+        numbers = self.look.y.numbers
+        tips = [_tip("series", "Curve")] if len(self.look.series) > 1 else []
+        tips += [_tip("at", "Value"), _tip("estimate", "Estimate", numbers)]
+        if "band" in self.look.parts:
+            tips += [_tip("lower", "Lower", numbers), _tip("upper", "Upper", numbers)]
+        return [*tips, _tip("rows", "Rows", ",")] if "rows" in self.look.parts else tips
+
+
+def _tip(field: str, title: str, numbers: str | None = None) -> alt.Tooltip:
+    if numbers is None:
+        return alt.Tooltip(field=field, type="nominal", title=title)
+    return alt.Tooltip(field=field, type="quantitative", title=title, format=numbers)

@@ -1,0 +1,48 @@
+"""What exploring adds to a figure: sets of ICE lines, and one enlarged panel."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from pdwidget.charts.panel import Panel
+from pdwidget.common.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
+    """Rows whose ICE lines stand out in every panel, with their mean."""
+
+    label: str
+    rows: Ints  # positions in X
+    weights: Floats
+    brushed: bool = False  # else a cluster
+
+
+class Observed(Protocol):
+    """The outcome itself, in bins of a feature or at its levels."""
+
+    @property
+    def values(self) -> Floats: ...
+    @property
+    def levels(self) -> tuple[str | None, ...]: ...
+    @property
+    def estimate(self) -> Floats: ...
+    @property
+    def count(self) -> Ints: ...
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalCurves:
+    times: Floats
+    labels: tuple[str, ...]  # values of the feature
+    curves: Floats  # (labels, times)
+    horizon: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    panel: Panel
+    histogram: tuple[Floats, Ints] | None = None  # edges and counts
+    observed: Observed | None = None
+    log_x: bool = False
+    groups: tuple[tuple[str, tuple[str, ...]], ...] = ()  # merged levels: a legend entry and its levels
+    over_time: SurvivalCurves | None = None

@@ -1,0 +1,101 @@
+"""A chart kept apart from its data, so that Altair never copies, checks or counts the rows."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import altair as alt
+import numpy as np
+
+from pdwidget.charts.theme import Chart, Theme, styled, theme_named
+
+Table = dict[str, Any]  # equally long columns: arrays of numbers, or lists
+
+SPACING = 14
+
+_NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff\ud800-\udfff]")
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    chart: Any  # refers to its tables by name
+    tables: dict[str, Table]
+
+    def finished(self, theme: str) -> Chart:
+        chart = styled(self.chart, theme_named(theme))
+        chart.datasets = {name: records(table) for name, table in self.tables.items()}
+        return chart
+
+
+def joined(plots: Sequence[Plot], across: bool, spacing: float = SPACING, **properties: Any) -> Plot:
+    concat: Any = alt.HConcatChart if across else alt.VConcatChart
+    chart = concat(alt.Undefined, [plot.chart for plot in plots], spacing=spacing, **properties)
+    return Plot(chart, {name: table for plot in plots for name, table in plot.tables.items()})
+
+
+def source(name: str) -> alt.Chart:
+    return alt.Chart(alt.NamedData(name))
+
+
+def records(table: Table) -> list[dict[str, Any]]:
+    columns = [_plain(column) for column in table.values()]
+    return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _plain(column: Any) -> list[Any]:
+    """JSON has no NaN."""
+    if not isinstance(column, np.ndarray):
+        return [_plain(cell) if isinstance(cell, np.ndarray) else cell for cell in column]
+    if column.dtype.kind != "f":
+        return column.tolist()
+    return np.where(np.isfinite(column), column.astype(object), None).tolist()  # type: ignore[call-overload]
+
+
+def stacked(tables: Sequence[Table]) -> Table:
+    """The rows of tables that have the same columns."""
+    return {
+        name: np.concatenate([table[name] for table in tables])
+        if isinstance(column, np.ndarray)
+        else [cell for table in tables for cell in table[name]]
+        for name, column in tables[0].items()
+    }
+
+
+def drawable(text: str) -> str:
+    """A control character would make an SVG file unreadable."""
+    return _NOT_IN_XML.sub(" ", text)
+
+
+def distinct(texts: Sequence[str]) -> list[str]:
+    """Drawable names that a scale can tell apart, by trailing spaces that a reader does not see."""
+    names: dict[str, None] = {}
+    for text in map(drawable, texts):
+        while text in names:
+            text += "\xa0"
+        names[text] = None
+    return list(names)
+
+
+def wrapped(text: str, width: float, theme: Theme) -> tuple[str, ...]:
+    """A title in lines of about equal length that fit `width`."""
+    text = drawable(text)
+    letters = max(int(len(text) * width / max(theme.text_width(text), 1)), 8)
+    if len(text) <= letters:
+        return (text,)
+    lines = len(textwrap.wrap(text, letters))
+    fits = (
+        size for size in range(len(text) // lines, letters + 1) if len(textwrap.wrap(text, size)) <= lines
+    )
+    longest_word = min(max(map(len, text.split()), default=0), letters)
+    return tuple(textwrap.wrap(text, max(next(fits), longest_word), max_lines=4, placeholder="…"))
+
+
+def title(lines: Sequence[str]) -> Any:
+    return lines[0] if len(lines) == 1 else list(lines)
+
+
+def y_title(label: str, height: float, theme: Theme) -> alt.TitleParams:
+    """One title beside all the rows of a grid."""
+    return alt.TitleParams(title(wrapped(label, height, theme)), orient="left", anchor="middle", offset=6)

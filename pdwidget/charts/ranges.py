@@ -1,0 +1,63 @@
+"""The y range that fits what is drawn."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from pdwidget.charts.panel import Panel
+from pdwidget.common.arrays import Floats
+from pdwidget.common.errors import check_number
+
+Range = tuple[float, float]
+
+# The rug and the counts sit in the lower margin.
+LOWER_MARGIN, UPPER_MARGIN = 0.12, 0.05
+
+
+def checked_range(y_range: Any) -> Range:
+    try:
+        low, high = y_range
+    except (TypeError, ValueError):
+        raise TypeError(f"y_range must be (low, high) or None, not {y_range!r}.") from None
+    check_number("y_range", low)
+    check_number("y_range", high)
+    if not -np.inf < low < high < np.inf:
+        raise ValueError(f"y_range must be two finite numbers, the lower first, not {y_range!r}.")
+    return float(low), float(high)
+
+
+def fitted(panels: Sequence[Panel], also: Iterable[Floats] = ()) -> Range:
+    """All of each curve and band, and the bulk of the ICE lines: a few extreme ones run off the panel."""
+    lines = [line for panel in panels for line in panel.lines]
+    whole = _finite([*(part for line in lines for part in (line.estimate, line.lower, line.upper)), *also])
+    ice = _finite([line.ice for line in lines])
+    if len(ice):
+        least, low, first, third, high, most = np.quantile(ice, [0, 0.05, 0.25, 0.75, 0.95, 1])
+        fence = 1.5 * (third - first)
+        whole = np.append(whole, np.clip([min(low, first - fence), max(high, third + fence)], least, most))
+    return with_margins(whole.min(), whole.max()) if len(whole) else (0.0, 1.0)
+
+
+def held(previous: Range, panels: Sequence[Panel], bounds: Range) -> Range:
+    """The range during a drag: as it was, or else once much wider, so that no curve leaves the panel."""
+    means = _finite([line.estimate for panel in panels for line in panel.lines])
+    if not len(means) or (previous[0] <= means.min() and means.max() <= previous[1]):
+        return previous
+    if np.isfinite(bounds).all():
+        return with_margins(*bounds)
+    low, high = min(previous[0], means.min()), max(previous[1], means.max())
+    return with_margins(max(2 * low - high, min(bounds[0], low)), 2 * high - low)
+
+
+def with_margins(low: float, high: float) -> Range:
+    size = max(abs(low), abs(high))
+    # A flat curve's rounding errors must not be blown up to fill the panel.
+    if high - low <= 1e-12 * size:
+        low, high = low - (0.1 * size or 1), high + (0.1 * size or 1)
+    return float(low - LOWER_MARGIN * (high - low)), float(high + UPPER_MARGIN * (high - low))
+
+
+def _finite(arrays: Sequence[Floats | None]) -> Floats:
+    values = np.concatenate([[], *(np.ravel(array) for array in arrays if array is not None)])
+    return values[np.isfinite(values)]

@@ -1,0 +1,166 @@
+"""A heat map of two features, with contour lines."""
+
+from itertools import product
+from typing import Any
+
+import altair as alt
+import numpy as np
+from contourpy import contour_generator
+
+from pdwidget.charts.axes import XAxis, positions, room_for_levels, tick_format
+from pdwidget.charts.panel import Axis
+from pdwidget.charts.plot import Plot, Table, drawable, source, stacked, title, wrapped
+from pdwidget.charts.theme import Theme, theme_named
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.methods import MISSING
+
+FADED = 0.35
+GAP_CELL = (8, 26)  # pixels past the axis
+
+
+def surface_plot(
+    a: Axis,
+    b: Axis,
+    values: Floats,
+    count: Ints,
+    label: str,
+    signed: bool,
+    theme_name: str,
+    width: float | None,
+) -> Plot:
+    """`a` runs across. `signed` values are shaded each way from zero."""
+    theme = theme_named(theme_name)
+    names = min(max(map(theme.text_width, b.texts)), 12 * theme.font_size)
+    width = (width or max(0.6 * theme.width, room_for_levels(a, theme) + 150)) - names - 35 - 45 * a.has_gap
+    height = max(min(0.8 * width, 2.2 * theme.panel_height), room_for_levels(b, theme))
+    i, j = np.indices(values.shape).reshape(2, -1)
+    tables = {
+        "cells": {
+            **_cell_columns(a, i, "x"),
+            **_cell_columns(b, j, "y"),
+            "value": values.ravel().astype(float),
+            "rows": count.ravel(),
+        }
+    }
+
+    x, y = _channel(a, "x", width, theme), _channel(b, "y", height, theme)
+    shared = {
+        "fill": _fill(values, label, signed, theme, width),
+        "opacity": alt.condition("datum.rows > 0", alt.value(1), alt.value(FADED)),
+        "tooltip": [
+            alt.Tooltip("x_text:N", title="Across"),
+            alt.Tooltip("y_text:N", title="Up"),
+            alt.Tooltip("value:Q", title="Estimate", format=".5~g"),
+            alt.Tooltip("rows:Q", title="Rows", format=","),
+        ],
+    }
+    near, far = GAP_CELL
+    beside, above = dict.fromkeys(["x", "x2"], alt.value("width")), dict.fromkeys(["y", "y2"], alt.value(0))
+    layers = []
+    for x_apart, y_apart in product(range(1 + a.has_gap), range(1 + b.has_gap)):
+        mark: dict[str, Any] = {"xOffset": near, "x2Offset": far} if x_apart else {}
+        mark |= {"yOffset": -near, "y2Offset": -far} if y_apart else {}
+        cells = source("cells").transform_filter(f"datum.x_apart == {x_apart} && datum.y_apart == {y_apart}")
+        layers.append(
+            cells.mark_rect(**mark).encode(
+                **shared, **(beside if x_apart else x), **(above if y_apart else y)
+            )
+        )
+
+    once = source("cells").transform_aggregate(n="count()")
+    gap = {"text": MISSING, "color": theme.ink}
+    if a.has_gap:
+        layers.append(
+            once.mark_text(x="width", y="height", dx=near, dy=6, align="left", baseline="top", **gap)
+        )
+    if b.has_gap:
+        layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **gap))
+    if contours := _contours(a, b, values):
+        tables["contours"] = contours
+        line = source("contours").mark_line(stroke="black", strokeWidth=0.8, opacity=0.5, style="contour")
+        layers.append(line.encode(x=x["x"], y=y["y"], detail="line:N", order="step:Q"))
+    return Plot(alt.layer(*layers, width=round(width), height=round(height)), tables)
+
+
+def _cell_columns(axis: Axis, points: Ints, name: str) -> Table:
+    """A numeric cell reaches halfway to its neighbours."""
+    on_axis, texts = np.minimum(points, axis.size - 1), axis.texts
+    columns: Table = {
+        f"{name}_apart": (points >= axis.size).astype(int),
+        f"{name}_text": [drawable(texts[point]) for point in points],
+    }
+    places = positions(axis)
+    if axis.kind == "categorical":
+        return columns | {name: [places[point] for point in on_axis]}
+    edges = _edges(axis)
+    return columns | {name: edges[on_axis], f"{name}2": edges[on_axis + 1]}
+
+
+def _edges(axis: Axis) -> Floats:
+    places = positions(axis)
+    if len(places) == 1:
+        return places[0] + np.array([-0.5, 0.5]) * (abs(places[0]) / 10 or 1)
+    halves = np.diff(places) / 2
+    return np.concatenate([[places[0] - halves[0]], places[:-1] + halves, [places[-1] + halves[-1]]])
+
+
+def _channel(axis: Axis, name: str, length: float, theme: Theme) -> dict[str, Any]:
+    across = name == "x"
+    ruler = XAxis.of(axis, length, theme)
+    if axis.kind != "categorical":
+        ruler = XAxis(ruler.kind, ruler.title, tuple(_edges(axis)[[0, -1]].tolist()))
+        end = (alt.X2 if across else alt.Y2)(field=f"{name}2")
+        return {name: ruler.channel(alt.X if across else alt.Y, name, theme), f"{name}2": end}
+    ruler = ruler if across else XAxis(ruler.kind, ruler.title, ruler.domain)
+    return {name: ruler.channel(alt.X if across else alt.Y, name, theme, cells=True)}
+
+
+def _fill(values: Floats, label: str, signed: bool, theme: Theme, width: float) -> alt.Fill:
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    scale: dict[str, Any] = {"scheme": "viridis"} if theme.in_colour else {"range": ["#f2f2f2", "#383838"]}
+    if signed:
+        high = max(-low, high) or 1
+        low = -high
+        scale = (
+            {"range": ["#2166ac", "#f7f7f7", "#d6600a"], "interpolate": "lab"} if theme.in_colour else scale
+        )
+    domain = [low, 0, high] if signed and theme.in_colour else [low, high]
+    legend = {
+        "title": title((*wrapped(label, width, theme), "(faded cells hold no rows)")),
+        "titleLimit": 0,
+        "orient": "bottom",
+        "gradientLength": min(width, 260),
+        "gradientThickness": 9,
+        "tickCount": 4,
+        "format": tick_format((low, high)),
+    }
+    return alt.Fill("value:Q", scale=scale | {"domain": domain}, legend=legend)
+
+
+def _contours(a: Axis, b: Axis, values: Floats) -> Table | None:
+    if "categorical" in (a.kind, b.kind) or min(a.size, b.size) < 2:
+        return None
+    heights = values[: a.size, : b.size].T
+    low, high = np.nanmin(heights), np.nanmax(heights)
+    if not high - low > 1e-12 * max(abs(low), abs(high)):
+        return None
+    tracer = contour_generator(positions(a), positions(b), heights, line_type="Separate")
+    traced = [(level, line) for level in _round_levels(low, high) for line in tracer.lines(level)]
+    tables = [
+        {
+            "line": np.full(len(line), at),
+            "step": np.arange(len(line)),
+            "height": np.full(len(line), level),
+            "x": np.asarray(line)[:, 0],
+            "y": np.asarray(line)[:, 1],
+        }
+        for at, (level, line) in enumerate(traced)
+    ]
+    return stacked(tables) if tables else None
+
+
+def _round_levels(low: float, high: float) -> Floats:
+    """Up to eight multiples of 1, 2 or 5 times a power of ten."""
+    power = 10 ** np.floor(np.log10((high - low) / 8))
+    step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= (high - low) / 8)
+    return step * np.arange(np.floor(low / step) + 1, np.ceil(high / step))

@@ -1,0 +1,151 @@
+"""A panel's numbers as the tables that its layers draw."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pdwidget.charts.axes import positions
+from pdwidget.charts.overlays import Focus, Observed, Subset
+from pdwidget.charts.panel import Axis, Line, Panel
+from pdwidget.charts.plot import Table, drawable, stacked
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.methods import MISSING
+
+MOST_DOTTED = 10
+OBSERVED = "Observed"
+
+
+@dataclass(frozen=True, eq=False)
+class Ice:
+    """The ICE lines of a panel. The live view paints them itself, and an export draws `table()`."""
+
+    axis: Axis
+    values: Floats  # (lines, points)
+    rows: Ints
+    series: list[str]
+    opacity: Floats
+
+    def table(self) -> Table:
+        size, lines = self.axis.size, len(self.values)
+        return {
+            "line": np.arange(lines),
+            "series": self.series,
+            "opacity": self.opacity,
+            "xs": [positions(self.axis)] * lines,
+            "ys": list(self.values[:, :size]),
+            "missing": self.values[:, size] if self.axis.has_gap else np.full(lines, np.nan),
+        }
+
+
+def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | None = None) -> Table:
+    """One row per point. `place` is 0 on the axis, and 1 for the missing value, which is drawn apart."""
+    points = len(axis.levels)
+    blank = np.full(points, np.nan)
+    shared = {
+        "x": _with_gap(positions(axis), axis),
+        "place": np.arange(points) >= axis.size,
+        "at": [drawable(text) for text in axis.texts],
+        "rows": blank if axis.counts is None else axis.counts.astype(float),
+    }
+    merged = {level: at for at, (_, levels) in enumerate(focus.groups) for level in levels} if focus else {}
+    groups = [merged.get(level or "") for level in axis.levels]
+    tables = []
+    for at, (label, line) in enumerate(lines):
+        known = np.pad(np.isfinite(line.estimate[: axis.size]), (1, 2))
+        alone = ~known[:points] & ~known[2 : points + 2]
+        recoloured = focus and merged and at == 0
+        tables.append(
+            {
+                **shared,
+                "series": [label if g is None else focus.groups[g][0] for g in groups]  # type: ignore[union-attr]
+                if recoloured
+                else [label] * points,
+                "estimate": line.estimate.astype(float),
+                "lower": blank if line.lower is None else line.lower,
+                "upper": blank if line.upper is None else line.upper,
+                "dot": alone | (axis.size <= MOST_DOTTED),
+                "dodge": np.full(points, at - (len(lines) - 1) / 2),
+                "group": np.array([np.nan if g is None else g + 1.0 for g in groups])
+                if recoloured
+                else blank,
+            }
+        )
+    return stacked(tables)
+
+
+def rug_table(axis: Axis) -> Table | None:
+    if axis.rug is None or not axis.size:
+        return None
+    rug = np.unique(axis.rug)
+    return {"x": rug[(rug >= axis.values[0]) & (rug <= axis.values[axis.size - 1])].astype(float)}
+
+
+def count_table(axis: Axis) -> Table | None:
+    if axis.counts is None or not axis.size:
+        return None
+    counts = axis.counts[: axis.size]
+    return {"x": positions(axis), "rows": counts, "share": counts / max(counts.max(), 1)}
+
+
+def histogram_table(axis: Axis, edges: Floats, counts: Ints) -> Table:
+    """Heights are densities, so that bins of unequal width compare fairly."""
+    density = counts / np.where(np.diff(edges) > 0, np.diff(edges), np.inf)
+    edges = np.clip(edges, axis.values[0], axis.values[axis.size - 1]).astype(float)
+    seen = (np.diff(edges) > 0) & (counts > 0)
+    share = density[seen] / (density[seen].max(initial=0) or 1)
+    return {"x": edges[:-1][seen], "x2": edges[1:][seen], "rows": counts[seen], "share": share}
+
+
+def observed_table(axis: Axis, observed: Observed) -> Table:
+    """Only what lies within the panel."""
+    apart = np.array([level == MISSING for level in observed.levels])
+    x: Any
+    if axis.kind == "categorical":
+        names = dict(zip(axis.levels, positions(axis), strict=False))
+        x = [names.get(level) for level in observed.levels]
+        inside = np.array([name is not None for name in x])
+    else:
+        x = np.asarray(observed.values, dtype=float)
+        inside = (x >= axis.values[0]) & (x <= axis.values[max(axis.size - 1, 0)])
+    kept = np.flatnonzero((inside | (apart & axis.has_gap)) & np.isfinite(observed.estimate))
+    return {
+        "x": [x[at] for at in kept] if isinstance(x, list) else x[kept],
+        "place": apart[kept],
+        "series": [OBSERVED] * len(kept),
+        "estimate": np.asarray(observed.estimate, dtype=float)[kept],
+        "rows": np.asarray(observed.count)[kept],
+    }
+
+
+def ice_of(panel: Panel, labels: Sequence[str], marked: Mapping[str, tuple[Subset, Ints]]) -> Ice | None:
+    """`labels` names each of the panel's lines; `marked` gives each subset's lines by its legend entry."""
+    carriers = [
+        (label, line) for label, line in zip(labels, panel.lines, strict=True) if line.ice is not None
+    ]
+    if not carriers:
+        return None
+    values, rows = pooled_ice(panel)
+    series = np.array([label for label, line in carriers for _ in line.ice], dtype=object)  # type: ignore[union-attr]
+    faint = float(np.clip(1.2 / np.sqrt(max(len(rows), 1)), 0.02, 0.4))
+    brushed = any(subset.brushed for subset, _ in marked.values())
+    opacity = np.full(len(rows), round(faint * (0.5 if brushed else 1), 3))
+    for label, (subset, lines) in marked.items():
+        series[lines] = label
+        if subset.brushed:
+            opacity[lines] = round(min(2.5 * faint, 0.6), 3)
+    return Ice(panel.axis, values, rows, series.tolist(), opacity)
+
+
+def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:
+    """The ICE lines of all of a panel's curves, and their rows."""
+    carriers = [line for line in panel.lines if line.ice is not None]
+    rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
+    return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)  # type: ignore[misc]
+
+
+def _with_gap(places: Any, axis: Axis) -> Any:
+    if not axis.has_gap:
+        return places
+    return [*places, None] if isinstance(places, list) else np.append(places, np.nan)
