@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import joblib
+from threadpoolctl import ThreadpoolController
 
 from pdwidget.common.progress import checkpoint
 
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 _on_a_pool: ContextVar[bool] = ContextVar("on_a_pool", default=False)
 _sent: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
 _machine_cores = cache(joblib.cpu_count)
+_thread_pools = cache(ThreadpoolController)
 
 
 def cores(n_jobs: int | None) -> int:
@@ -53,6 +55,11 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
             yield waiting.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def single_threaded() -> AbstractContextManager[Any]:
+    """Keep OpenMP to the calling thread, in work that already runs side by side."""
+    return _thread_pools().limit(limits=1, user_api="openmp")  # type: ignore[no-any-return]
 
 
 def active_backend() -> Any:

@@ -17,6 +17,7 @@ from pdwidget.data.rows import Memo
 TRIM = 0.025
 SHOWN_LEVELS = 40
 SPREAD_POINTS = 12
+WHOLE_RANGE_POINTS = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,6 +132,17 @@ def default_grid(
         numbers = np.sort(np.argsort(-column.levels.counts, kind="stable")[:levels]).astype(float)
     else:
         numbers = _quantiles(column, column.ordered() if ordered is None else ordered, size)
+    return _with_gap(column, numbers, column.gaps > 0)
+
+
+def whole_range_grid(column: Column) -> Grid:
+    """Observed numbers from the least to the greatest: quantiles, and evenly spaced ones to fill thin tails."""
+    ordered = column.ordered()
+    numbers = _distinct(ordered)
+    if len(numbers) > WHOLE_RANGE_POINTS:
+        even = np.searchsorted(ordered, np.linspace(ordered[0], ordered[-1], WHOLE_RANGE_POINTS // 3))
+        quantiles = np.linspace(0, len(ordered) - 1, WHOLE_RANGE_POINTS).round().astype(np.intp)
+        numbers = np.unique(ordered[np.append(even, quantiles)])
     return _with_gap(column, numbers, column.gaps > 0)
 
 

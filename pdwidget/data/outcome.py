@@ -10,6 +10,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import listing
+from pdwidget.common.scales import Family
 from pdwidget.data.forms import to_pandas
 
 
@@ -80,6 +81,15 @@ class Outcome:
         if unknown := [label for label in self.labels if label not in places]:
             raise ValueError(f"y holds {listing(unknown)}, but the model's classes are {listing(classes)}.")
         return np.asarray(self.frame.iloc[:, 0].astype(object).map(places), dtype=np.intp)
+
+    def for_fitting(self, family: Family, positions: Ints) -> Any:
+        """Some rows, as scikit-learn's and scikit-survival's estimators take them."""
+        if family == "survival":
+            event, time = self.survival
+            return np.rec.fromarrays([event[positions], time[positions]], names="event,time").view(np.ndarray)
+        self._require_complete()
+        columns = [np.asarray(column.iloc[positions].tolist()) for _, column in self.frame.items()]
+        return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def _require_complete(self) -> None:
         if gaps := int(self.frame.isna().any(axis=1).sum()):

@@ -43,6 +43,10 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker needs the rows only once."""
+        return {name: value for name, value in vars(self).items() if name not in ("columns", "source")}
+
     @cached_property
     def columns(self) -> list[Column]:
         return [

@@ -1,8 +1,9 @@
 """The settings of a set of curves. `Explainer.curves` takes them as keywords, and the widget as traits."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, fields
-from typing import Any
+from inspect import getdoc, signature
+from typing import Any, Self, TypeVar
 
 from pandas.api.types import is_list_like
 
@@ -11,12 +12,44 @@ from pdwidget.common.errors import check_choice, check_count, check_number, not_
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, eq=False)
+class Keywords:
+    """A group of keyword arguments."""
+
+    @classmethod
+    def of(cls, **given: Any) -> Self:
+        """As the constructor, but a misspelt keyword gets a hint."""
+        names = [field.name for field in fields(cls)]
+        for name in given:
+            if name not in names:
+                raise TypeError(not_among("keyword", name, names))
+        return cls(**given)
+
+
+def takes_keywords(keywords: type[Keywords]) -> Callable[[Function], Function]:
+    """Spell out a function's `**keywords` in its signature and docstring, for help and completion."""
+
+    def spelt_out(function: Function) -> Function:
+        own = signature(function)
+        named = {name: p for name, p in own.parameters.items() if p.kind is not p.VAR_KEYWORD}
+        more = [
+            p.replace(kind=p.KEYWORD_ONLY)
+            for p in signature(keywords).parameters.values()
+            if p.name not in named
+        ]
+        function.__signature__ = own.replace(parameters=[*named.values(), *more])  # type: ignore[attr-defined]
+        function.__doc__ = f"{getdoc(function)}\n{getdoc(keywords)}"
+        return function
+
+    return spelt_out
+
 
 @dataclass(frozen=True)
-class Settings:
+class Settings(Keywords):
     """
-    Parameters
-    ----------
     features
         One name or a list, drawn in the order given. `None` draws the top `nvars` by `rank`.
     nvars, rank
@@ -59,15 +92,6 @@ class Settings:
     bands: str | bool | None = None
     refits: int = 25
     level: float = 0.95
-
-    @classmethod
-    def of(cls, **given: Any) -> "Settings":
-        """As the constructor, but a misspelt keyword gets a hint."""
-        names = [field.name for field in fields(cls)]
-        for name in given:
-            if name not in names:
-                raise TypeError(not_among("keyword", name, names))
-        return cls(**given)
 
     def __post_init__(self) -> None:
         """Check all that can be checked with no model and no data."""

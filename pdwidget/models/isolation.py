@@ -14,6 +14,9 @@ from pdwidget.models.query import Query
 from pdwidget.models.trees.ensemble import Ensemble
 from pdwidget.models.trees.leaves import Margins
 
+# Half of scikit-learn's default: fitting them is most of a twin curve's time, and a few columns need no more.
+TREES = 50
+
 
 def path_lengths(X: Floats, grid: Floats, seed: int) -> tuple[Floats, Floats]:
     """
@@ -27,7 +30,7 @@ def path_lengths(X: Floats, grid: Floats, seed: int) -> tuple[Floats, Floats]:
     low, high = (np.nan_to_num(extreme.reduce(X)) for extreme in (np.fmin, np.fmax))
     spans, cast = np.where(high > low, high - low, 1), Cast(np.float32)
     matrix, points = cast((X - low) / spans), cast((grid[:, None] - low[0]) / spans[0])
-    trees = members(IsolationForest(random_state=seed % 2**32).fit(matrix))
+    trees = members(IsolationForest(n_estimators=TREES, random_state=seed % 2**32).fit(matrix))
     lengths = np.concatenate([_lengths(tree) for tree in trees])[:, None] / len(trees)
     leaves = Margins(lengths, np.zeros(len(trees), np.intp), np.zeros(1), IDENTITY)
     forest, query = Ensemble(read_splits(trees, X.shape[1]), leaves, cast), Query(SCALES["response"])

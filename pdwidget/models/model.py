@@ -3,6 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -73,8 +74,7 @@ class Model:
                 return count, found
         return len(self.steps), found
 
-    @property
-    def why_no_refit(self) -> str | None:
+    def why_no_refit(self, *, weighted: bool) -> str | None:
         parts = [*self.steps, self.final.estimator]
         if not all(hasattr(part, "fit") and hasattr(part, "get_params") for part in parts):
             what = "A function" if self.final.family is None else f"This {self.final.kind}"
@@ -82,6 +82,9 @@ class Model:
         for value in _parameters(self.final.estimator).values():
             if type(value).__name__ == "FrozenEstimator" or (isinstance(value, str) and value == "prefit"):
                 return f"Part of this model is frozen, so its refits would vary too little. {_PASS_REFIT}"
+        takes = signature(self.final.estimator.fit).parameters.values()
+        if weighted and not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in takes):
+            return f"{self.final.kind}.fit takes no sample_weight, so its refits cannot be weighted. {_PASS_REFIT}"
         return None
 
     def refitted(self, X: Any, y: Any, weights: Floats | None, seed: int) -> "Model":

@@ -1,6 +1,6 @@
 """The one question: what does the model predict for these rows, with these columns set to these values?"""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -46,6 +46,20 @@ class Predictor:
         elif not np.isfinite(answers).all():
             raise ValueError("The model's prediction is NaN or infinite for some rows of X.")
         return answers
+
+    def shuffled(self, rows: Rows, positions: Sequence[int], donors: Ints, query: Query) -> Iterator[Floats]:
+        """For each column, shuffles by rows by width: each row takes that column from its donor."""
+
+        def work(position: int) -> Floats:
+            answers = self.route.shuffled(rows, position, donors, query)
+            _require_finite(
+                answers.reshape(donors.size, -1),
+                Sweep({position: rows[donors.ravel()].cells(position)}),
+                rows,
+            )
+            return answers
+
+        return on_threads(work, positions, self._threads)
 
     @property
     def _threads(self) -> int | None:

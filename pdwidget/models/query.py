@@ -1,9 +1,11 @@
 """What a model can be asked, and one such question."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from pdwidget.common.arrays import Floats
+from pdwidget.common.errors import listing
 from pdwidget.common.scales import SCALES, Family, Quantity, Scale
 
 
@@ -51,3 +53,27 @@ class Outputs:
         outputs = (1,) if self.has_classes and count == 2 else tuple(range(count))
         chosen = SCALES[scale or self.scales[0]]
         return Query(chosen, outputs, times if chosen.timed else ())
+
+
+def in_common(named: Mapping[Any, Outputs]) -> Outputs:
+    """What several models can all be asked."""
+    (first_name, first), *others = named.items()
+    for name, other in others:
+        if (other.family, other.targets) != (first.family, first.targets):
+            kinds = [
+                own.family + (f" of {listing(own.targets)}" if own.targets else "") for own in (first, other)
+            ]
+            raise ValueError(
+                f"model: {first_name!r} ({kinds[0]}) and {name!r} ({kinds[1]}) cannot share a y axis."
+            )
+        timed = [own.times for own in (first, other) if own.times is not None]
+        first = replace(
+            first,
+            quantities=first.quantities & other.quantities,
+            times=min(timed, key=lambda times: times[-1]) if len(timed) == 2 else None,
+            better=first.better if first.better == other.better else None,
+            remedy=first.remedy or other.remedy,
+        )
+    if not first.scales:
+        raise ValueError(f"model: {listing(named)} have no scale in common.")
+    return first

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Floats, Ints
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows
 from pdwidget.models.encoding import Encoding
@@ -59,6 +59,11 @@ class Route(ABC):
     @abstractmethod
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
         """Rows by width."""
+
+    def shuffled(self, rows: Rows, position: int, donors: Ints, query: Query) -> Floats:
+        """Shuffles by rows by width. `donors` names, per shuffle and row, the row whose cell it takes."""
+        cells = rows.cells(position)
+        return np.array([self.predict(rows.frame({position: cells.iloc[own]}), query) for own in donors])
 
 
 class Head(ABC):

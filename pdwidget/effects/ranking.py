@@ -1,0 +1,38 @@
+"""The `effect` ranking: how far each row's prediction moves as a feature runs over its own distribution."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats
+from pdwidget.data.column import Column
+from pdwidget.data.grid import spread
+from pdwidget.data.rows import Rows
+from pdwidget.models.predictor import Predictor
+from pdwidget.models.query import Query
+
+EFFECT_ROWS = 500
+
+
+def effect_sizes(
+    predictor: Predictor, rows: Rows, columns: Sequence[Column], query: Query
+) -> tuple[Floats, Floats]:
+    """Per column, the mean over rows of the standard deviation of the ICE curve, and its standard error."""
+    grids, shares = zip(*map(spread, columns), strict=True)
+    cubes = predictor.ice(rows, [grid.sweep for grid in grids], query)
+    spreads = np.array([_deviations(cube, share) for cube, share in zip(cubes, shares, strict=True)])
+    weights = np.full(len(rows), 1.0) if rows.weights is None else rows.weights
+    weights = weights / weights.sum()
+    means = spreads @ weights
+    return means, _root_mean_square(spreads - means[:, None], weights**2)
+
+
+def _deviations(cube: Floats, shares: Floats) -> Floats:
+    # Measured from the first point, a flat curve is exactly zero, so features with no effect tie.
+    changes = (cube - cube[:, :1]).swapaxes(1, 2)
+    return _root_mean_square(changes - (changes @ shares)[..., None], shares).mean(axis=1)
+
+
+def _root_mean_square(values: Floats, weights: Floats) -> Floats:
+    unit = np.abs(values).max() or 1.0  # squares of very large or small values would leave the floats
+    return unit * np.sqrt((values / unit) ** 2 @ weights)

@@ -1,0 +1,39 @@
+"""Virtual-twin curves on any scale: fitted per row, transformed per row, then averaged."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.scales import SCALES
+from pdwidget.data.grid import Grid
+from pdwidget.data.rows import Rows
+from pdwidget.effects.twins import twin_rows
+from pdwidget.models.links import sigmoid
+from pdwidget.models.predictor import Predictor
+from pdwidget.models.query import Query
+
+
+def twin_curve(
+    predictor: Predictor, rows: Rows, grid: Grid, query: Query, method: str, kept: Bools
+) -> Floats:
+    """Points by width; NaN at a point with too few twins. `kept` is rows by points."""
+    undo_logodds = {"prob": sigmoid, "odds": np.exp}.get(query.scale.name)
+    (ice,) = predictor.ice(
+        rows, [grid.sweep], replace(query, scale=SCALES["logodds"]) if undo_logodds else query
+    )
+    x = np.full(len(grid), np.nan) if grid.column.categorical else grid.numbers
+    curves = np.stack(
+        [twin_rows(method, own, kept, x, rows.weights) for own in np.moveaxis(ice, -1, 0)], axis=-1
+    )
+    if undo_logodds:
+        curves = undo_logodds(curves)
+        if method == "nonparametric":
+            # Log-odds are clipped, so a kept twin takes its value from the scale itself.
+            (exact,) = predictor.ice(rows, [grid.sweep], query)
+            curves = np.where(kept[..., None] & ~np.isnan(curves), exact, curves)
+    elif method != "causal":
+        curves = np.clip(curves, *query.scale.bounds)
+    weights = ~np.isnan(curves) * (1.0 if rows.weights is None else rows.weights[:, None, None])
+    with np.errstate(invalid="ignore"):
+        return np.asarray((np.nan_to_num(curves) * weights).sum(axis=0) / weights.sum(axis=0))

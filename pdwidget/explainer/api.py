@@ -1,0 +1,205 @@
+"""The `Explainer`: the public calls, each handed to the module that assembles its result."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+import pandas as pd
+
+from pdwidget.common import limits
+from pdwidget.data.forms import take
+from pdwidget.explainer import pairs, rankings, simplify
+from pdwidget.explainer.axes import by_position, layout
+from pdwidget.explainer.curves import curves
+from pdwidget.explainer.facts import Facts, facts_of
+from pdwidget.explainer.options import Options
+from pdwidget.explainer.questions import question
+from pdwidget.explainer.settings import Settings, takes_keywords
+from pdwidget.explainer.study import Study
+from pdwidget.results.curves import Curves
+from pdwidget.results.importance import Importance
+from pdwidget.results.interactions import Interactions
+from pdwidget.results.merge import LevelMerge
+from pdwidget.results.surface import Surface
+from pdwidget.results.surrogate import Surrogate
+
+OPTIONS = tuple(field.name for field in fields(Options))
+
+
+class Explainer:
+    """
+    How each feature moves a fitted model's prediction.
+
+    It computes only what is asked for, and remembers it. It never changes the model or the data.
+    """
+
+    @takes_keywords(Options)
+    def __init__(self, model: Any, X: Any, y: Any = None, **options: Any) -> None:
+        """
+        Parameters
+        ----------
+        model
+            A fitted estimator, pipeline or search; a function from rows to predictions; or a dict
+            `{name: model}` to compare.
+        X, y
+            Rows as the model takes them. `y` is needed only for bands, some rankings and the surrogate.
+        """
+        self.study = Study(model, X, y, Options.of(**options))
+
+    def __repr__(self) -> str:
+        study = self.study
+        models = ", ".join(member.name or member.model.final.kind for member in study.members)
+        return f"<Explainer of {models} on {len(study.table):,} rows and {len(study.positions):,} columns>"
+
+    @takes_keywords(Settings)
+    def curves(self, features: Any = None, **settings: Any) -> Curves:
+        """
+        One panel of curves per feature.
+
+        Parameters
+        ----------
+        """
+        return self.run(Settings.of(features=features, **settings))
+
+    def ice(
+        self,
+        feature: Hashable,
+        *,
+        grid: Any = Settings.grid,
+        scale: str = Settings.scale,
+        time: float | None = None,
+        target: Any = None,
+    ) -> pd.DataFrame:
+        """
+        The prediction for each sampled row (with X's index) at each grid value.
+
+        `grid` is a number of points, a list of values or `{feature: values}`. The rest is as in `curves`.
+        """
+        listed = pd.api.types.is_list_like(grid) and not isinstance(grid, Mapping)
+        settings = Settings(grid={feature: grid} if listed else grid, scale=scale, time=time, target=target)
+        with (study := self.study).lock:
+            has_grid = study.table.position(feature, "feature") in by_position(study, settings.grid, "grid")
+            points = layout(study, study.feature(feature, has_grid=has_grid), settings).grid
+            if (cells := len(points) * len(study.rows)) > limits.ICE_TABLE_CELLS:
+                raise ValueError(
+                    f"This table would have {cells:,} cells, and the limit is {limits.ICE_TABLE_CELLS:,}. "
+                    "Lower sample or grid."
+                )
+            member, asked = (
+                study.only_member("An ICE table"),
+                question(study, settings, single="an ICE table"),
+            )
+            (cube,) = member.fit.predictor.ice(study.rows, [points.sweep], asked.query)
+            columns = pd.Index(points.names, name=points.column.name, tupleize_cols=False)
+            return pd.DataFrame(cube[:, :, 0], study.table.index[study.rows.positions], columns, copy=False)
+
+    def importance(self, method: str = Settings.rank) -> Importance:
+        """The features, best first, by "effect", "impurity", "permutation" or "varpro"."""
+        with self.study.lock:
+            return rankings.importance(self.study, method)
+
+    def surface(
+        self,
+        a: Hashable,
+        b: Hashable,
+        *,
+        grid: Any = pairs.SURFACE_POINTS,
+        scale: str = Settings.scale,
+        time: float | None = None,
+        target: Any = None,
+    ) -> Surface:
+        """Partial dependence on two features at once. The keywords are as in `curves`."""
+        with self.study.lock:
+            return pairs.surface(self.study, a, b, Settings(grid=grid, scale=scale, time=time, target=target))
+
+    def interactions(
+        self,
+        nvars: int = Settings.nvars,
+        *,
+        rank: str = Settings.rank,
+        scale: str = Settings.scale,
+        time: float | None = None,
+        target: Any = None,
+    ) -> Interactions:
+        """Every pair of the top `nvars` features, strongest first. The keywords are as in `curves`."""
+        with self.study.lock:
+            return pairs.interactions(
+                self.study, Settings(nvars=nvars, rank=rank, scale=scale, time=time, target=target)
+            )
+
+    def merge_levels(
+        self,
+        feature: Hashable,
+        *,
+        penalty: float = simplify.PENALTY,
+        method: str = simplify.MERGE_METHOD,
+        time: float | None = None,
+        target: Any = None,
+    ) -> LevelMerge:
+        """
+        Group the levels of a categorical feature that the model treats alike.
+
+        Parameters
+        ----------
+        feature
+            A column of levels.
+        penalty
+            The price of one more group in the GIC. 2 is AIC, and more merges more.
+        method
+            "fast-adaptive", "adaptive", "fast-fixed" or "fixed".
+        time, target
+            As in `curves`. A classifier is merged on the log-odds of `target`.
+        """
+        with self.study.lock:
+            return simplify.merge_levels(
+                self.study, feature, penalty=penalty, method=method, time=time, target=target
+            )
+
+    def surrogate(
+        self,
+        features: Any = None,
+        *,
+        linear: Any = (),
+        monotonic: str | Mapping[Hashable, str | None] | None = None,
+        penalty: float = simplify.PENALTY,
+        target: Any = None,
+    ) -> Surrogate:
+        """
+        A Gaussian, binomial or Cox model of y, on splines through the model's curves and on merged levels.
+
+        Parameters
+        ----------
+        features
+            One name or a list. `None` takes the top six by effect. Those in `linear` and `monotonic` are added.
+        linear
+            The features that enter as they are.
+        monotonic
+            "up", "down" or "auto" for every spline, or a dict of these by feature.
+        penalty
+            As in `merge_levels`.
+        target
+            The class to model against the others, or one output of several.
+        """
+        # SciPy's splines and optimisers are slow to import, and nothing else needs them.
+        from pdwidget.explainer.surrogate import surrogate
+
+        with self.study.lock:
+            return surrogate(
+                self.study, features, linear=linear, monotonic=monotonic, penalty=penalty, target=target
+            )
+
+    # For the widget
+
+    def run(self, settings: Settings, on_partial: Callable[[Curves], None] | None = None) -> Curves:
+        """`on_partial` gets the panels so far while more, or their bands, are slow to come."""
+        with self.study.lock:
+            return curves(self.study, settings, on_partial)
+
+    @property
+    def facts(self) -> Facts:
+        with self.study.lock:
+            return self.study.kept("facts", lambda: facts_of(self.study))
+
+    def rows(self, positions: Sequence[int]) -> Any:
+        """Rows of X, in its own kind of table."""
+        return take(self.study.table.source, list(positions))

@@ -1,0 +1,65 @@
+"""Each feature's grid, and the axis that draws it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pdwidget.charts.panel import Axis
+from pdwidget.common.arrays import Floats
+from pdwidget.data.column import Column
+from pdwidget.data.grid import Grid, default_grid, given_grid
+from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.study import Study
+
+RUG_MARKS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    grid: Grid
+    axis: Axis
+    reference: int | None = None  # the point that centred curves are measured from
+
+
+def by_position(study: Study, setting: Any, argument: str) -> dict[int, Any]:
+    """The entries of a `{feature: ...}` setting."""
+    if not isinstance(setting, Mapping):
+        return {}
+    return {study.feature(name, argument, has_grid=True).position: value for name, value in setting.items()}
+
+
+def layout(study: Study, column: Column, settings: Settings, *, default_size: int = Settings.grid) -> Layout:
+    """A reference value that is not on the grid is added to it. Without one, the first point serves."""
+    grids, references = (
+        by_position(study, settings.grid, "grid"),
+        by_position(study, settings.center, "center"),
+    )
+    size = default_size if isinstance(settings.grid, Mapping) else settings.grid
+    given = given_grid(column, grids[column.position]) if column.position in grids else None
+    point = (
+        given_grid(column, [references[column.position]], "center") if column.position in references else None
+    )
+
+    def build() -> Layout:
+        ordered = np.empty(0) if column.categorical else column.ordered()
+        grid = default_grid(column, size, ordered=ordered) if given is None else given
+        if point is None:
+            return Layout(grid, axis_of(grid, ordered))
+        grid = Grid(column, np.unique(np.append(grid.numbers, point.numbers)))
+        return Layout(grid, axis_of(grid, ordered), int(grid.nearest(point.numbers)[0]))
+
+    key: Hashable = ("layout", column.position, size if given is None else given.key, point and point.key)
+    found = study.cached(key, build)
+    return Layout(found.grid, found.axis, (found.reference or 0) if settings.center else None)
+
+
+def axis_of(grid: Grid, ordered: Floats) -> Axis:
+    column = grid.column
+    if column.categorical:
+        values, rug, hidden = np.full(len(grid), np.nan), None, len(column.levels.values) - len(grid.present)
+    else:
+        marks = np.linspace(0, len(ordered) - 1, min(len(ordered), RUG_MARKS)).round().astype(np.intp)
+        values, rug, hidden = grid.numbers, ordered[marks], 0
+    return Axis(column.name, column.title, column.kind, values, grid.texts, grid.counts(ordered), rug, hidden)

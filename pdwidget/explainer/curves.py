@@ -1,0 +1,215 @@
+"""Assembles `Curves`: picks the features, then gathers each panel's lines and bands."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from pdwidget.charts.panel import Line, Panel
+from pdwidget.common import limits
+from pdwidget.common.arrays import Floats
+from pdwidget.common.progress import report, warn
+from pdwidget.data.column import Column
+from pdwidget.data.grid import SHOWN_LEVELS
+from pdwidget.data.groups import Groups, groups_of
+from pdwidget.effects.bands import half_widths
+from pdwidget.effects.ties import TIE_ROWS, strong_ties
+from pdwidget.explainer.axes import Layout, by_position, layout
+from pdwidget.explainer.estimates import Estimand, estimates, ice_lines, refit_estimates
+from pdwidget.explainer.member import Member
+from pdwidget.explainer.questions import Question, question
+from pdwidget.explainer.rankings import ranked
+from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.study import Study
+from pdwidget.results.curves import Curves
+from pdwidget.results.measure import Band
+
+
+@dataclass(frozen=True)
+class Series:
+    """What one line in every panel is of; or one line per target, where several are drawn."""
+
+    member: Member
+    estimand: Estimand
+    has_ice: bool
+
+
+def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None] | None = None) -> Curves:
+    asked = question(study, settings)
+    if settings.band_kind and study.why_no_bands:
+        raise ValueError(f"bands: {study.why_no_bands}")
+    by = None if settings.by is None else study.table.column(settings.by, "by")
+    series = _series(study, settings, asked, by)
+    columns = _chosen(study, settings, series, len(asked.targets))
+    layouts = [layout(study, column, settings) for column in columns]
+    result = Curves(
+        panels=(),
+        measure=asked.measure,
+        route=study.route,
+        rows=len(study.rows),
+        total_rows=len(study.table),
+        weighted=study.weights is not None,
+        by=by and by.title,
+    )
+    # A fast route gives every panel of partial dependence in about the time of one.
+    one_by_one = on_partial is not None and (study.route == "predict" or settings.methods != ["pd"])
+    step = 1 if one_by_one else len(layouts)
+    for done in range(step, len(layouts) + 1, step):
+        panels = _panels(study, settings, asked, series, layouts[done - step : done])
+        result = replace(
+            result, panels=(*result.panels, *panels), pending=tuple(c.name for c in columns[done:])
+        )
+        if on_partial and (result.pending or settings.band_kind):
+            on_partial(result)
+    return _with_bands(study, settings, series, layouts, result) if settings.band_kind else result
+
+
+def _series(study: Study, settings: Settings, asked: Question, by: Column | None) -> list[Series]:
+    groups: list[tuple[Groups, int] | None] = [None]
+    if by is not None:
+        found = study.kept(("groups", by.position), lambda: groups_of(by))
+        groups = [(found, number) for number in range(len(found.names))]
+        for number, name in enumerate(found.names):
+            if not Estimand(asked.query, group=(found, number)).among(study.rows).total_weight:
+                groups.remove((found, number))
+                warn(
+                    f"by: none of the rows that are averaged over is in the group {name!r}, so it is left out."
+                )
+    return [
+        Series(
+            member,
+            Estimand(asked.query, method, None if method in ("pd", "ale") else settings.cut, group),
+            has_ice=settings.ice and method == settings.methods[0],
+        )
+        for member, group, method in product(study.members, groups, settings.methods)
+    ]
+
+
+def _chosen(study: Study, settings: Settings, series: list[Series], targets: int) -> list[Column]:
+    """The size is checked first, because a ranking can take a while."""
+    grids = by_position(study, settings.grid, "grid")
+    if settings.features is None:
+        columns, count = study.features, settings.nvars
+    else:
+        names = as_list(settings.features)
+        if not 0 < len(names) <= limits.PANELS:
+            raise ValueError(
+                f"features has {len(names):,} names. It needs one, and the limit is {limits.PANELS:,}."
+            )
+        positions = dict.fromkeys(study.table.position(name, "features") for name in names)
+        columns = [study.feature(study.table.names[at], "features", has_grid=at in grids) for at in positions]
+        count = len(columns)
+
+    def most_points(column: Column) -> int:
+        if hasattr(grids.get(column.position), "__len__"):
+            return min(len(grids[column.position]), limits.GRID_POINTS)
+        if column.categorical:
+            return min(len(column.levels.values), SHOWN_LEVELS)
+        return Settings.grid if isinstance(settings.grid, Mapping) else settings.grid
+
+    ice = min(settings.ice_lines, len(study.rows)) * len(study.members) if settings.ice else 0
+    points = sum(sorted(map(most_points, columns))[-count:]) * (len(series) + ice) * targets
+    if points > limits.DRAWN_POINTS:
+        raise ValueError(
+            f"These settings would draw up to {points:,} points, and the limit is {limits.DRAWN_POINTS:,}. "
+            "Lower nvars, grid or ice_lines."
+        )
+    return ranked(study, settings.rank)[:count] if settings.features is None else columns
+
+
+def _centred(values: Floats, reference: int | None) -> Floats:
+    """Along the points, which are the last axis but one."""
+    return values if reference is None else values - values[..., reference, None, :]
+
+
+def _panels(
+    study: Study, settings: Settings, asked: Question, series: list[Series], layouts: list[Layout]
+) -> list[Panel]:
+    grids, ice_rows = [own.grid for own in layouts], study.some_rows(settings.ice_lines, "ice")
+    lines: list[list[Line]] = [[] for _ in layouts]
+    for one in series:
+        fit, estimand, rows = one.member.fit, one.estimand, one.estimand.among(ice_rows)
+        group = estimand.group[0].names[estimand.group[1]] if estimand.group else None
+        means = estimates(study, fit, grids, estimand)
+        cubes = ice_lines(study, fit, rows, grids, asked.query) if one.has_ice and len(rows) else None
+        for place, own in enumerate(layouts):
+            reference = _reference(own, means[place], estimand, settings)
+            mean = _centred(means[place], reference)
+            if reference is None:
+                mean = np.clip(mean, *asked.query.scale.bounds)
+            cube = None if cubes is None else _centred(cubes[place], reference)
+            lines[place] += [
+                Line(
+                    estimate=mean[:, k],
+                    method=estimand.method,
+                    group=group,
+                    model=one.member.name,
+                    target=target,
+                    ice=None if cube is None else cube[:, :, k],
+                    ice_rows=None if cube is None else rows.positions,
+                )
+                for k, target in enumerate(asked.targets)
+            ]
+    ties = _ties(study)
+    return [
+        Panel(own.axis, tuple(own_lines), own.reference, ties.get(own.grid.column.position))
+        for own, own_lines in zip(layouts, lines, strict=True)
+    ]
+
+
+def _reference(own: Layout, estimate: Floats, estimand: Estimand, settings: Settings) -> int | None:
+    """A contrast always has one. Unless the user named it, it is the first point that has an estimate."""
+    if own.reference is None and estimand.method != "causal":
+        return None
+    given = ~np.isnan(estimate[:, 0])
+    if own.reference is not None and given[own.reference]:
+        return own.reference
+    if isinstance(settings.center, Mapping) and own.axis.feature in settings.center and given.any():
+        raise ValueError(
+            f"center: {estimand.method!r} has no estimate at the reference value of {own.axis.feature!r}, "
+            "because too few rows are near it. Choose a more usual value."
+        )
+    return int(np.argmax(given))
+
+
+def _ties(study: Study) -> dict[int, str]:
+    def compute() -> dict[int, str]:
+        found = strong_ties(study.features, study.some_rows(TIE_ROWS, "ties").positions)
+        pairs = zip(study.features, found, strict=True)
+        return {column.position: study.features[other].title for column, other in pairs if other is not None}
+
+    return study.kept("ties", compute)
+
+
+def _with_bands(
+    study: Study, settings: Settings, series: list[Series], layouts: list[Layout], result: Curves
+) -> Curves:
+    kind, grids = str(settings.band_kind), [own.grid for own in layouts]
+    lines = [list(panel.lines) for panel in result.panels]
+    fewest, any_band = settings.refits, False
+    for number, one in enumerate(series):
+        fits, estimand = study.refits(one.member, kind, settings.refits), one.estimand
+        by_refit = []
+        for fit in fits:
+            by_refit.append(refit_estimates(study, fit, grids, estimand))
+            report("Bands", len(by_refit), len(fits))
+        for place, full in enumerate(estimates(study, one.member.fit, grids, estimand)):
+            reference = _reference(layouts[place], full, estimand, settings)
+            stacked = _centred(np.array([own[place] for own in by_refit]), reference)
+            widths, usable = half_widths(kind, stacked, len(study.table), settings.level)
+            fewest = int(usable[~np.isnan(full)].min(initial=fewest))
+            any_band |= not np.isnan(widths).all()
+            low, high = estimand.query.scale.bounds
+            bounds = (low, high) if reference is None else (low - high, high - low)
+            for k, width in enumerate(widths.T):
+                line = lines[place][at := number * estimand.query.width + k]
+                lower, upper = (np.clip(line.estimate + side * width, *bounds) for side in (-1, 1))
+                lines[place][at] = replace(line, lower=lower, upper=upper)
+    if not any_band:
+        raise ValueError(
+            "bands: too few refits could give these curves. If you passed refit=, it must return a model "
+            f"that has the scale {result.scale!r}."
+        )
+    panels = tuple(replace(panel, lines=tuple(own)) for panel, own in zip(result.panels, lines, strict=True))
+    return replace(result, panels=panels, band=Band(kind, settings.level, settings.refits, fewest))

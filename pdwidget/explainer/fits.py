@@ -1,0 +1,131 @@
+"""A fitted model with the rows that it is averaged over: the user's own fit, or one of its refits."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from inspect import signature
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.parallel import on_workers, single_threaded
+from pdwidget.data.forms import take
+from pdwidget.data.grid import Grid
+from pdwidget.data.outcome import Outcome
+from pdwidget.data.rows import Rows, generator
+from pdwidget.data.table import Table
+from pdwidget.effects.bands import draw
+from pdwidget.models.choice import choose_route
+from pdwidget.models.model import Model
+from pdwidget.models.predictor import Predictor
+from pdwidget.models.query import Outputs
+from pdwidget.models.trial import Trial
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    predictor: Predictor
+    rows: Rows
+    unseen: dict[int, Floats] = field(default_factory=dict)  # by column: levels, or NaN, that it never met
+
+    def knows(self, grid: Grid) -> Bools:
+        unseen = self.unseen.get(grid.column.position, np.empty(0))
+        return ~(np.isin(grid.numbers, unseen) | (np.isnan(grid.numbers) & np.isnan(unseen).any()))
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """What a worker sends back. On a fast route it holds the model's arrays, and not the model."""
+
+    predictor: Predictor
+    offsets: Ints
+    unseen: dict[int, Floats]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """All the rows, for refitting."""
+
+    table: Table
+    outcome: Outcome
+    weights: Floats | None
+    sample: Ints  # the positions of the rows that means run over
+    seed: int
+
+    @cached_property
+    def offset_of(self) -> Ints:
+        offsets = np.full(len(self.table), -1)
+        offsets[self.sample] = np.arange(len(self.sample))
+        return offsets
+
+
+@dataclass(frozen=True, eq=False)
+class Recipe:
+    """How to fit one model again."""
+
+    model: Model
+    feed: Callable[[Any], Any]
+    outputs: Outputs
+    function: Callable[..., Any] | None
+
+    def strata(self, outcome: Outcome) -> Ints:
+        if self.outputs.family == "survival":
+            return outcome.survival[0].astype(np.intp)
+        if outcome.frame.shape[1] == 1 and (self.outputs.has_classes or len(outcome.labels) == 2):
+            return outcome.codes(outcome.labels)
+        return np.zeros(len(outcome.frame), np.intp)
+
+    def fitted(self, training: Training, rows: Rows, seed: int) -> Model:
+        outcome, drawn = training.outcome, rows.positions
+        if self.function is None:
+            y = outcome.for_fitting(self.outputs.family, drawn)
+            return self.model.refitted(self.feed(rows.frame()), y, rows.weights, seed)
+        y = take(outcome.source, drawn)
+        y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
+        weighted = rows.weights is not None and takes_weights(self.function)
+        options = {"sample_weight": rows.weights} if weighted else {}
+        return Model.of(self.function(training.table.form.restore(rows.frame()), y, **options))
+
+
+def takes_weights(function: Callable[..., Any]) -> bool:
+    return "sample_weight" in signature(function).parameters
+
+
+def refit_many(
+    training: Training, recipe: Recipe, kind: str, numbers: range, n_jobs: int | None
+) -> Iterator[Refit | str]:
+    """Each refit in turn, or the reason that it failed."""
+    recipe.strata(training.outcome)  # a y that does not suit the model is an error, not a failed refit
+    return on_workers(_refit, [training, recipe], [(kind, number) for number in numbers], n_jobs)
+
+
+def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Refit | str:
+    table, rng = training.table, generator(training.seed, *task)
+    drawn = draw(task[0], recipe.strata(training.outcome), rng)
+    rows = Rows.of(table.frame, weights=training.weights)[drawn]
+    try:
+        with single_threaded():
+            model = recipe.fitted(training, rows, int(rng.integers(2**31 - 1)))
+            trial = Trial.run(model, table, rows, training.outcome)
+            outputs = trial.nature.outputs
+            if (outputs.family, len(outputs.targets)) != (recipe.outputs.family, len(recipe.outputs.targets)):
+                return f"it gave a {outputs.family} model with other outputs than the {recipe.outputs.family} model"
+            predictor = Predictor(choose_route(model, trial), outputs, trial.feed.positions)
+    except Exception as error:  # noqa: BLE001 - a failed refit is counted, and too many are an error
+        return f"{type(error).__name__}: {error}"
+    # Averaging over the drawn rows that are in the sample lets the band include the sample's own error.
+    offsets = training.offset_of[drawn]
+    return Refit(predictor, offsets[offsets >= 0], _unseen(table, predictor.positions, drawn))
+
+
+def _unseen(table: Table, positions: list[int], drawn: Ints) -> dict[int, Floats]:
+    unseen = {}
+    for column in (table.columns[position] for position in positions):
+        if column.why_no_panel is None and (column.categorical or column.gaps):
+            met = column.numbers(drawn)
+            levels = (
+                np.setdiff1d(np.arange(len(column.levels.values)), met) if column.categorical else np.empty(0)
+            )
+            unseen[column.position] = np.append(levels, [] if np.isnan(met).any() else np.nan)
+    return unseen

@@ -1,0 +1,108 @@
+"""From a user's scale, time and target to a query that the models can answer."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+
+from pdwidget.common import limits
+from pdwidget.common.errors import listing, not_among
+from pdwidget.common.progress import warn
+from pdwidget.common.scales import SCALES
+from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.study import Study
+from pdwidget.models.query import Query
+from pdwidget.results.measure import Measure
+
+
+@dataclass(frozen=True)
+class Question:
+    query: Query
+    measure: Measure
+    targets: list[Any]  # one per column of the answer; None where the model has one output
+
+
+def question(study: Study, settings: Settings, *, single: str | None = None) -> Question:
+    """`single` names a result that has room for one class or output only."""
+    outputs = study.outputs
+    name = outputs.scales[0] if settings.scale == "auto" else settings.scale
+    if name not in outputs.scales:
+        remedy = outputs.remedy if SCALES[name].family == outputs.family else ""
+        message = (
+            f"scale: {name!r} does not apply to this {outputs.family} model. Use {listing(outputs.scales)}."
+        )
+        raise ValueError(f"{message} {remedy}".strip())
+    scale = SCALES[name]
+    if "causal" in settings.methods and not scale.additive:
+        usable = listing(own for own in outputs.scales if SCALES[own].additive)
+        raise ValueError(
+            f"method: 'causal' needs a scale whose differences add up, not {name!r}. Use {usable}."
+        )
+    if settings.time is not None and outputs.family != "survival":
+        raise ValueError(f"time applies to survival models, and this is a {outputs.family} model.")
+    time = _horizon(study, settings.time) if scale.timed else None
+    places, several = _places(study, settings.target)
+    if single and len(places) > 1:
+        raise ValueError(
+            f"target: {single} shows one class or output at a time. Choose among {listing(outputs.targets)}."
+        )
+    targets = [outputs.targets[place] for place in places] if outputs.targets else [None]
+    better = outputs.better if name == "score" else None
+    measure = Measure(name, time, targets if several else targets[0], _response(study), better)
+    return Question(Query(scale, tuple(places), () if time is None else (time,)), measure, targets)
+
+
+def overall_query(study: Study) -> Query:
+    """The auto scale, at the default horizon, on every class."""
+    time = default_time(study)
+    return study.outputs.overall(() if time is None else (time,))
+
+
+def default_time(study: Study) -> float | None:
+    times = study.outputs.times
+    if times is None:
+        return None
+    observed = times if study.outcome is None else study.outcome.survival[1]
+    return float(min(np.median(observed), times[-1]))
+
+
+def default_place(study: Study) -> int:
+    """The last class, or the first output."""
+    return len(study.outputs.targets) - 1 if study.outputs.has_classes else 0
+
+
+def _horizon(study: Study, time: float | None) -> float | None:
+    times = study.outputs.times
+    if time is None or times is None:
+        return default_time(study)
+    if time > times[-1]:
+        warn(f"time={time:g} is past the model's last time, so {times[-1]:g} is used.")
+    return float(min(time, times[-1]))
+
+
+def _places(study: Study, target: Any) -> tuple[list[int], bool]:
+    targets = study.outputs.targets
+    if target is None:
+        return [default_place(study)], False
+    if not targets:
+        raise ValueError(
+            "target names a class or one of several outputs, but this model has a single output."
+        )
+    wanted = list(target) if is_list_like(target) else [target]
+    if wanted == ["all"] and "all" not in targets:
+        wanted = targets
+    if not 0 < len(wanted) <= limits.GROUPS:
+        raise ValueError(
+            f"target: {len(wanted)} were asked for. It needs one, and the limit is {limits.GROUPS}."
+        )
+    for own in wanted:
+        if own not in targets:
+            raise ValueError(not_among("target", own, targets))
+    places = list(dict.fromkeys(map(targets.index, wanted)))
+    return places, len(places) > 1
+
+
+def _response(study: Study) -> str | None:
+    name = study.outcome.name if study.outcome and study.outputs.family == "regression" else None
+    return None if name is None else str(study.table.labels.get(name, name))

@@ -1,0 +1,184 @@
+"""The models and the data of one explainer, and all that has been computed from them."""
+
+from collections.abc import Callable, Hashable, Mapping
+from functools import cached_property
+from threading import RLock
+from typing import Any, TypeVar
+
+import numpy as np
+from cachetools import LRUCache
+
+from pdwidget.common import limits
+from pdwidget.common.arrays import Floats
+from pdwidget.common.errors import listing, not_among
+from pdwidget.data.column import Column
+from pdwidget.data.outcome import Outcome
+from pdwidget.data.rows import Rows, generator, read_weights
+from pdwidget.data.table import Table
+from pdwidget.explainer.fits import Fit, Training
+from pdwidget.explainer.member import Member
+from pdwidget.explainer.options import Options
+from pdwidget.explainer.settings import as_list
+from pdwidget.models.feed import model_positions
+from pdwidget.models.model import Model
+from pdwidget.models.query import Outputs, in_common
+
+T = TypeVar("T")
+
+CACHE_BYTES = 64 << 20
+_LEAST_ENTRY_BYTES = 2048
+
+
+def _size(value: Any) -> int:
+    return min(CACHE_BYTES // 8, max(_LEAST_ENTRY_BYTES, getattr(value, "nbytes", 16 * _LEAST_ENTRY_BYTES)))
+
+
+class Study:
+    """Making one checks the arguments and calls no model. Hold `lock` to use it."""
+
+    def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
+        self.lock = RLock()
+        self.n_jobs = options.n_jobs
+        fresh = options.random_state is None
+        self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
+        named = _named_models(model)
+        self.table = Table(
+            X,
+            names=next((own.column_names for own in named.values() if own.column_names), None),
+            categorical=[] if options.categorical is None else as_list(options.categorical),
+            labels=options.labels,
+        )
+        self.outcome = None if y is None else Outcome(y, len(self.table))
+        self.weights = read_weights(options.sample_weight, len(self.table))
+        self.rows = self._sampled(options.sample)
+        self.positions = sorted({at for own in named.values() for at in _positions(own, self.table)})
+        refits = _refit_functions(options.refit, model)
+        self.members = [
+            Member(name, own, refits.get(name), self.table, self.rows, self.outcome, self.n_jobs)
+            for name, own in named.items()
+        ]
+        self.cache: LRUCache[Hashable, Any] = LRUCache(CACHE_BYTES, _size)
+        self._kept: dict[Hashable, Any] = {}
+
+    def _sampled(self, sample: int | None) -> Rows:
+        """Rows with no weight take no place in a sample."""
+        everything = Rows.of(self.table.frame, weights=self.weights)
+        if sample is None or sample >= len(self.table):
+            return everything
+        return Rows.of(
+            self.table.frame, everything.at_most(sample, self.generator("sample")).positions, self.weights
+        )
+
+    def generator(self, purpose: str) -> np.random.Generator:
+        return generator(self.seed, purpose)
+
+    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For what a control makes many of. The oldest entries give way."""
+        if key not in self.cache:
+            self.cache[key] = compute()
+        return self.cache[key]  # type: ignore[no-any-return]
+
+    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
+        """For what is slow to make and comes in few variants."""
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return self._kept[key]  # type: ignore[no-any-return]
+
+    def some_rows(self, count: int, purpose: str) -> Rows:
+        return self.cached(
+            ("rows", purpose, count), lambda: self.rows.at_most(count, self.generator(purpose))
+        )
+
+    @cached_property
+    def outputs(self) -> Outputs:
+        return in_common({member.name: member.outputs for member in self.members})
+
+    @property
+    def route(self) -> str:
+        """The slowest that any of the models takes."""
+        names = [member.fit.predictor.route.name for member in self.members]
+        return max(names, key=["linear", "trees", "predict"].index)
+
+    def only_member(self, what: str) -> Member:
+        if len(self.members) > 1:
+            raise ValueError(f"{what} needs one model, but {len(self.members)} are being compared.")
+        return self.members[0]
+
+    @cached_property
+    def features(self) -> list[Column]:
+        """The models' columns that can have a panel, in table order."""
+        columns = [self.table.columns[position] for position in self.positions]
+        if not (usable := [column for column in columns if column.why_no_panel is None]):
+            reasons = "; ".join(f"{column.name!r}: {column.why_no_panel}" for column in columns[:5])
+            raise ValueError(f"No column of X can have a panel ({reasons}).")
+        return usable
+
+    def feature(self, name: Any, argument: str = "feature", *, has_grid: bool = False) -> Column:
+        """With a grid from the user, a constant column can have a panel too."""
+        column = self.table.column(name, argument)
+        if column.position not in self.positions:
+            taken = listing(self.table.names[position] for position in self.positions)
+            raise ValueError(f"{argument}: the model was not fitted on {name!r}. Its columns are {taken}.")
+        if column.why_no_panel and not has_grid:
+            raise ValueError(
+                f"{argument}: {name!r} has no curve, because {column.why_no_panel}. "
+                f"To draw one anyway, give its values: grid={{{name!r}: [...]}}."
+            )
+        return column
+
+    def needs_outcome(self, what: str) -> Outcome:
+        if self.outcome is None:
+            raise ValueError(f"{what} needs y. Pass it after X.")
+        return self.outcome
+
+    def response(self, place: int, outcome: Outcome | None = None) -> Floats:
+        """What one of the models' outputs predicts: a column of y, or 1 for the rows in a class and else 0."""
+        outcome = outcome or self.needs_outcome("This")
+        if self.outputs.has_classes:
+            return (outcome.codes(self.outputs.targets) == place).astype(float)
+        return outcome.numbers[:, place]
+
+    @property
+    def why_no_bands(self) -> str | None:
+        if self.outcome is None:
+            return "Bands come from refits of the model, which need y. Pass it after X."
+        for member in self.members:
+            if reason := member.why_no_refit:
+                return reason if member.name is None else f"{member.name}: {reason}"
+        return None
+
+    @cached_property
+    def _training(self) -> Training:
+        return Training(
+            self.table, self.needs_outcome("A band"), self.weights, self.rows.positions, self.seed
+        )
+
+    def refits(self, member: Member, kind: str, count: int) -> list[Fit]:
+        return member.refitted(self._training, kind, count)
+
+
+def _named_models(model: Any) -> dict[str | None, Model]:
+    if not isinstance(model, Mapping):
+        return {None: Model.of(model)}
+    if not 0 < len(model) <= limits.GROUPS:
+        raise ValueError(f"model: a dict of models needs at least one, and the limit is {limits.GROUPS}.")
+    if len({str(name) for name in model}) < len(model):
+        raise ValueError(f"model: the names {listing(model)} must differ as text.")
+    return {str(name): Model.of(own) for name, own in model.items()}
+
+
+def _positions(model: Model, table: Table) -> list[int]:
+    first = model.first
+    return model_positions(table, first.column_names, first.column_count, first.spelling)
+
+
+def _refit_functions(refit: Any, model: Any) -> dict[str | None, Callable[..., Any]]:
+    names = list(model) if isinstance(model, Mapping) else [None]
+    if not isinstance(refit, Mapping):
+        if refit is not None and len(names) > 1:
+            raise TypeError("refit: for a dict of models, pass a dict of functions by the same names.")
+        refit = {names[0]: refit}
+    for name in refit:
+        if name not in names:
+            raise ValueError(not_among("refit", name, names))
+    return {name if name is None else str(name): function for name, function in refit.items()}
