@@ -26,3 +26,29 @@ def friedman(rows, columns, seed=0):
     y = 10 * np.sin(np.pi * x[:, 0] * x[:, 1]) + 20 * (x[:, 2] - 0.5) ** 2 + 10 * x[:, 3] + 5 * x[:, 4]
     X = pd.DataFrame(x, columns=[f"x{j}" for j in range(columns)])
     return X, pd.Series(y + rng.normal(size=rows), name="y")
+
+
+def untidy(rows=300, seed=0, *, gaps=True):
+    """Numbers, whole numbers and levels, with a response that needs them all."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "size": rng.normal(size=rows),
+            "city": pd.Categorical(rng.choice(list("zebra"), rows), list("zebra")),
+            "count": rng.poisson(2, rows),
+            "ratio": rng.lognormal(size=rows),
+        }
+    )
+    y = X["size"] * (1 + X["count"]) + 2 * X["city"].isin(["e", "r"]) + np.log(X["ratio"]) + rng.normal(size=rows)
+    if gaps:
+        X.loc[rng.random(rows) < 0.1, "ratio"] = np.nan
+        X.loc[rng.random(rows) < 0.1, "city"] = np.nan
+    return X, y.rename("price")
+
+
+def survival_outcome(risk, seed=0):
+    from sksurv.util import Surv
+
+    rng = np.random.default_rng(seed)
+    event, censoring = rng.exponential(np.exp(-np.asarray(risk))), rng.exponential(2, len(risk))
+    return Surv.from_arrays(event <= censoring, np.minimum(event, censoring))

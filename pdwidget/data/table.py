@@ -1,6 +1,6 @@
 """The user's X, whatever its kind, as named columns."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -67,14 +67,28 @@ class Table:
         if not found:
             raise ValueError(not_among(argument, name, self.names))
         if len(found) > 1:
-            raise repeated_names([name])
+            raise _repeated_names([name])
         return found[0]
+
+    def positions_of(self, names: Sequence[Hashable], spelling: Callable[[Hashable], Hashable]) -> list[int]:
+        """Of the columns that a model was fitted on. `spelling` gives a name as the model stores it."""
+        places: dict[Hashable, list[int]] = {}
+        for position, name in enumerate(self.names):
+            places.setdefault(spelling(name), []).append(position)
+        if absent := [name for name in names if name not in places]:
+            raise ValueError(
+                f"X lacks columns that the model was fitted on: {listing(absent)}. "
+                + not_among("column", absent[0], self.names)
+            )
+        if repeated := [name for name in dict.fromkeys(names) if len(places[name]) > 1]:
+            raise _repeated_names(repeated)
+        return [places[name][0] for name in names]
 
     def column(self, name: Any, argument: str = "feature") -> Column:
         return self.columns[self.position(name, argument)]
 
 
-def repeated_names(names: Sequence[Hashable]) -> ValueError:
+def _repeated_names(names: Sequence[Hashable]) -> ValueError:
     return ValueError(f"X has repeated column names: {listing(names)}. Give each column its own name.")
 
 

@@ -7,13 +7,12 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Ints
-from pdwidget.data.forms import Form
 from pdwidget.data.grid import Sweep
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.answers import Answers, Nature, agree
-from pdwidget.models.feed import Feed, likely_forms, model_positions
+from pdwidget.models.feed import Feed
 from pdwidget.models.model import Model
 from pdwidget.models.route import Job, Route
 
@@ -37,12 +36,8 @@ class Trial:
 
     @classmethod
     def run(cls, model: Model, table: Table, rows: Rows, outcome: Outcome | None) -> "Trial":
-        first = model.first
-        positions = model_positions(table, first.column_names, first.column_count, first.spelling)
-        types = first.column_types(table.frame.iloc[:, positions]) if first.needs_pandas else {}
-        forms = likely_forms(table, first.column_names is not None, first.column_count is not None)
-        if first.needs_pandas and table.form.named:
-            forms = [Form()]
+        positions = model.first.positions(table)
+        types = model.first.column_types(table.frame.iloc[:, positions]) if table.form.named else {}
 
         rng = np.random.default_rng(0)
         base, donors = _rows_and_donors(table, rows, positions, rng)
@@ -57,7 +52,7 @@ class Trial:
         sweeps = [Sweep({at: _taken(cells[at], own)}) for at, own in zip(positions, donors, strict=True)]
 
         errors = []
-        for form in forms:
+        for form in model.first.forms(table):
             feed = Feed(positions, form, types)
             try:
                 answers = Answers(model.final, replace(feed, steps=model.steps)(probes.copy()), len(probes))

@@ -7,19 +7,24 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import SCALES, Family
+from pdwidget.data.forms import Form
+from pdwidget.data.table import Table
 from pdwidget.models.libraries.estimator import Estimator, as_columns
 from pdwidget.models.links import Logit, Softmax
 from pdwidget.models.query import Query
 
 
 class Booster(Estimator):
-    needs_pandas = True
     has_gains = True
     has_margins = True
 
     @property
     def margin_count(self) -> int:
         raise NotImplementedError
+
+    def forms(self, table: Table) -> list[Form]:
+        """Levels reach a booster through pandas, and an array holds their codes."""
+        return [Form()] if table.form.named else [table.form, Form()]
 
     @property
     def is_native(self) -> bool:
@@ -37,8 +42,9 @@ class Booster(Estimator):
         return list(range(max(2, self.margin_count))) if self.is_native else super().classes
 
     def probabilities(self, X: Any) -> Floats | None:
-        if not self.is_native:
-            return super().probabilities(X)
+        return self.native_probabilities(X) if self.is_native else super().probabilities(X)
+
+    def native_probabilities(self, X: Any) -> Floats:
         shares = as_columns(self.predict(X))
         return np.hstack([1 - shares, shares]) if self.margin_count == 1 else shares
 

@@ -8,6 +8,8 @@ import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.scales import Family
+from pdwidget.data.forms import ArrayForm, Form
+from pdwidget.data.table import Table
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.route import Head
 
@@ -19,8 +21,6 @@ def as_columns(values: Any) -> Floats:
 
 
 class Estimator:
-    needs_pandas = False
-
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
@@ -43,6 +43,30 @@ class Estimator:
     def spelling(name: Hashable) -> str:
         """A column's name as the library stores it."""
         return str(name)
+
+    def positions(self, table: Table) -> list[int]:
+        """Where its columns are in the table: by name if it has names, and else all of them, in order."""
+        names, count = self.column_names, self.column_count
+        if names is not None and table.form.named:
+            return table.positions_of(names, self.spelling)
+        if count is not None and count != len(table.names):
+            raise ValueError(
+                f"X has {len(table.names)} columns, but the model was fitted on {count}, and there are no "
+                "names to match them by. Pass exactly the model's columns, in its order."
+            )
+        return table.positions_of(table.names, lambda name: name)
+
+    def forms(self, table: Table) -> list[Form]:
+        """The kinds of table that it may have been fitted on, the likeliest first."""
+        if self.column_names is not None:
+            forms = [table.form, Form()] if table.form.named else [Form()]
+        elif self.column_count is not None and all(isinstance(name, str) for name in table.names):
+            # scikit-learn would have kept such names, had it seen them.
+            forms = [ArrayForm(), table.form, Form()] if table.form.named else [table.form]
+        else:
+            forms = [table.form, Form(), ArrayForm()]
+        kinds = [type(form) for form in forms]
+        return [form for place, form in enumerate(forms) if kinds.index(type(form)) == place]
 
     def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
         """By position, the columns that need another type before the model takes them."""

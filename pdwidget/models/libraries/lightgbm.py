@@ -62,6 +62,7 @@ def adapt(estimator: Any) -> Estimator:
 @dataclass(frozen=True, eq=False)
 class _Input(Cast):
     zero_is_missing: list[int] = field(default_factory=list)
+    coded: list[int] = field(default_factory=list)
 
     def __call__(self, table: Any) -> Floats:
         if isinstance(table, np.ndarray) and table.dtype != np.float64:
@@ -69,7 +70,9 @@ class _Input(Cast):
         matrix = super().__call__(table)
         zeros = np.zeros(matrix.shape[1])
         zeros[self.zero_is_missing] = np.nan
-        return np.where(np.abs(matrix) <= ZERO_BAND, zeros, matrix)
+        matrix = np.where(np.abs(matrix) <= ZERO_BAND, zeros, matrix)
+        matrix[:, self.coded] = np.trunc(matrix[:, self.coded])  # -0.5 is code 0
+        return matrix
 
 
 class LightGBM(Booster):
@@ -127,11 +130,15 @@ class LightGBM(Booster):
         ]
         return Logit(slope=slopes[0]) if slopes and name in _LINKS else _LINKS.get(name, IDENTITY)
 
+    def predict(self, X: Any, **options: bool) -> Any:
+        """The wrapper would warn that an array has no names, even if it was fitted on one."""
+        return self._booster.predict(X, num_threads=1, **options)
+
     def margins(self, X: Any) -> Floats:
-        return as_columns(self._booster.predict(X, raw_score=True)) / self._averaged_over
+        return as_columns(self.predict(X, raw_score=True)) / self._averaged_over
 
     def probabilities(self, X: Any) -> Floats | None:
-        return None if self._objective == ["custom"] else super().probabilities(X)
+        return None if self._objective == ["custom"] else self.native_probabilities(X)
 
     def gains(self) -> Floats:
         return np.array([self._booster.feature_importance("gain")]) / (len(self._sections) - 1)
@@ -149,7 +156,10 @@ class LightGBM(Booster):
         coded = [position for position, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
         levels = dict(zip(coded, map(pd.Index, self._booster.pandas_categorical or []), strict=False))
         cast = _Input(
-            takes_infinity=True, levels=levels, zero_is_missing=sorted(set().union(*zero_is_missing))
+            takes_infinity=True,
+            levels=levels,
+            zero_is_missing=sorted(set().union(*zero_is_missing)),
+            coded=sorted({int(tree.feature[node]) for tree in trees for node in tree.levels}),
         )
         return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
 

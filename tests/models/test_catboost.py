@@ -1,0 +1,65 @@
+import catboost as cb
+import numpy as np
+import pytest
+
+from pdwidget import Explainer
+from tests.datasets import untidy
+from tests.oracle import around, assert_exact
+
+LEVELS, y = untidy()
+X = LEVELS.drop(columns="city")
+FEW = {"iterations": 8, "depth": 4, "verbose": 0, "allow_writing_files": False, "thread_count": 1}
+THREE = np.digitize(y, [-1, 2])
+
+
+@pytest.mark.parametrize(
+    ("options", "route"),
+    [
+        ({}, "trees"),
+        ({"nan_mode": "Max"}, "trees"),
+        ({"ignored_features": [0]}, "trees"),
+        ({"loss_function": "Poisson"}, "trees"),
+        ({"loss_function": "Tweedie:variance_power=1.5"}, "trees"),
+        ({"loss_function": "Cox"}, "trees"),
+        ({"grow_policy": "Depthwise"}, "predict"),
+        ({"grow_policy": "Lossguide"}, "predict"),
+    ],
+    ids=str,
+)
+def test_regressors(options, route):
+    model = cb.CatBoostRegressor(**FEW | options).fit(X, np.abs(y))
+    with_new_gaps = X.assign(size=X["size"].mask(X["size"] > 1))
+    assert_exact(Explainer(model, with_new_gaps), model.predict, with_new_gaps, route)
+
+
+@pytest.mark.parametrize(("loss", "labels"), [("Logloss", y > 2), ("MultiClass", THREE), ("MultiClassOneVsAll", THREE)])
+def test_classifiers(loss, labels):
+    model = cb.CatBoostClassifier(loss_function=loss, **FEW).fit(X, labels)
+    assert_exact(Explainer(model, X), lambda X: model.predict_proba(X)[:, -1], X, "trees")
+
+
+def test_scale_bias_borders_and_trees_past_the_best():
+    model = cb.CatBoostRegressor(use_best_model=False, **FEW | {"iterations": 30, "learning_rate": 1})
+    model.fit(X[:200], y[:200], eval_set=(X[200:], y[200:])).set_scale_and_bias(2.0, 5.0)
+    assert model.best_iteration_ < 29
+    assert_exact(Explainer(model, X), model.predict, X, "trees", grid={"size": around(model.get_borders()[0][:8])})
+
+
+def test_uncertainty_has_two_outputs():
+    model = cb.CatBoostRegressor(loss_function="RMSEWithUncertainty", **FEW).fit(X, y)
+    assert_exact(Explainer(model, X), lambda X: model.predict(X)[:, 1], X, "predict", target=1)
+
+
+def test_levels_are_called_and_refitted():
+    rows = LEVELS.assign(city=LEVELS.city.fillna("z").astype(str))
+    model = cb.CatBoostRegressor(**FEW).fit(rows, y, cat_features=["city"])
+    ex = Explainer(model, rows, y)
+    assert_exact(ex, model.predict, rows, "predict")
+    assert ex.curves("city", bands=True, refits=3).to_frame().eval("upper > lower").all()
+
+
+def test_a_fortran_array_stays_writable():
+    rows = np.asfortranarray(X.to_numpy(np.float32))
+    model = cb.CatBoostRegressor(grow_policy="Depthwise", **FEW).fit(rows.copy(), y)
+    assert_exact(Explainer(model, rows), model.predict, rows, "predict")
+    assert rows.flags.writeable
