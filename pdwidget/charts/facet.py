@@ -29,8 +29,6 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     for at, (drawing, name) in enumerate(zip(drawings, names, strict=True)):
         for part, table in drawing.all_tables().items():
             table = _in_years(table) if drawing.look.x.kind == "date" and not all_dates else table
-            # Vega-Lite merges legends by field, so the one that is wanted needs a field of its own.
-            table = table | {"curve": table["series"]} if part == "curve" else table
             rows += [{"feature": name, "panel": at, "part": part, **row} for row in records(table)]
 
     guide: dict[str, Any] = {"title": None, "tickCount": 4, "labelFlush": True, "labelOverlap": True}

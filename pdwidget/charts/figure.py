@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pdwidget.charts import ranges, series
 from pdwidget.charts.axes import YAxis, room_for_levels
@@ -22,6 +23,7 @@ FOCUS_SHARE = 0.46
 @dataclass(frozen=True, eq=False)
 class Layout:
     columns: int
+    width: float  # of the grid
     rows: list[list[tuple[Drawing, int]]]  # each panel with the columns that it spans
     focus: Drawing | None
     over_time: Plot | None
@@ -45,6 +47,10 @@ class Figure:
     held: tuple[Range, ...] | None = None  # in place of `domains()`, while a slider is dragged
     pending: int = 0  # panels still to come, which the layout leaves room for
 
+    @cached_property
+    def natural_range(self) -> Range:
+        return ranges.fitted(self.panels)
+
     def domains(self) -> list[Range]:
         """The y range of each panel, then of the enlarged one."""
         if self.held:
@@ -52,7 +58,7 @@ class Figure:
         if self.y_range is not None:
             return [ranges.checked_range(self.y_range)] * (len(self.panels) + bool(self.focus))
         if self.share_y:
-            domains = [ranges.fitted(self.panels)] * len(self.panels)
+            domains = [self.natural_range] * len(self.panels)
         else:
             domains = [ranges.fitted([panel]) for panel in self.panels]
         if self.focus:
@@ -108,7 +114,7 @@ class Figure:
             drawing = draw(panel, styles, self.subsets, domain, size, theme, y_labels=first or not label_once)
             rows[-1].append((drawing, span))
             free -= span
-        return Layout(columns, rows, focus, over_time, beside)
+        return Layout(columns, step * columns - SPACING + margin, rows, focus, over_time, beside)
 
     def chart(self, which: str, theme: str, width: float | None) -> Chart:
         check_choice("which", which, ["both", "continuous", "categorical"])

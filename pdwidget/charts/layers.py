@@ -48,10 +48,8 @@ class Layers:
         self.y = lambda field: look.y.channel(field, y_domain or alt.Undefined, look.y_labels)
         self.levels = look.x.kind == "categorical"
         self.window = y_domain["expr"] if isinstance(y_domain, dict) else y_domain and str(list(y_domain))
-        self.colour = encoded(alt.Color, look.series, "colour", legend, field="curve" if legend else "series")
-        self.dash = encoded(
-            alt.StrokeDash, look.series, "dash", legend, field="curve" if legend else "series"
-        )
+        self.colour = encoded(alt.Color, look.series, "colour", legend)
+        self.dash = encoded(alt.StrokeDash, look.series, "dash", legend)
         self.stroke = encoded(alt.Stroke, look.series, "colour")
         self.fill = encoded(alt.Fill, look.series, "colour")
         self.shape = encoded(alt.Shape, look.series, "shape")

@@ -70,6 +70,8 @@ def encoded(
     channel: Any, series: Sequence[Series], aspect: str, legend: Any = None, field: str = "series"
 ) -> Any:
     """A channel that gives each series its "colour", "dash" or "shape"."""
+    # Vega-Lite merges the legends of equal domains, and a hidden one would hide the one that is wanted.
+    series = series if legend else series[::-1]
     looks = [getattr(each, aspect) for each in series]
     scale = {
         "domain": [each.label for each in series],

@@ -4,6 +4,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.scales import Quantity
+from pdwidget.data.grid import TRIM
 from pdwidget.effects.risk_sets import RiskSets, step_at
 
 MOST_BINS = 10
@@ -13,7 +14,12 @@ HISTOGRAM_BINS = 30
 
 def histogram(ordered: Floats, whole: bool) -> tuple[Floats, Ints]:
     """Edges and counts. Each bin of `whole` numbers spans equally many of them, so no comb appears."""
-    low, high = ordered[0], ordered[-1]
+    if not len(ordered):
+        return np.zeros(1), np.zeros(0, dtype=int)
+    # Far outliers, which no grid reaches, would leave a few bins for all the other rows.
+    inner, outer = np.quantile(ordered, [TRIM, 1 - TRIM], method="nearest")
+    reach = (outer - inner) / 2 or np.inf
+    low, high = ordered[(ordered >= inner - reach) & (ordered <= outer + reach)][[0, -1]]
     bins = min(HISTOGRAM_BINS, int(2 * np.sqrt(len(ordered))))
     if whole or low == high:
         width = np.ceil((high - low + 1) / bins)

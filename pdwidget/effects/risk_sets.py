@@ -16,11 +16,11 @@ class RiskSets:
     @classmethod
     def of(cls, event: Bools, time: Floats, weights: Floats) -> "RiskSets":
         times, places = np.unique(time, return_inverse=True)
-        return cls(times, places, np.bincount(places, weights * event))
+        return cls(times, places, np.bincount(places, weights * event).astype(float))
 
     def at_risk(self, values: Floats) -> Floats:
         """The sum of one value per row over the rows still followed at each time."""
-        return np.cumsum(np.bincount(self.places, values)[::-1])[::-1]
+        return np.cumsum(np.bincount(self.places, values)[::-1], dtype=float)[::-1]
 
     def hazards(self, weights: Floats) -> Floats:
         return self.events / self.at_risk(weights)

@@ -37,7 +37,7 @@ def telling_conditions(X: Floats, categorical: Bools, chosen: Bools) -> list[Con
     for j in range(X.shape[1]):
         conditions, met, met_by_chosen = _candidates(j, X[:, j], categorical[j], chosen)
         scores = _correlation(met, met_by_chosen, chosen)
-        tried += np.count_nonzero(scores)
+        tried += int(np.count_nonzero(scores))
         best = int(np.argmax(scores))
         found.append((scores[best], met[best], met_by_chosen[best], conditions[best]))
     if not tried:

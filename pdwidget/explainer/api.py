@@ -44,7 +44,8 @@ class Explainer:
         X, y
             Rows as the model takes them. `y` is needed only for bands, some rankings and the surrogate.
         """
-        self.study = Study(model, X, y, Options.of(**options))
+        self.options = Options.of(**options)
+        self.study = Study(model, X, y, self.options)
 
     def __repr__(self) -> str:
         study = self.study

@@ -19,7 +19,6 @@ from pdwidget.explainer.fits import Fit, Training
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import as_list
-from pdwidget.models.feed import model_positions
 from pdwidget.models.model import Model
 from pdwidget.models.query import Outputs, in_common
 
@@ -51,7 +50,7 @@ class Study:
         self.outcome = None if y is None else Outcome(y, len(self.table))
         self.weights = read_weights(options.sample_weight, len(self.table))
         self.rows = self._sampled(options.sample)
-        self.positions = sorted({at for own in named.values() for at in _positions(own, self.table)})
+        self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
         refits = _refit_functions(options.refit, model)
         self.members = [
             Member(name, own, refits.get(name), self.table, self.rows, self.outcome, self.n_jobs)
@@ -165,11 +164,6 @@ def _named_models(model: Any) -> dict[str | None, Model]:
     if len({str(name) for name in model}) < len(model):
         raise ValueError(f"model: the names {listing(model)} must differ as text.")
     return {str(name): Model.of(own) for name, own in model.items()}
-
-
-def _positions(model: Model, table: Table) -> list[int]:
-    first = model.first
-    return model_positions(table, first.column_names, first.column_count, first.spelling)
 
 
 def _refit_functions(refit: Any, model: Any) -> dict[str | None, Callable[..., Any]]:

@@ -3,6 +3,7 @@ import pytest
 from sklearn.ensemble import IsolationForest
 
 from pdwidget.effects.twins import kept_twins, twin_rows
+from pdwidget.models.isolation import TREES
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def test_kept_twins_are_those_that_scikit_learn_finds_ordinary(rng, unit):
     X = (X - X.min(axis=0)) / np.ptp(X, axis=0)
     X[np.argsort(X, axis=0)[100:120], [0, 1, 2]] = np.nan
     grid = np.append(np.linspace(0, 1, 70), np.nan)
-    forest = IsolationForest(random_state=3).fit(X)
+    forest = IsolationForest(n_estimators=TREES, random_state=3).fit(X)
     twins = np.column_stack([np.tile(grid, 300), X[:, 1:].repeat(71, axis=0)])
     expected = forest.score_samples(twins).reshape(300, 71) >= np.quantile(forest.score_samples(X), 0.1)
     kept = kept_twins(X[:, 1:] * unit, X[:, 0] * unit, grid * unit, 0.1, 3)

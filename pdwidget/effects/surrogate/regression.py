@@ -144,7 +144,7 @@ def _cox(
         return (design.T * expected) @ design - (means * sets.events) @ means.T
 
     beta = none = np.zeros(design.shape[1])
-    covariance = np.zeros((0, 0))
+    covariance: Floats = np.zeros((0, 0))
     if len(beta):
         beta = optimize.minimize(loss, none, jac=True, hess=information, method="trust-exact", tol=1e-8).x
         covariance = np.linalg.pinv(information(beta), rcond=0, hermitian=True)

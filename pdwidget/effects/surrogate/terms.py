@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.scales import Quantity
 from pdwidget.effects.surrogate.spline import Spline, fit_spline, trend
 
 
@@ -29,7 +30,8 @@ class SplineTerm:
         x, y = grid[~gap], curve[~gap]
         direction = trend(x, y) if direction == "auto" else direction
         spline = fit_spline(x, y, direction)
-        return cls(spline, direction, curve[-1] if gap.any() else np.average(spline(x), weights=counts))
+        at_gap = curve[-1] if gap.any() else np.average(spline(x), weights=counts)
+        return cls(spline, direction, float(at_gap))
 
     def design(self, numbers: Floats) -> Floats:
         return np.where(np.isnan(numbers), self.at_gap, self.spline(np.nan_to_num(numbers)))[:, None]
@@ -64,3 +66,12 @@ class GroupTerm:
         by_level = (self.labels[:, None] == self.contrasts).astype(float)
         at_gap = by_level[-1] if self.has_gap else np.average(by_level, axis=0, weights=self.counts)
         return np.vstack([by_level, at_gap])[np.nan_to_num(numbers, nan=-1).astype(int)]
+
+
+def log_hazard(ice: Floats, quantity: Quantity, better: str | None) -> Floats:
+    """A survival model's ICE values on the scale where, under proportional hazards, the features add up."""
+    if quantity == "score":
+        return -ice if better == "higher" else ice
+    hazard = -np.log(np.maximum(ice, np.finfo(float).tiny)) if quantity == "surv" else ice
+    positive = hazard[hazard > 0]
+    return np.log(np.maximum(hazard, positive.min())) if len(positive) else np.zeros(ice.shape)

@@ -131,7 +131,7 @@ def grow_trees(
             leaf,
             rng,
         )
-        yield Tree(*grown, in_bag, out_of_bag)
+        yield Tree._make((*grown, in_bag, out_of_bag))
 
 
 def mortality(

@@ -1,0 +1,188 @@
+"""What the widget shows around an enlarged panel, a brushed set of rows and clustered ICE lines."""
+
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from pdwidget.common import limits
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.errors import check_count
+from pdwidget.common.methods import MISSING
+from pdwidget.common.scales import SCALES
+from pdwidget.data.column import Column
+from pdwidget.data.grid import Grid
+from pdwidget.data.groups import point_texts
+from pdwidget.data.table import matrix
+from pdwidget.effects import observed as outcomes
+from pdwidget.effects.clusters import shape_clusters
+from pdwidget.effects.rules import Condition, rule, telling_conditions
+from pdwidget.explainer.axes import layout
+from pdwidget.explainer.estimates import Estimand, estimates
+from pdwidget.explainer.questions import Question, question
+from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.simplify import merged
+from pdwidget.explainer.study import Study
+from pdwidget.models.links import clipped_logodds
+from pdwidget.models.query import Query
+from pdwidget.results.merge import LevelMerge
+
+if TYPE_CHECKING:
+    from pdwidget.explainer.api import Explainer
+
+MOST_PHRASES = 3
+MOST_TIMES = 60
+MOST_LEVELS_OVER_TIME = 6
+SHARES_OVER_TIME = (0.1, 0.3, 0.5, 0.7, 0.9)
+
+
+@dataclass(frozen=True, eq=False)
+class Observed:
+    values: Floats  # each bin's median, and `levels`, as in an `Axis`
+    levels: tuple[str | None, ...]
+    estimate: Floats  # NaN where a bin's follow-up ends before the horizon
+    count: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class OverTime:
+    times: Floats
+    labels: tuple[str, ...]
+    curves: Floats  # (labels, times)
+
+
+@dataclass(frozen=True, eq=False)
+class Clusters:
+    labels: Ints  # per line; 0 is the largest cluster
+    rules: list[str]  # per cluster
+
+
+def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
+    """Edges, in the units of the axis, and counts. They span the middle of a column that has far outliers."""
+    with ex.study.lock:
+        column = ex.study.feature(feature, has_grid=True)
+        if column.categorical:
+            raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
+        return outcomes.histogram(column.ordered(), whole=column.kind == "integer")
+
+
+def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
+    """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
+    with (study := ex.study).lock:
+        asked = question(study, settings)
+        is_change = settings.center or settings.methods == ["causal"]
+        is_observable = (
+            asked.query.quantity not in ("margin", "score", "mortality") and asked.query.width == 1
+        )
+        if study.outcome is None or is_change or not is_observable:
+            return None
+        grid = layout(study, study.feature(feature, has_grid=True), settings).grid
+        return study.cached(("observed", grid.key, asked.query), lambda: _observed(study, grid, asked))
+
+
+def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
+    column, query, outcome = grid.column, asked.query, study.needs_outcome("The observed outcome")
+    x, weights = column.numbers(), np.ones(len(study.table)) if study.weights is None else study.weights
+    bins, counted = np.full(len(x), -1), (weights > 0) & ~np.isinf(x)
+    if column.categorical:
+        bins[counted] = grid.nearest(x[counted])
+    else:
+        known = counted & ~np.isnan(x)
+        bins[known] = outcomes.quantile_bins(x[known])
+        bins[counted & ~known] = bins.max() + 1
+    members = [np.flatnonzero(bins == number) for number in np.unique(bins[bins >= 0])]
+    if query.scale.timed:
+        event, time = outcome.survival
+        estimate = np.array(
+            [
+                outcomes.observed_survival(query.quantity, event[at], time[at], weights[at], query.times[0])
+                for at in members
+            ]
+        )
+    else:
+        y = study.response(query.outputs[0])
+        estimate = np.array([np.average(y[at], weights=weights[at]) for at in members])
+    if query.quantity == "logodds":
+        estimate = np.where((estimate > 0) & (estimate < 1), clipped_logodds(estimate), np.nan)
+    middles = Grid(column, np.array([np.quantile(x[at], 0.5, method="lower") for at in members]))
+    values = np.full(len(middles), np.nan) if column.categorical else middles.numbers
+    return Observed(values, middles.texts, query.transformed(estimate), np.array([len(at) for at in members]))
+
+
+def over_time(ex: "Explainer", feature: Any, settings: Settings) -> OverTime:
+    """Mean survival from time 0, at the commonest levels or a few quantiles. Of several models, the first's."""
+    with (study := ex.study).lock:
+        times = study.members[0].outputs.times
+        if times is None:
+            raise ValueError("Survival over time needs a model that gives survival curves.")
+        grid = _few_points(layout(study, study.feature(feature, has_grid=True), settings).grid)
+        times = np.union1d([0], times[np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int)])
+        query = Query(SCALES["surv"], times=tuple(times.tolist()))
+        (curves,) = estimates(study, study.members[0].fit, [grid], Estimand(query))
+        return OverTime(times, (*point_texts(grid), *[MISSING] * grid.has_gap), curves)
+
+
+def _few_points(grid: Grid) -> Grid:
+    column = grid.column
+    if column.categorical:
+        return grid[np.sort(np.argsort(-grid.counts(np.empty(0)), kind="stable")[:MOST_LEVELS_OVER_TIME])]
+    if len(grid.present) <= len(SHARES_OVER_TIME):
+        return grid
+    places = np.rint(np.multiply(SHARES_OVER_TIME, len(grid.present) - 1)).astype(int)
+    return grid[np.union1d(places, np.arange(len(grid.present), len(grid)))]
+
+
+def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
+    """What tells the rows at `positions` from the rest of `among`. Empty if nothing does better than chance."""
+    with (study := ex.study).lock:
+        among = np.union1d(among, positions).astype(np.intp)
+        chosen, (X, categorical) = np.isin(among, positions), _numbers(study.features, among)
+        phrases = []
+        for condition in telling_conditions(X, categorical, chosen)[:MOST_PHRASES]:
+            holds = condition.holds(X)
+            shares = f"{holds[chosen].mean():.0%} of these, {holds[~chosen].mean():.0%} of the rest"
+            phrases.append(f"{_words(condition, study.features)} ({shares})")
+        return phrases
+
+
+def clusters(ex: "Explainer", feature: Any, ice: Floats, ice_rows: Ints, k: int) -> Clusters:
+    """Up to `k` clusters of the lines by shape. Lines that are all parallel make one."""
+    check_count("k", k, 1, limits.GROUPS)
+    with (study := ex.study).lock:
+        labels = shape_clusters(ice, k, study.seed)
+        if not labels.any():
+            return Clusters(labels, ["all rows"])
+        own = study.feature(feature, has_grid=True)
+        others = [column for column in study.features if column is not own]
+        X, categorical = _numbers(others, ice_rows)
+        rules = [rule(X, categorical, labels == label) for label in range(labels.max() + 1)]
+        texts = [" and ".join(_words(condition, others) for condition in found) for found in rules]
+        return Clusters(labels, [text or "no simple rule" for text in texts])
+
+
+def _numbers(columns: list[Column], positions: Ints) -> tuple[Floats, Bools]:
+    X = matrix(columns, positions) if columns else np.empty((len(positions), 0))
+    return X, np.array([column.categorical for column in columns], dtype=bool)
+
+
+def _words(condition: Condition, columns: list[Column]) -> str:
+    column, threshold = columns[condition.column], condition.threshold
+    if threshold is None:
+        levels = " or ".join(column.levels.texts[code] for code in condition.levels)
+        return f"{column.title} is {'not ' * condition.negated}{levels or 'missing'}"
+    if column.kind == "date":
+        ordered = column.ordered()
+        (text,) = point_texts(Grid(column, ordered[ordered <= threshold][-1:]))
+    else:
+        text = f"{np.floor(threshold) if column.kind == 'integer' else threshold:.15g}"
+    return (
+        f"{column.title} {'≤' if condition.negated else '>'} {text}{' days' * (column.holds == 'durations')}"
+    )
+
+
+def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerge:
+    """The merging of the levels in a panel, for its first model and class. It never starts a refit."""
+    with (study := ex.study).lock:
+        target = question(study, settings).targets[0]
+        own = layout(study, study.feature(feature, has_grid=True), settings)
+        return merged(study, study.members[0], own, replace(settings, target=target, method="pd"))

@@ -1,0 +1,81 @@
+"""Assembles the two ways to simplify a black box: merged levels, and a surrogate."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common import limits
+from pdwidget.common.errors import check_choice
+from pdwidget.data.column import Column
+from pdwidget.data.grid import Grid, default_grid, whole_range_grid
+from pdwidget.data.rows import Rows
+from pdwidget.effects.merging import MERGE_METHODS, merge_path
+from pdwidget.explainer.axes import Layout, axis_of
+from pdwidget.explainer.estimates import Estimand, refit_estimates
+from pdwidget.explainer.fits import Fit
+from pdwidget.explainer.member import Member
+from pdwidget.explainer.questions import question
+from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.study import Study
+from pdwidget.results.merge import LevelMerge, check_penalty
+
+PENALTY = 2
+MERGE_METHOD = "fast-adaptive"
+MOST_ICE_CELLS = 20_000_000
+
+
+def merge_levels(
+    study: Study, feature: Any, *, penalty: float, method: str, time: float | None = None, target: Any = None
+) -> LevelMerge:
+    check_penalty(penalty)
+    check_choice("method", method, MERGE_METHODS)
+    member, own = study.only_member("Merging levels"), whole_layout(study, study.feature(feature))
+    return merged(study, member, own, Settings(time=time, target=target), method).at(penalty)
+
+
+def merged(
+    study: Study, member: Member, own: Layout, settings: Settings, method: str = MERGE_METHOD
+) -> LevelMerge:
+    """On the scale of `settings`, but a classifier on its log-odds. Refits are used only if they exist."""
+    grid = own.grid
+    if not grid.column.categorical:
+        name = grid.column.name
+        raise ValueError(
+            f"feature: {name!r} holds {grid.column.holds}, not levels. "
+            f"To merge its values, pass categorical=[{name!r}] to the Explainer."
+        )
+    asked = question(study, in_logodds(study, settings), single="a merging of levels")
+
+    def compute() -> Any:
+        rows = rows_for(study, grid)
+        (ice,) = member.fit.predictor.ice(rows, [grid.sweep], asked.query)
+        return merge_path(ice[..., 0], rows.weights, method)
+
+    path = study.cached(("merging", member, grid.key, asked.query, method), compute)
+    done = member.refits.get(str(settings.band_kind)) or max(member.refits.values(), key=len, default=[])
+    fits = [fit for fit in done if isinstance(fit, Fit)]
+    means = [refit_estimates(study, fit, [grid], Estimand(asked.query))[0][:, 0] for fit in fits]
+    return LevelMerge(
+        own.axis, tuple(grid.names), asked.measure, path, PENALTY, np.array(means) if means else None
+    )
+
+
+def in_logodds(study: Study, settings: Settings) -> Settings:
+    return replace(settings, scale="logodds") if "logodds" in study.outputs.scales else settings
+
+
+def rows_for(study: Study, grid: Grid) -> Rows:
+    most = MOST_ICE_CELLS // len(grid)
+    return study.rows if len(study.rows) <= most else study.some_rows(most, "simplifying")
+
+
+def whole_layout(study: Study, column: Column) -> Layout:
+    """Every level, or the whole range of the numbers: a simplified feature must cover each row."""
+    if column.categorical and (count := len(column.levels.values) + bool(column.gaps)) > limits.LEVELS:
+        raise ValueError(
+            f"{column.name!r} has {count:,} levels, and the limit for merging is {limits.LEVELS:,}. "
+            "Pool the rare ones first."
+        )
+    grid = default_grid(column, 0, levels=limits.LEVELS) if column.categorical else whole_range_grid(column)
+    return Layout(grid, axis_of(grid, np.empty(0) if column.categorical else column.ordered()))

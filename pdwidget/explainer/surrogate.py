@@ -1,0 +1,197 @@
+"""Assembles a `Surrogate`: learns each term from the black box, then regresses y on the terms."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.charts.panel import Line, Panel
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.errors import check_choice, listing
+from pdwidget.common.methods import MISSING
+from pdwidget.common.progress import report, warn
+from pdwidget.common.scales import SCALES
+from pdwidget.data.column import Column
+from pdwidget.effects.merging import merge_path
+from pdwidget.effects.surrogate.fitted import Fitted, Header, design, without_rows
+from pdwidget.effects.surrogate.regression import Regression, regress, require_statsmodels
+from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
+from pdwidget.explainer.axes import Layout
+from pdwidget.explainer.fidelity import fidelity
+from pdwidget.explainer.questions import Question, question
+from pdwidget.explainer.rankings import ranked
+from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.simplify import MERGE_METHOD, in_logodds, rows_for, whole_layout
+from pdwidget.explainer.study import Study
+from pdwidget.results.merge import LevelMerge, check_penalty
+from pdwidget.results.surrogate import Surrogate
+
+DIRECTIONS = ["up", "down", "auto", None]
+DAY = 86_400_000  # in the milliseconds that dates are held in
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """One feature's term, with the names of its columns and its values along the grid."""
+
+    term: Term
+    names: list[str]
+    along: Floats
+    note: str | None = None
+
+
+def surrogate(
+    study: Study, features: Any, *, linear: Any, monotonic: Any, penalty: float, target: Any = None
+) -> Surrogate:
+    check_penalty(penalty)
+    member, outcome = study.only_member("A surrogate"), study.needs_outcome("A surrogate")
+    require_statsmodels()
+    straight = _columns(study, linear, "linear")
+    directions = _directions(study, monotonic, straight)
+    chosen = ranked(study)[: Settings.nvars] if features is None else _columns(study, features, "features")
+    columns = list(dict.fromkeys([*chosen, *straight, *directions]))
+    if not columns:
+        raise ValueError("features is empty. Name at least one, or pass None for the top six.")
+    asked, family = _question(study, target), study.outputs.family
+    event, y = outcome.survival if family == "survival" else (None, study.response(asked.query.outputs[0]))
+
+    layouts, parts, panels = [whole_layout(study, column) for column in columns], [], []
+    for column, own in zip(columns, layouts, strict=True):
+        report("Terms", len(parts), len(columns))
+        rows = rows_for(study, own.grid)
+        ice = member.fit.predictor.ice(rows, [own.grid.sweep], asked.query)[0][..., 0]
+        ice = log_hazard(ice, asked.query.quantity, study.outputs.better) if family == "survival" else ice
+        curve = np.average(ice, axis=0, weights=rows.weights)
+        if column in straight:
+            part = _as_it_is(own, curve)
+        elif column.categorical:
+            path = merge_path(ice, rows.weights, MERGE_METHOD)
+            merge = LevelMerge(own.axis, tuple(own.grid.names), asked.measure, path, penalty)
+            part = _levels(own, merge.labels, merge.names, curve)
+        else:
+            part = _smooth(
+                own, curve, directions.get(column) if isinstance(monotonic, Mapping) else monotonic
+            )
+        parts.append(part)
+        lines = Line(part.along, model="Surrogate's term"), Line(curve, model="Black box")
+        panels.append(Panel(own.axis, lines))
+
+    weights = np.ones(len(y)) if study.weights is None else study.weights
+    used, terms = np.flatnonzero(weights > 0), [part.term for part in parts]
+    matrix = design(terms, [column.numbers(used) for column in columns])
+    regression = regress(matrix, family, y[used], None if event is None else event[used], weights[used])
+    header = Header(study.table.names, study.table.form.named)
+    fitted = Fitted(header, [without_rows(own.grid) for own in layouts], terms, regression)
+    table = _coefficients(parts, regression)
+    _warn_of_reversals(parts, regression)
+    return Surrogate(
+        title=_title(study, asked, len(used)),
+        coefficients=table,
+        statistic="t" if family == "regression" else "z",
+        statistics=regression.statistics,
+        notes=_notes(parts, table),
+        panels=tuple(panels),
+        label=_label(asked),
+        fitted=fitted,
+        compare=partial(fidelity, study, fitted, asked.measure.target),
+    )
+
+
+def _columns(study: Study, names: Any, argument: str) -> list[Column]:
+    return [] if names is None else [study.feature(name, argument) for name in as_list(names)]
+
+
+def _directions(study: Study, monotonic: Any, straight: list[Column]) -> dict[Column, str | None]:
+    if not isinstance(monotonic, Mapping):
+        check_choice("monotonic", monotonic, DIRECTIONS)
+        return {}
+    directions = {study.feature(name, "monotonic"): way for name, way in monotonic.items()}
+    for column, way in directions.items():
+        check_choice(f"monotonic[{column.name!r}]", way, DIRECTIONS)
+        if way and (column.categorical or column in straight):
+            reason = "it has levels" if column.categorical else "it is also in linear"
+            raise ValueError(f"monotonic: {column.name!r} gets no spline, because {reason}.")
+    return directions
+
+
+def _question(study: Study, target: Any) -> Question:
+    """The scale that is closest to the surrogate's linear predictor."""
+    settings = Settings(scale="mortality" if "mortality" in study.outputs.scales else "auto", target=target)
+    return question(study, in_logodds(study, settings), single="a surrogate")
+
+
+def _label(asked: Question) -> str:
+    measure = asked.measure
+    if asked.query.quantity == "score":
+        return "Model score, negated (lower is better)" if measure.better == "higher" else measure.label
+    if asked.query.quantity == "surv":
+        measure = replace(measure, scale="cumhaz")
+    return measure.qualified("log" if SCALES[str(measure.scale)].family == "survival" else "")
+
+
+def _smooth(own: Layout, curve: Floats, direction: str | None) -> Part:
+    grid, title = own.grid, own.axis.title
+    term = SplineTerm.through(grid.numbers, curve, np.asarray(own.axis.counts, dtype=float), direction)
+    note = term.direction and f"s({title}) never {'falls' if term.direction == 'up' else 'rises'}."
+    return Part(term, [f"s({title})"], term.design(grid.numbers)[:, 0], note)
+
+
+def _levels(own: Layout, labels: Ints, names: list[str], curve: Floats) -> Part:
+    title = own.axis.title
+    term = GroupTerm(labels, np.asarray(own.axis.counts, dtype=float), own.grid.has_gap)
+    along = (np.bincount(labels, curve) / np.bincount(labels))[labels]
+    note = f"The reference for {title} is {names[labels[0]]}."
+    if len(names) == 1:
+        note = f"{title} has no term, because its levels merge into one group."
+    return Part(term, [f"{title}: {names[label]}" for label in term.contrasts], along, note)
+
+
+def _as_it_is(own: Layout, curve: Floats) -> Part:
+    grid, title = own.grid, own.axis.title
+    if grid.column.categorical:
+        return _levels(own, np.arange(len(grid)), [str(text) for text in grid.texts], curve)
+    is_date, size = grid.column.kind == "date", len(grid.present)
+    term = LinearTerm(float(grid.column.ordered().mean()), grid.has_gap, DAY if is_date else 1)
+    along = curve.copy()
+    if size > 1:
+        along[:size] = np.polynomial.Polynomial.fit(grid.present, curve[:size], 1)(grid.present)
+    names = [f"{title} (days)" if grid.column.holds != "numbers" else title]
+    return Part(term, names + [f"{title}: {MISSING}"] * grid.has_gap, along)
+
+
+def _coefficients(parts: list[Part], regression: Regression) -> pd.DataFrame:
+    names = ["(Intercept)"] * (regression.baseline is None) + [name for part in parts for name in part.names]
+    table = pd.DataFrame({"term": names, "estimate": regression.estimate, "se": regression.se})
+    return table.assign(statistic=table["estimate"] / table["se"], p_value=regression.p_value)
+
+
+def _warn_of_reversals(parts: list[Part], regression: Regression) -> None:
+    owners = [part for part in parts for _ in part.names]
+    for part, slope in zip(owners, regression.slopes, strict=True):
+        if isinstance(part.term, SplineTerm) and part.term.direction and slope < 0:
+            warn(
+                f"monotonic: {part.names[0]} has a negative coefficient, so the surrogate moves against "
+                f"the direction {part.term.direction!r}. Leave that feature out, or those that it is tied to."
+            )
+
+
+def _title(study: Study, asked: Question, rows: int) -> str:
+    family, measure = study.outputs.family, asked.measure
+    title = "Cox surrogate"
+    if family == "classification":
+        title = f"Binomial surrogate of class {measure.target}"
+    elif family == "regression":
+        title = f"Gaussian surrogate of {measure.target or measure.response or 'the response'}"
+    return f"{title}, {rows:,} {'weighted ' * (study.weights is not None)}rows"
+
+
+def _notes(parts: list[Part], table: pd.DataFrame) -> tuple[str, ...]:
+    notes = [part.note for part in parts if part.note]
+    if any(isinstance(part.term, SplineTerm) for part in parts):
+        notes.insert(0, "s(x) is a spline through the black box's curve; a coefficient of 1 keeps its size.")
+    if idle := table["term"][table["estimate"].isna()].tolist():
+        notes.append(f"No coefficient, as constant or a sum of earlier terms: {listing(idle)}.")
+    return tuple(notes)

@@ -1,0 +1,147 @@
+"""A readable regression that stands in for a black box."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.charts.panel import Panel
+from pdwidget.common.arrays import Floats
+from pdwidget.common.errors import listing
+from pdwidget.results.base import Result
+
+if TYPE_CHECKING:
+    from pdwidget.charts.theme import Chart
+
+CAVEAT = "The p-values are descriptive, because the terms were learnt from the same y."
+
+
+class Fitted(Protocol):
+    def predict(self, X: Any, time: float | None) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class Fidelity:
+    """
+    Attributes
+    ----------
+    r2, largest_gap
+        The share of the black box's variance that the surrogate reproduces, and their largest difference.
+    scale
+        What was compared.
+    metric, surrogate_score, model_score
+        How well each predicts y: "R2", "log loss" or "concordance". The scores are NaN with no y.
+    """
+
+    r2: float
+    largest_gap: float
+    scale: str
+    metric: str
+    surrogate_score: float
+    model_score: float
+
+    def __repr__(self) -> str:
+        text = f"R2 {self.r2:.3f} against the black box, largest gap {self.largest_gap:.5g} ({self.scale})"
+        if not np.isnan(self.surrogate_score):
+            text += f"; {self.metric} on y {self.surrogate_score:.3f}, black box {self.model_score:.3f}"
+        return f"<Fidelity: {text}>"
+
+
+class Summary(str):
+    """Text that a notebook shows as it is, with no quotes."""
+
+    __repr__ = str.__str__
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Surrogate(Result):
+    """A Gaussian, binomial or Cox model of y on simplified features. It pickles without the black box."""
+
+    title: str
+    coefficients: pd.DataFrame
+    statistic: str  # "t" or "z"
+    statistics: dict[str, float]
+    notes: tuple[str, ...]
+    panels: tuple[Panel, ...]
+    label: str  # the panels' y title
+    fitted: Fitted
+    compare: Callable[[Any, Any], Fidelity] | None  # holds the black box
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "compare": None}
+
+    @property
+    def features(self) -> list[Hashable]:
+        return [panel.axis.feature for panel in self.panels]
+
+    def predict(self, X: Any, *, time: float | None = None) -> Floats:
+        """
+        The response, the probability of the target class, or the log relative hazard.
+
+        Parameters
+        ----------
+        X
+            Raw rows, in any kind of table. Beyond the range that it was fitted on, a spline holds its end
+            value. A gap in a column that had none counts as the average row. An unseen level is refused.
+        time
+            For a Cox model: give the probability of surviving to this time instead.
+        """
+        return self.fitted.predict(X, time)
+
+    def fidelity(self, X: Any, y: Any = None) -> Fidelity:
+        """How close the surrogate comes to the black box on these rows, and how well each predicts `y`."""
+        if self.compare is None:
+            raise ValueError(
+                "fidelity needs the black box, which a pickled or copied surrogate leaves behind. "
+                "Call it on what Explainer.surrogate returned."
+            )
+        return self.compare(X, y)
+
+    def summary(self) -> Summary:
+        """The coefficients, errors, deviances and AIC, laid out as a statistics package prints them."""
+        table = self.coefficients
+        columns = [
+            ["", *table["term"]],
+            ["Estimate", *map(_number, table["estimate"])],
+            ["Std. error", *map(_number, table["se"])],
+            [self.statistic, *(_number(value, ".2f") for value in table["statistic"])],
+            [
+                f"P>|{self.statistic}|",
+                *("<1e-16" if p < 1e-16 else _number(p, ".3g") for p in table["p_value"]),
+            ],
+        ]
+        totals = [list(self.statistics), [_number(value, ".8g") for value in self.statistics.values()]]
+        return Summary(
+            "\n\n".join([self.title, _aligned(columns), _aligned(totals), "\n".join([*self.notes, CAVEAT])])
+        )
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row per coefficient. A term that adds nothing to the earlier ones has NaN."""
+        return self.coefficients.copy()
+
+    def chart(
+        self, *, theme: str = "notebook", width: float | None = None, columns: int | None = None
+    ) -> "Chart":
+        """Each term, before its coefficient, against the curve that it replaces."""
+        from pdwidget.charts.figure import Figure
+
+        return Figure(self.panels, self.label, None, columns=columns).chart("both", theme, width)
+
+    def _summary(self) -> str:
+        return f"{self.title}, on {listing(self.features)}"
+
+
+def _number(value: float, form: str = ".7g") -> str:
+    return "-" if np.isnan(value) else format(value, form)
+
+
+def _aligned(columns: list[list[str]]) -> str:
+    """The first column to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in columns]
+    rows = (zip(row, widths, strict=True) for row in zip(*columns, strict=True))
+    return "\n".join(
+        "  ".join(cell.rjust(width) if i else cell.ljust(width) for i, (cell, width) in enumerate(row))
+        for row in rows
+    )
