@@ -1,0 +1,79 @@
+// One Vega view. It is rebuilt only when its spec changes; otherwise its tables are swapped.
+import { type Item, parse, View } from "vega";
+import { compile } from "vega-lite";
+import { Handler } from "vega-tooltip";
+import { h } from "./dom";
+import type { Plot, Table } from "./wire";
+
+export const PADDING = 4;
+
+export interface Drawing {
+  config: object;
+  /** With the axis, for a panel. Any other chart has the size that its spec gives. */
+  size?: { width: number; height: number };
+  yDomain?: [number, number];
+}
+
+const tooltips = new Handler({ id: "pdw-tooltip", disableDefaultStyle: true });
+
+export class Chart {
+  readonly element = h("div", { class: "pdw-chart" });
+  view: View | undefined;
+  private last: (Plot & Drawing) | undefined;
+  private names = new Set<string>();
+
+  constructor(private readonly onClick?: (item: Item) => void) {}
+
+  async draw(plot: Plot, drawing: Drawing): Promise<void> {
+    const last = this.last?.spec === plot.spec ? this.last : undefined;
+    const holder = last ? undefined : h("div");
+    const view = holder || !this.view ? this.build(plot.spec, drawing, holder) : this.view;
+    for (const [name, table] of Object.entries(plot.tables)) {
+      if (this.names.has(name) && !sameTable(table, last?.tables[name])) view.data(name, rows(table));
+    }
+    const { size, yDomain } = drawing;
+    if (yDomain && String(yDomain) !== String(last?.yDomain)) view.signal("y_domain", yDomain);
+    if (size && last && JSON.stringify(size) !== JSON.stringify(last.size)) {
+      view.width(size.width).height(size.height).resize();
+    }
+    this.last = { ...plot, ...drawing };
+    await view.runAsync();
+    if (!holder) return;
+    // Swapped only now, so that the old picture stays until the new one is drawn.
+    this.close();
+    this.view = view;
+    this.element.replaceChildren(holder);
+  }
+
+  close(): void {
+    this.view?.finalize();
+    document.getElementById("pdw-tooltip")?.classList.remove("visible");
+  }
+
+  private build(text: string, { config, size }: Drawing, holder: HTMLElement | undefined): View {
+    const fitted = size && { ...size, autosize: { type: "fit-x", contains: "padding" } };
+    const { spec } = compile({ ...JSON.parse(text), ...fitted, config, padding: PADDING, background: null });
+    this.names = new Set(spec.data?.map(({ name }) => name));
+    const view = new View(parse(spec), { renderer: "svg", container: holder, hover: false });
+    // Vega would name each view a document; the figure around it has the name that matters.
+    for (const name of ["role", "aria-roledescription", "aria-label"]) holder?.removeAttribute(name);
+    view.addEventListener("click", (_, item) => item && this.onClick?.(item));
+    return view.tooltip(tooltips.call);
+  }
+}
+
+function rows(table: Table): object[] {
+  const columns = Object.entries(table);
+  return Array.from({ length: columns[0]?.[1].length ?? 0 }, (_, at) => {
+    const row: Record<string, unknown> = {};
+    for (const [name, column] of columns) row[name] = Number.isNaN(column[at]) ? null : column[at];
+    return row;
+  });
+}
+
+function sameTable(one: Table, other: Table | undefined): boolean {
+  return Object.entries(one).every(([name, column]) => {
+    const before = other?.[name];
+    return before?.length === column.length && column.every((cell, at) => Object.is(cell, before[at]));
+  });
+}

@@ -1,0 +1,108 @@
+// One panel: its chart, its ICE lines, and the pointer's hover, click and brush.
+import { Chart } from "./chart";
+import { button, h, set, setText, svg } from "./dom";
+import { Lines, type Point } from "./ice";
+import type { Panel } from "./wire";
+
+const LEAST_DRAG = 4;
+
+export interface Gestures {
+  /** Absent for the panel that is already enlarged. */
+  enlarge?: () => void;
+  offerAle(): void;
+  hover(row: number | null): void;
+  brush(rows: number[]): void;
+}
+
+export class PanelView {
+  readonly element: HTMLElement;
+  private readonly chart = new Chart();
+  private readonly canvas = h("canvas", { hidden: true, "aria-hidden": "true" });
+  private readonly lit = svg("path", { class: "pdw-lit" });
+  private readonly box = svg("rect", { class: "pdw-brush" });
+  private readonly overlay = svg("svg", { class: "pdw-overlay", "aria-hidden": "true" }, this.lit, this.box);
+  private readonly area = h("div", { class: "pdw-area" }, this.canvas, this.chart.element, this.overlay);
+  private readonly tie = button("", () => this.gestures.offerAle(), { class: "pdw-tie", hidden: true });
+  private readonly enlarge = button("Enlarge", () => this.gestures.enlarge?.(), { class: "pdw-enlarge" });
+  private lines: Lines | undefined;
+  private anchor: Point | undefined;
+
+  constructor(private readonly gestures: Gestures) {
+    const head = h("div", { class: "pdw-head" }, this.tie, ...(gestures.enlarge ? [this.enlarge] : []));
+    this.element = h("figure", { class: "pdw-panel" }, head, this.area);
+    this.area.addEventListener("pointerdown", (event) => {
+      if (event.button === 0) this.anchor = this.at(event);
+    });
+    this.area.addEventListener("pointermove", (event) => this.move(event));
+    this.area.addEventListener("pointerup", (event) => this.release(event));
+    this.area.addEventListener("pointercancel", () => this.drop());
+    this.area.addEventListener("pointerleave", () => {
+      this.drop();
+      gestures.hover(null);
+    });
+  }
+
+  async draw(panel: Panel, config: object, width: number): Promise<void> {
+    const { title, tiedTo, hasAle, height, yDomain, ice } = panel;
+    set(this.element, { "aria-label": title });
+    set(this.enlarge, { "aria-label": `Enlarge ${title}` });
+    const warning = `${title} is strongly tied to ${tiedTo}. Partial dependence treats them as independent; ALE does not.`;
+    set(this.tie, { hidden: !tiedTo, disabled: hasAle, title: tiedTo && warning });
+    setText(this.tie, tiedTo ? `tied to ${tiedTo}${hasAle ? "" : " · add ALE"}` : "");
+
+    await this.chart.draw(panel, { config, size: { width, height }, yDomain });
+    this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;
+    this.canvas.hidden = !this.lines;
+    this.lines?.paint(this.canvas);
+    this.overlay.style.cssText = this.canvas.style.cssText;
+    this.light(null);
+  }
+
+  light(row: number | null): void {
+    set(this.lit, { d: row === null ? null : this.lines?.pathOf(row) });
+  }
+
+  close(): void {
+    this.chart.close();
+  }
+
+  private at({ clientX, clientY }: PointerEvent): Point {
+    const { left, top } = this.area.getBoundingClientRect();
+    const [x, y] = this.lines?.origin ?? [0, 0];
+    return [clientX - left - x, clientY - top - y];
+  }
+
+  private isDrag([x, y]: Point): boolean {
+    return this.anchor !== undefined && Math.hypot(x - this.anchor[0], y - this.anchor[1]) >= LEAST_DRAG;
+  }
+
+  private move(event: PointerEvent): void {
+    const point = this.at(event);
+    if (!this.lines) return;
+    if (!this.anchor || !this.isDrag(point)) {
+      this.gestures.hover(this.lines.rowNear(point));
+      return;
+    }
+    this.area.setPointerCapture(event.pointerId);
+    this.gestures.hover(null);
+    const [[x0, y0], [x1, y1]] = [this.anchor, point];
+    set(this.box, {
+      x: Math.min(x0, x1),
+      y: Math.min(y0, y1),
+      width: Math.abs(x1 - x0),
+      height: Math.abs(y1 - y0),
+    });
+  }
+
+  private release(event: PointerEvent): void {
+    const point = this.at(event);
+    if (this.anchor && !this.isDrag(point)) this.gestures.enlarge?.();
+    else if (this.anchor && this.lines) this.gestures.brush(this.lines.rowsThrough(this.anchor, point));
+    this.drop();
+  }
+
+  private drop(): void {
+    this.anchor = undefined;
+    set(this.box, { width: null, height: null });
+  }
+}

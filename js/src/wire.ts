@@ -1,0 +1,121 @@
+// What passes between the kernel and the browser. The other side is pdwidget/widget.
+import type { AnyModel } from "@anywidget/types";
+
+export type Binary = DataView | ArrayBuffer | Uint8Array;
+
+export type Traits = {
+  _library: { hash: string; model: string };
+  _frame: Frame | Record<string, never>;
+  _picture: { json?: string; buffer?: Binary };
+};
+export type Model = AnyModel<Traits>;
+
+export interface Frame {
+  answered: number;
+  controls: Control[];
+  busy: boolean;
+  progress: [what: string, done: number, total: number] | null;
+  stopped: boolean;
+  error: string | null;
+  notes: string[];
+  caption: string | null;
+  code: string;
+  formats: Record<string, string>;
+  still: string;
+}
+
+export type Place = "main" | "draw" | "more" | "focus" | "pair" | "notes";
+export type Option = { text: string; whyNot: string | null };
+export type Track = { min: number; max: number; step: number };
+export type Control = { label: string; place: Place } & (
+  | { kind: "toggle"; value: boolean; whyNot?: string | null }
+  | { kind: "button" }
+  | ({ kind: "number"; value: number; bare?: boolean } & Track)
+  | ({ kind: "slider"; value: number; text: string } & Track)
+  | ({ kind: "range"; value: [number, number]; isSet: boolean } & Track)
+  | { kind: "select"; value: number; options: Option[]; bare?: boolean }
+  | { kind: "checks"; value: number[]; options: Option[] }
+  | { kind: "picker"; value: number[]; options: Option[] }
+);
+
+export type Message =
+  | { type: "control"; label: string; value: unknown; dragging: boolean }
+  | { type: "pick"; what: string; at: number }
+  | { type: "brush"; rows: number[] }
+  | { type: "width"; width: number }
+  | { type: "cancel" | "resume" | "library" }
+  | {
+      type: "export";
+      ticket: string;
+      ending: string;
+      theme: string;
+      width: string | null;
+      resolution: number;
+    };
+
+export type Numbers = Float64Array | Float32Array | Uint32Array;
+export type Table = Record<string, Numbers | (string | number | null)[]>;
+
+export interface Plot {
+  spec: string;
+  tables: Record<string, Table>;
+}
+
+export interface Ice {
+  x: (string | number)[];
+  gap: { offset: number; half: number } | null;
+  /** Lines by points, as shares of the y range. */
+  heights: Numbers;
+  rows: Numbers;
+  pen: Numbers;
+  pens: [colour: string, opacity: number][];
+}
+
+export interface Panel extends Plot {
+  title: string;
+  tiedTo: string | null;
+  hasAle: boolean;
+  span: number;
+  height: number;
+  yDomain: [number, number];
+  ice: Ice | null;
+}
+
+export type Series = { label: string; colour: string; dash: number[]; shape: string; joined: boolean };
+
+export interface Grid {
+  label: string;
+  columns: number;
+  width: number;
+  beside: boolean;
+  panels: Panel[];
+  focus: Panel | null;
+  pending: number;
+  legend: Series[];
+}
+
+export interface Picture {
+  config: object;
+  inks: Record<string, string>;
+  grid: Grid | null;
+  plots: (Plot & { name: string })[];
+}
+
+const ARRAYS = { float64: Float64Array, float32: Float32Array, uint32: Uint32Array };
+
+/** A copy: hosts differ in what they hand over, and a view may start at an unaligned offset. */
+export function bytes(binary: Binary): Uint8Array<ArrayBuffer> {
+  return ArrayBuffer.isView(binary)
+    ? new Uint8Array(binary.buffer, binary.byteOffset, binary.byteLength).slice()
+    : new Uint8Array(binary).slice();
+}
+
+export function decode({ json, buffer }: Traits["_picture"]): Picture | null {
+  if (!json) return null;
+  const content = bytes(buffer ?? new ArrayBuffer(0)).buffer;
+  return JSON.parse(json, (_, value) =>
+    value?.dtype
+      ? new ARRAYS[value.dtype as keyof typeof ARRAYS](content, value.offset, value.length)
+      : value,
+  );
+}

@@ -1,0 +1,1 @@
+"""Traits, the background worker and the messages to and from the browser."""

@@ -1,0 +1,126 @@
+"""The overlays of one set of curves: the enlarged feature, clusters and brushed rows."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pdwidget.charts.overlays import Focus, Subset, SurvivalCurves
+from pdwidget.charts.panel import Panel
+from pdwidget.charts.plot import drawable
+from pdwidget.charts.tables import pooled_ice
+from pdwidget.common.arrays import Ints
+from pdwidget.common.progress import warn
+from pdwidget.explainer import explore
+from pdwidget.explainer.api import Explainer
+from pdwidget.explainer.settings import Settings
+from pdwidget.results.curves import Curves
+from pdwidget.results.merge import LevelMerge
+from pdwidget.widget.view import State, View
+
+
+def allows_log(panel: Panel) -> bool:
+    axis = panel.axis
+    return axis.kind in ("numeric", "integer") and axis.size > 1 and bool(axis.values[0] > 0)
+
+
+def allows_merging(panel: Panel) -> bool:
+    """Groups are shown by colour, which several curves need for themselves."""
+    return panel.axis.kind == "categorical" and len(panel.axis.levels) > 1 and len(panel.lines) == 1
+
+
+def plain_focus(panel: Panel, view: View) -> Focus:
+    return Focus(panel, log_x=view.log_x and allows_log(panel))
+
+
+class Exploration:
+    """Remembers its answers, so that a brush or a new penalty asks the model for nothing."""
+
+    def __init__(self, explainer: Explainer, settings: Settings, curves: Curves) -> None:
+        self.explainer, self.settings, self.curves = explainer, settings, curves
+        self._answers: dict[Hashable, Any] = {}
+
+    def is_of(self, settings: Settings, curves: Curves) -> bool:
+        unchanged = all(value is getattr(self.settings, name) for name, value in vars(settings).items())
+        return unchanged and (curves.band, curves.pending) == (self.curves.band, self.curves.pending)
+
+    def overlays(self, feature: Hashable | None, state: State) -> tuple[dict[str, Any], tuple[str, ...]]:
+        """Fields of `Figure`, and sentences to go with them."""
+        focus = None if feature is None or self.curves.pending else self._focus(feature, state.view)
+        subsets = self._clusters(focus.panel, state.view.clusters) if focus and state.view.clusters else []
+        notes = []
+        drawn = [line.ice_rows for line in self.curves.lines if line.ice_rows is not None]
+        among = np.unique(np.concatenate(drawn)) if drawn else np.array([], dtype=int)
+        if len(rows := np.intersect1d(among, np.array(state.brushed, dtype=int))):
+            subsets.append(self._subset("Selected rows", rows, brushed=True))
+            apart = self._once(
+                ("apart", state.brushed), lambda: explore.set_apart(self.explainer, rows, among)
+            )
+            verdict = f"Set apart by: {'; '.join(apart)}" if apart else "No feature clearly sets them apart"
+            notes.append(f"{len(rows):,} of {len(among):,} lines selected. {verdict}.")
+        return {"focus": focus, "subsets": tuple(subsets)}, tuple(notes)
+
+    def _focus(self, feature: Hashable, view: View) -> Focus:
+        explainer, facts = self.explainer, self.explainer.facts
+        panel = self._once(("panel", feature), lambda: self._panel(feature))
+        details: dict[str, Any] = {}
+        if panel.axis.kind != "categorical":
+            details["histogram"] = self._once(
+                ("histogram", feature), lambda: explore.histogram(explainer, feature)
+            )
+        if view.observed:
+            details["observed"] = self._ask(explore.observed, feature)
+        if view.over_time and facts.time_range and (found := self._ask(explore.over_time, feature)):
+            details["over_time"] = SurvivalCurves(
+                found.times, tuple(found.labels), found.curves, self.curves.time
+            )
+        if view.merge_penalty is not None and allows_merging(panel):
+            details["groups"] = _groups(self._ask(explore.level_merges, feature).at(view.merge_penalty))
+        return replace(plain_focus(panel, view), **details)
+
+    def _panel(self, feature: Hashable) -> Panel:
+        if feature in self.curves.features:
+            return self.curves.panels[self.curves.features.index(feature)]
+        bands = self.settings.bands if self.curves.band else None
+        return self.explainer.run(replace(self.settings, features=[feature], bands=bands)).panels[0]
+
+    def _clusters(self, panel: Panel, count: int) -> list[Subset]:
+        # Each row has one line per model and class: those of the first are clustered.
+        first = panel.lines[0]
+        lines = tuple(
+            line for line in panel.lines if (line.model, line.target) == (first.model, first.target)
+        )
+        ice, rows = pooled_ice(replace(panel, lines=lines))
+        feature = panel.axis.feature
+        found = self._once(
+            ("clusters", feature, count), lambda: explore.clusters(self.explainer, feature, ice, rows, count)
+        )
+        if len(found.rules) < count:
+            warn(f"These ICE lines have fewer than {count} distinct shapes.")
+        members = [rows[np.asarray(found.labels) == at] for at in range(len(found.rules))]
+        return [
+            self._subset(f"Cluster {at + 1} ({len(own)}): {rule}", own)
+            for at, (rule, own) in enumerate(zip(found.rules, members, strict=True))
+        ]
+
+    def _subset(self, label: str, rows: Ints, brushed: bool = False) -> Subset:
+        weights = self.explainer.study.weights
+        return Subset(label, rows, np.ones(len(rows)) if weights is None else weights[rows], brushed)
+
+    def _ask(self, question: Callable[..., Any], feature: Hashable) -> Any:
+        return self._once((question, feature), lambda: question(self.explainer, feature, self.settings))
+
+    def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        if key not in self._answers:
+            self._answers[key] = compute()
+        return self._answers[key]
+
+
+def _groups(merge: LevelMerge) -> tuple[tuple[str, tuple[str, ...]], ...]:
+    shares = merge.stability or [None] * len(merge.groups)
+    groups = []
+    for at, (name, levels, share) in enumerate(zip(merge.names, merge.level_texts, shares, strict=True)):
+        together = f" (together in {share:.0%} of refits)" if share is not None and len(levels) > 1 else ""
+        groups.append((drawable(f"{at + 1}: {name}{together}"), tuple(levels)))
+    return tuple(groups)

@@ -1,0 +1,21 @@
+"""What a click on a chart changes."""
+
+from typing import Any
+
+from pdwidget.explainer.settings import Settings
+from pdwidget.widget.scenes import CurvesScene, ImportanceScene, InteractionsScene, Scene
+
+
+def picked(scene: Scene | None, settings: Settings, what: str, at: int) -> dict[str, Any]:
+    """A click on a scene that has since been replaced changes nothing."""
+    if what == "ale":
+        return {"method": list(dict.fromkeys([*settings.methods, "ale"]))}
+    if what == "panel" and isinstance(scene, CurvesScene) and at < len(scene.curves.panels):
+        return {"focus": scene.curves.features[at]}
+    if what == "importance" and isinstance(scene, ImportanceScene):
+        return {"view": "curves", "focus": scene.importance.features[at]}
+    if what == "pair" and isinstance(scene, InteractionsScene) and at < len(scene.interactions.pairs):
+        return {
+            "pair": tuple(scene.interactions.features[own] for own in sorted(scene.interactions.pairs[at]))
+        }
+    return {}

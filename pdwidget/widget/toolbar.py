@@ -1,0 +1,214 @@
+"""Which controls apply to the present state, and where each one sits."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pdwidget.common import limits
+from pdwidget.common.methods import BANDS, METHODS, RANKINGS
+from pdwidget.common.scales import SCALES, Scale
+from pdwidget.explainer.facts import Facts
+from pdwidget.explainer.settings import as_list
+from pdwidget.results.surface import SHOWS
+from pdwidget.widget.controls import Control, button, number, select, several, slider, switch, toggle
+from pdwidget.widget.exploring import allows_log, allows_merging
+from pdwidget.widget.scenes import CurvesScene, Scene
+from pdwidget.widget.sources import Source, one_target
+from pdwidget.widget.view import MOST_CLUSTERS, VIEWS, State
+
+Controls = Iterator[Control]
+
+SLIDER_PANELS, SLIDER_PAIRED, SLIDER_POINTS = 48, 15, 100
+PENALTIES = [None, *(step * 10**power for power in range(6) for step in (1, 2, 5))]
+
+
+def toolbar(source: Source, state: State, scene: Scene | None) -> list[Control]:
+    """Places: "main" and "draw" are the two rows, "more" folds away, "focus" and "pair" go with a chart."""
+    bar = _Toolbar(source, state, scene if isinstance(scene, CurvesScene) else None)
+    places = {"main": bar.main()} if source.titles else {}
+    if source.titles and state.view.view == "curves":
+        places |= {"draw": bar.draw(), "more": bar.more(), "focus": bar.focus(), "notes": bar.notes()}
+    elif source.titles and state.view.view == "interactions":
+        places["pair"] = bar.pair()
+    return [control.but(place=place) for place, controls in places.items() for control in controls]
+
+
+def _sets(trait: str, convert: Any = lambda value: value) -> Any:
+    return lambda value: {trait: convert(value)}
+
+
+class _Toolbar:
+    def __init__(self, source: Source, state: State, scene: CurvesScene | None) -> None:
+        self.source, self.facts, self.scene, self.state = source, source.facts, scene, state
+        self.settings, self.view, self.values = state.settings, state.view, state.values
+
+    def main(self) -> Controls:
+        """What is asked of the model."""
+        facts, view = self.facts, self.view.view
+        if facts:
+            views = [own for own in VIEWS.items() if own[0] != "interactions" or len(facts.features) > 1]
+            yield select("View", views, view, _sets("view"))
+            yield from self._ranking(facts) if view == "importance" else self._question(facts)
+        if view != "importance" and len(self.source.titles) > 1:
+            yield from self._features()
+
+    def draw(self) -> Controls:
+        """How the curves are drawn."""
+        facts, settings = self.facts, self.settings
+        if facts or self.source.defaults["ice"]:
+            yield switch("ICE lines", "ice", self.values)
+        if facts and settings.ice:
+            most = min(facts.rows, limits.ICE_LINES)
+            yield number("Line count", min(settings.ice_lines, most), (1, most), _sets("ice_lines", int))
+        if facts or self.source.defaults["bands"]:
+            bands = toggle("Bands", settings.bands, lambda on: {"bands": on or None})
+            # Python may have turned them on in vain, and then the toggle must be able to turn them off.
+            yield bands.but(whyNot=facts.why_no_bands) if facts and not settings.bands else bands
+        if facts and settings.bands:
+            levels = [
+                (level, f"{100 * level:g}%") for level in sorted({0.8, 0.9, 0.95, 0.99, settings.level})
+            ]
+            yield select("Level", levels, settings.level, _sets("level")).but(bare=True)
+        if facts and not isinstance(settings.grid, Mapping):
+            scale = (2, max(SLIDER_POINTS, settings.grid), 1)
+            yield slider("Grid points", settings.grid, scale, str(settings.grid), _sets("grid", int))
+        if self.scene:
+            yield self._y_range(self.scene)
+        yield switch("Shared y", "share_y", self.values)
+
+    def more(self) -> Controls:
+        facts, settings = self.facts, self.settings
+        if facts:
+            yield from self._methods(facts)
+            yield from self._ranking(facts) if settings.features is None else ()
+            yield select("Split by", [(None, "None"), *facts.groupings.items()], settings.by, _sets("by"))
+            yield toggle("Center", settings.center, _sets("center"))
+        if facts and settings.bands:
+            yield select("Band kind", list(BANDS.items()), settings.band_kind, _sets("bands"))
+            yield number("Refits", settings.refits, (2, limits.REFITS), _sets("refits", int)).but(bare=False)
+        columns = [(None, "Auto"), *((count, str(count)) for count in range(1, 7))]
+        yield select("Columns", columns, self.view.columns, _sets("columns"))
+
+    def focus(self) -> Controls:
+        if self.view.focus is None:
+            return
+        focus, facts = self.scene and self.scene.figure.focus, self.facts
+        if focus and allows_log(focus.panel):
+            yield switch("Log x", "log_x", self.values)
+        if focus and facts:
+            if focus.observed or (facts.has_y and not self.view.observed):
+                yield switch("Observed", "observed", self.values)
+            if facts.time_range and len(facts.models) < 2:
+                yield switch("Over time", "over_time", self.values)
+            counts = [(None, "None"), *((count, str(count)) for count in range(2, MOST_CLUSTERS + 1))]
+            yield select(
+                "Clusters",
+                counts,
+                self.view.clusters,
+                lambda k: {"clusters": k} | ({"ice": True} if k else {}),
+            )
+            if allows_merging(focus.panel):
+                yield self._merging(len(focus.groups))
+        yield button("Close", {"focus": None})
+
+    def notes(self) -> Controls:
+        if self.state.brushed:
+            yield button("Clear selection", {"_brushed": ()})
+
+    def pair(self) -> Controls:
+        titles = self.source.titles
+        chosen = [self.source.named(name, "pair") for name in self.view.pair or ()] or [None, None]
+
+        def changed(at: int, name: Any) -> dict[str, Any]:
+            if name is None:
+                return {"pair": None}
+            spare = (own for own in (chosen[1 - at], chosen[at], *titles) if own is not None and own != name)
+            return {"pair": (name, next(spare))[:: 1 - 2 * at]}
+
+        choices = [(None, "None"), *titles.items()]
+        yield select("Surface of", choices, chosen[0], lambda name: changed(0, name))
+        if self.view.pair is not None:
+            yield select("Against", choices, chosen[1], lambda name: changed(1, name))
+            yield select("Show", list(SHOWS.items()), self.view.surface, _sets("surface"))
+
+    def _scale(self, facts: Facts) -> Scale:
+        return SCALES[facts.scales[0] if self.settings.scale == "auto" else self.settings.scale]
+
+    def _question(self, facts: Facts) -> Controls:
+        settings, scale = self.settings, self._scale(facts)
+        if len(facts.scales) > 1 or scale.name not in facts.scales:
+            yield select(
+                "Scale", [(name, SCALES[name].menu_name) for name in facts.scales], scale.name, _sets("scale")
+            )
+        if facts.time_range and scale.timed:
+            last = facts.time_range[1]
+            time = min(facts.default_time or 0 if settings.time is None else settings.time, last)
+            step = 1 if 100 <= last < 1e5 else _step(last)
+            ends = (math.floor(min(facts.time_range[0], time) / step) * step, math.floor(last / step) * step)
+            yield slider("Horizon", time, (*map(_rounded, ends), step), f"{time:g}", _sets("time"))
+        if facts.targets:
+            classes = facts.family == "classification"
+            choices = [(target, str(target)) for target in facts.targets]
+            if self.view.view == "curves" and len(choices) <= limits.GROUPS:
+                choices.append(("all", "All classes" if classes else "All outputs"))
+            target = settings.target if self.view.view == "curves" else one_target(facts, settings)
+            target = facts.default_target if target is None else target
+            yield select("Class" if classes else "Output", choices, target, _sets("target"))
+
+    def _features(self) -> Controls:
+        settings, titles = self.settings, self.source.titles
+        pairs = self.view.view == "interactions"
+        named = None if settings.features is None or pairs else as_list(settings.features)
+        count = min(settings.nvars, len(titles)) if named is None else len(named)
+        scale = (1 + pairs, max(min(len(titles), SLIDER_PAIRED if pairs else SLIDER_PANELS), count), 1)
+        yield slider(
+            "Features", count, scale, str(count), lambda count: {"nvars": int(count), "features": None}
+        )
+        if not pairs:
+            shown = [*self.scene.curves.features, *self.scene.curves.pending] if self.scene else []
+            chosen = shown if named is None else [self.source.named(name, "features") for name in named]
+            yield several(
+                "picker", "Pick features", titles, chosen, lambda names: {"features": names or None}
+            )
+
+    def _ranking(self, facts: Facts) -> Controls:
+        yield select(
+            "Rank by", list(RANKINGS.items()), self.settings.rank, _sets("rank"), facts.why_no_ranking
+        )
+
+    def _methods(self, facts: Facts) -> Controls:
+        methods, why_not = self.settings.methods, {}
+        if not self._scale(facts).additive and "causal" not in methods:
+            usable = [SCALES[name].menu_name for name in facts.scales if SCALES[name].additive]
+            why_not["causal"] = f"Needs a scale whose differences add up, such as {usable[0]}."
+        one_or_more = _sets("method", lambda names: names if len(names) > 1 else (names or ["pd"])[0])
+        yield several("checks", "Methods", METHODS, methods, one_or_more, why_not)
+        if set(methods) - {"pd", "ale"}:
+            cut = self.settings.cut
+            yield slider("Cut", cut, (0, max(0.5, cut), 0.01), f"{cut:g}", _sets("cut"))
+
+    def _y_range(self, scene: CurvesScene) -> Control:
+        """Its track reaches past the fitted range, and does not move when its own thumbs do."""
+        low, high = scene.figure.natural_range
+        value = self.view.y_range or (low, high)
+        step = _step(high - low)
+        least = math.floor(min(1.5 * low - 0.5 * high, value[0]) / step) * step
+        most = math.ceil(max(1.5 * high - 0.5 * low, value[1]) / step) * step
+        wire = {"kind": "range", "label": "Y range", "value": [float(end) for end in value], "step": step}
+        wire |= {"min": _rounded(least), "max": _rounded(most), "isSet": self.view.y_range is not None}
+        return Control(wire, _sets("y_range", lambda ends: ends and tuple(ends)))
+
+    def _merging(self, groups: int) -> Control:
+        penalty = self.view.merge_penalty
+        at = 0 if penalty is None else max(sum(own is not None and own <= penalty for own in PENALTIES), 1)
+        text = "off" if penalty is None else f"penalty {penalty:g}: {groups} group{'s' * (groups != 1)}"
+        scale = (0, len(PENALTIES) - 1, 1)
+        return slider("Merge levels", at, scale, text, lambda at: {"merge_penalty": PENALTIES[int(at)]})
+
+
+def _step(span: float) -> float:
+    return float(f"1e{math.floor(math.log10(span or 1)) - 2}")
+
+
+def _rounded(value: float) -> float:
+    return float(f"{value:.14g}")

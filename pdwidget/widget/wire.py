@@ -1,0 +1,117 @@
+"""A scene as the browser takes it: JSON that points into one binary buffer. See js/src/wire.ts."""
+
+import json
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from pdwidget.charts.axes import positions
+from pdwidget.charts.drawing import Drawing, template
+from pdwidget.charts.layers import GAP_TICK, Look
+from pdwidget.charts.legend import series_of
+from pdwidget.charts.plot import Plot, Table
+from pdwidget.charts.theme import THEMES, config
+from pdwidget.results.files import vegalite
+from pdwidget.widget.scenes import CurvesScene, InteractionsScene, Scene
+
+THEME = THEMES["notebook"]
+CONFIG = config(THEME)
+# The browser swaps these for the colours of its host's theme.
+INKS = {"ink": THEME.ink, "muted": THEME.muted, "grid": THEME.grid}
+
+
+class Buffer:
+    def __init__(self) -> None:
+        self.content = bytearray()
+
+    def add(self, array: Any, dtype: str = "float64") -> dict[str, Any]:
+        flat = np.ravel(array).astype(np.dtype(dtype).newbyteorder("<"))
+        place = {"dtype": dtype, "offset": len(self.content), "length": len(flat)}
+        self.content += flat.tobytes() + bytes(-flat.nbytes % 8)
+        return place
+
+    def table(self, table: Table) -> dict[str, Any]:
+        return {name: self.add(own) if isinstance(own, np.ndarray) else own for name, own in table.items()}
+
+
+def encode(scene: Scene, width: float) -> dict[str, Any]:
+    buffer = Buffer()
+    picture: dict[str, Any] = {"config": CONFIG, "inks": INKS, "grid": None}
+    if isinstance(scene, CurvesScene):
+        picture |= _grid(scene, width, buffer)
+    else:
+        plots = scene.plots("notebook", width)
+        names = ["pair", "surface"] if isinstance(scene, InteractionsScene) else ["importance"]
+        picture["plots"] = [_plot(name, plot, buffer) for name, plot in zip(names, plots, strict=False)]
+    return {
+        "json": json.dumps(picture, allow_nan=False, separators=(",", ":")),
+        "buffer": bytes(buffer.content),
+    }
+
+
+def _grid(scene: CurvesScene, width: float, buffer: Buffer) -> dict[str, Any]:
+    layout = scene.figure.layout(THEME, width)
+    series = series_of(layout.drawings)
+    grid = {
+        "label": scene.figure.label,
+        "columns": layout.columns,
+        "width": layout.width,
+        "beside": layout.beside,
+        "panels": [_panel(drawing, span, buffer) for row in layout.rows for drawing, span in row],
+        "focus": layout.focus and _panel(layout.focus, 1, buffer),
+        "pending": scene.figure.pending,
+        "legend": [asdict(each) for each in series] if len(series) > 1 else [],
+    }
+    return {"grid": grid, "plots": [_plot("over_time", layout.over_time, buffer)] if layout.over_time else []}
+
+
+def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
+    panel = drawing.panel
+    return {
+        "title": panel.axis.title,
+        "tiedTo": panel.tied_to,
+        "hasAle": any(line.method == "ale" for line in panel.lines),
+        "span": span,
+        "height": drawing.height,
+        "yDomain": drawing.y_domain,
+        "spec": _template(drawing.look),
+        "tables": {name: buffer.table(table) for name, table in drawing.tables.items()},
+        "ice": _ice(drawing, buffer),
+    }
+
+
+def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
+    if (ice := drawing.ice) is None:
+        return None
+    colours = {each.label: each.colour for each in drawing.look.series}
+    lines = list(zip(map(colours.get, ice.series), ice.opacity.tolist(), strict=True))
+    pens = {pen: at for at, pen in enumerate(dict.fromkeys(lines))}
+    low, high = drawing.y_domain
+    gap = {"offset": drawing.look.gap_offset, "half": GAP_TICK * THEME.font_size}
+    return {
+        "x": np.asarray(positions(ice.axis)).tolist(),
+        "gap": gap if ice.axis.has_gap else None,
+        # As shares of the y range, single precision is exact to a pixel in any units.
+        "heights": buffer.add(np.clip((ice.values - low) / (high - low), -1e4, 1e4), "float32"),
+        "rows": buffer.add(ice.rows, "uint32"),
+        "pen": buffer.add([pens[pen] for pen in lines], "uint32"),
+        "pens": list(pens),
+    }
+
+
+def _plot(name: str, plot: Plot, buffer: Buffer) -> dict[str, Any]:
+    tables = {table: buffer.table(columns) for table, columns in plot.tables.items()}
+    return {"name": name, "spec": _spec(plot.chart), "tables": tables}
+
+
+@lru_cache(maxsize=2048)
+def _template(look: Look) -> str:
+    return _spec(template(look))
+
+
+def _spec(chart: Any) -> str:
+    """Without what an Altair theme of the user's has added."""
+    spec = vegalite(chart)
+    return json.dumps({key: spec[key] for key in ("layer", "params", "width", "height") if key in spec})
