@@ -17,6 +17,7 @@ from pdwidget.data.rows import Memo
 TRIM = 0.025
 SHOWN_LEVELS = 40
 SPREAD_POINTS = 12
+SPREAD_TAIL = 0.005
 WHOLE_RANGE_POINTS = 48
 
 
@@ -156,7 +157,7 @@ def spread(column: Column) -> tuple[Grid, Floats]:
     points = distinct = _distinct(ordered)
     if len(distinct) > 2 * SPREAD_POINTS:
         # Quantiles of the distinct values keep a tail in view where most rows hold one value.
-        middles = (np.arange(SPREAD_POINTS) + 0.5) / SPREAD_POINTS
+        middles = np.r_[SPREAD_TAIL, (np.arange(SPREAD_POINTS) + 0.5) / SPREAD_POINTS, 1 - SPREAD_TAIL]
         points = np.union1d(
             *(values[(middles * len(values)).astype(np.intp)] for values in (ordered, distinct))
         )

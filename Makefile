@@ -1,0 +1,43 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+export PATH := $(abspath $(BIN)):$(PATH)
+
+.PHONY: lab test lint bundle benchmark chromium
+
+lab: $(VENV)/tour.installed
+	jupyter lab notebooks/tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB)
+
+test: lint chromium
+	pytest $(TESTS)
+
+lint: $(VENV)/dev.installed js/node_modules
+	ruff check
+	ruff format --check
+	mypy
+	lint-imports
+	npm --prefix js run check
+
+bundle: js/node_modules
+	npm --prefix js run build
+
+# The peers hold pandas back, so they get an environment of their own.
+benchmark: $(VENV)-peers/dev,peers.installed chromium
+	$(VENV)-peers/bin/python -m tests.benchmarks $(BENCHMARKS)
+
+chromium: $(VENV)/dev.installed
+	@test -n "$$PDWIDGET_CHROMIUM" || command -v chromium || command -v chromium-browser \
+		|| playwright install chromium \
+		|| { test "$$(id -u)" = 0 && apt-get update && apt-get install -y chromium fonts-liberation; } \
+		|| { echo "Install Chromium, or set PDWIDGET_CHROMIUM to its path." >&2; false; }
+
+# <environment>/<extras>.installed
+%.installed: pyproject.toml
+	test -x $(@D)/bin/python || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python --editable '.[$(*F)]'
+	touch $@
+
+js/node_modules: js/package-lock.json
+	npm --prefix js ci
+	touch $@

@@ -1,0 +1,125 @@
+"""On a real Dask cluster, and on joblib's processes."""
+
+import os
+import threading
+from pathlib import Path
+
+import joblib
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.linear_model import LinearRegression
+
+from pdwidget import Explainer
+from pdwidget.common.parallel import active_backend, on_threads, using
+from tests.datasets import friedman
+
+X, y = friedman(400, 5)
+SETTINGS = {"nvars": 2, "grid": 5, "bands": True, "refits": 6}
+
+
+class Traced(LinearRegression):
+    """Leaves a line in a file for each fit, prediction and arrival, and can kill a worker once."""
+
+    def __init__(self, folder=None, home=None, fatal=None):
+        super().__init__()
+        self.folder, self.home, self.fatal = folder, home, fatal
+
+    def trace(self, event):
+        with Path(self.folder, event).open("a") as file:
+            print(os.getpid(), file=file)
+        if event == self.fatal and os.getpid() != self.home:
+            try:
+                Path(self.folder, "died").touch(exist_ok=False)
+            except FileExistsError:
+                return
+            os._exit(1)
+
+    def fit(self, X, y):
+        self.trace("fit")
+        return super().fit(X, y)
+
+    def predict(self, X):
+        self.trace("predict")
+        return super().predict(X)
+
+    def __getstate__(self):
+        if getattr(self, "is_original", False) and os.getpid() == self.home:
+            self.trace("sent")
+        return super().__getstate__()
+
+
+def traced(folder, fatal=None):
+    model = Traced(str(folder), os.getpid(), fatal).fit(X, y)
+    model.is_original = True
+    return model
+
+
+def processes(folder, event):
+    return [int(line) for line in (folder / event).read_text().split()]
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(**options) as cluster, Client(cluster) as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return Explainer(LinearRegression().fit(X, y), X, y).curves(**SETTINGS).to_frame()
+
+
+def test_work_runs_on_the_cluster_and_the_model_is_sent_once(client, expected, tmp_path):
+    ex = Explainer(traced(tmp_path), X, y)
+    with joblib.parallel_config(backend="dask"):
+        for time in range(3):
+            ex.curves(nvars=2, grid=7 + time)
+        assert len(processes(tmp_path, "sent")) == 1
+        found = ex.curves(**SETTINGS).to_frame()
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+    assert len(processes(tmp_path, "fit")) == 1 + 6
+    assert os.getpid() not in processes(tmp_path, "fit")[1:]
+    assert set(processes(tmp_path, "predict")) - {os.getpid()} == set(client.run(os.getpid).values())
+
+
+@pytest.mark.parametrize("fatal", ["fit", "predict"])
+def test_a_worker_dies(client, expected, tmp_path, fatal):
+    client.wait_for_workers(2)
+    with joblib.parallel_config(backend="dask"):
+        found = Explainer(traced(tmp_path, fatal), X, y).curves(**SETTINGS).to_frame()
+    assert (tmp_path / "died").exists()
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+
+
+def test_the_widget_takes_the_cluster_to_its_own_thread(client, expected, tmp_path):
+    from pdwidget import PDWidget
+
+    with joblib.parallel_config(backend="dask"):
+        widget = PDWidget(traced(tmp_path), X, y, nvars=2, grid=5, refits=6)
+    widget.bands = True
+    pd.testing.assert_frame_equal(widget.to_frame(), expected, rtol=1e-9)
+    assert os.getpid() not in processes(tmp_path, "fit")[1:]
+    widget.close()
+
+
+def test_joblib_processes(expected):
+    with joblib.parallel_config(backend="loky"):
+        found = Explainer(LinearRegression().fit(X, y), X, y, n_jobs=2).curves(**SETTINGS).to_frame()
+    pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+
+
+def test_only_a_chosen_backend_is_active():
+    assert active_backend() is None
+    with joblib.parallel_config(backend="threading"):
+        backend = active_backend()
+    with using(backend):
+        assert active_backend() is backend is not None
+
+
+def test_threads_keep_order_and_end_with_the_work():
+    assert list(on_threads(lambda n: sum(on_threads(abs, range(n), 2)), range(30), 3)) == [
+        n * (n - 1) // 2 for n in range(30)
+    ]
+    assert not [thread for thread in threading.enumerate() if thread.name.startswith("pdwidget-pool")]

@@ -1,0 +1,218 @@
+import gc
+import pickle
+
+import catboost
+import lightgbm
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from scipy import stats
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder
+from sksurv.ensemble import RandomSurvivalForest
+
+from pdwidget import Explainer
+from pdwidget.common.progress import Cancelled, Watcher, watching
+from pdwidget.effects.bands import draw, subsample_size
+from tests.datasets import friedman
+from tests.oracle import assert_close, brute_ice
+
+X, y = friedman(200, 5)
+LINEAR = LinearRegression().fit(X, y)
+
+
+def recording(fits, learner=LinearRegression):
+    def refit(X, y):
+        fits.append((learner().fit(X, y), X))
+        return fits[-1][0]
+
+    return refit
+
+
+@pytest.mark.parametrize(("kind", "rows", "factor"), [("bootstrap", 200, 1), ("subsample", 73, np.sqrt(73 / 127))])
+@pytest.mark.parametrize("center", [False, {"x0": 0.5}])
+def test_the_band_is_a_t_interval_of_each_refits_curve_over_its_own_rows(kind, rows, factor, center):
+    fits, grid = [], [0.1, 0.5, 0.9]
+    ex = Explainer(LINEAR, X, y, refit=recording(fits))
+    table = ex.curves("x0", grid={"x0": grid}, bands=kind, refits=8, level=0.9, center=center).to_frame()
+    assert [(len(own), own.duplicated().any()) for _, own in fits] == [(rows, kind == "bootstrap")] * 8
+    curves = np.array([brute_ice(model.predict, own, "x0", grid).mean(axis=0) for model, own in fits])
+    width = stats.t.ppf(0.95, 7) * factor * (curves - bool(center) * curves[:, [1]]).std(axis=0, ddof=1)
+    assert_close(table.upper - table.estimate, width)
+    assert_close(table.estimate - table.lower, width)
+
+
+def test_a_centred_linear_band_is_the_textbook_interval_for_the_slope():
+    design = np.column_stack([X, np.ones(200)])
+    error = np.sqrt(np.sum((y - LINEAR.predict(X)) ** 2) / 194 * np.linalg.inv(design.T @ design)[3, 3])
+    table = Explainer(LINEAR, X, y).curves("x3", grid={"x3": [0, 1]}, center=True, bands=True, refits=200).to_frame()
+    assert table.upper[1] - table.estimate[1] == pytest.approx(1.97 * error, rel=0.2)
+
+
+def test_the_band_of_a_probability_includes_the_error_of_the_class_shares():
+    labels = np.random.default_rng(0).random(200) < 0.3
+    ex = Explainer(LogisticRegression().fit(X, labels), X, labels)
+    middle = ex.curves("x0", grid={"x0": [0.5]}, bands=True, refits=100).to_frame().iloc[0]
+    assert middle.upper - middle.estimate == pytest.approx(1.98 * np.sqrt(0.3 * 0.7 / 200), rel=0.25)
+
+
+@pytest.mark.parametrize("kind", ["bootstrap", "subsample"])
+def test_no_draw_loses_a_class(kind):
+    strata = np.repeat([0, 1, 2], [96, 3, 1])
+    for seed in range(50):
+        drawn = draw(kind, strata, np.random.default_rng(seed))
+        assert (np.bincount(strata[drawn], minlength=3) >= [2, 2, 1]).all()
+        assert len(drawn) == (100 if kind == "bootstrap" else 36)
+    assert subsample_size(2274) == 554
+
+
+@pytest.mark.parametrize("behind", [[], [PCA(5)]], ids=["bare", "mixed"])
+def test_settings_need_no_new_refits_and_no_forest_is_kept(pbc, behind):
+    X, y = pbc
+    calls = []
+
+    def refit(X, y):
+        calls.append(1)
+        return make_pipeline(*pickle.loads(pickle.dumps(behind)), RandomSurvivalForest(10, random_state=0)).fit(X, y)
+
+    def forests():
+        gc.collect()
+        return sum(type(thing) is RandomSurvivalForest for thing in gc.get_objects())
+
+    model = refit(X, y)
+    ex, before = Explainer(model, X, y, refit=refit), forests()
+    changes = [{}, {"scale": "rmst"}, {"time": 900}, {"level": 0.8}, {"nvars": 3}, {"grid": 9}, {"by": "trt"}]
+    for change in [*changes, *({"method": m} for m in ("ale", "parametric", "nonparametric"))]:
+        table = ex.curves(**{"bands": True, "refits": 4, "nvars": 2, "grid": 5} | change).to_frame().dropna(subset="lower")
+        assert (table.lower < table.upper).any()
+        assert (table.lower >= 0).all()
+    assert (len(calls), forests()) == (1 + 4, before)
+    assert len(pickle.dumps(ex.study.members[0].refits["bootstrap"][0].predictor)) < len(pickle.dumps(model)) / 10
+    ex.curves(bands=True, refits=6, nvars=1, grid=5)
+    assert len(calls) == 1 + 6
+
+
+def test_the_seed_decides_and_the_number_of_jobs_does_not():
+    model = RandomForestClassifier(30).fit(X, y > 14)
+
+    def table(**options):
+        return Explainer(model, X, y > 14, **options).curves(bands=True, refits=4).to_frame()
+
+    pd.testing.assert_frame_equal(table(n_jobs=1), table(n_jobs=3), check_exact=True)
+    assert not table(random_state=1).lower.equals(table().lower)
+    assert table().eval("0 <= lower <= estimate <= upper <= 1").all()
+
+
+def early_stopped():
+    train, valid = (X[:150], y[:150]), [(X[150:], y[150:])]
+    yield xgboost.XGBRegressor(early_stopping_rounds=3).fit(*train, eval_set=valid, verbose=False)
+    yield lightgbm.LGBMRegressor(early_stopping_round=3, verbose=-1).fit(*train, eval_set=valid)
+    stop = [lightgbm.early_stopping(3, verbose=False)]
+    yield lightgbm.LGBMRegressor(n_estimators=999, verbose=-1).fit(*train, eval_set=valid, callbacks=stop)
+    options = {"learning_rate": 0.6, "verbose": 0, "allow_writing_files": False}
+    yield catboost.CatBoostRegressor(early_stopping_rounds=3, **options).fit(*train, eval_set=valid)
+
+
+@pytest.mark.filterwarnings("ignore:.*eval_set")
+def test_a_booster_is_refitted_to_the_rounds_that_early_stopping_chose():
+    for model in early_stopped():
+        ex = Explainer(model, X, y)
+        assert ex.curves(bands=True, refits=3).to_frame().eval("lower < upper").all()
+        member = ex.study.members[0]
+        trees = [len(fit.predictor.route.head.structure.roots) for fit in (member.fit, *member.refits["bootstrap"])]
+        assert len(set(trees)) == 1
+
+
+def test_a_search_has_the_bands_of_its_best_model():
+    search = GridSearchCV(Ridge(), {"alpha": [0.1, 50]}).fit(X, y)
+    found, expected = (Explainer(m, X, y).curves(bands=True, refits=4) for m in (search, search.best_estimator_))
+    pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
+
+
+@pytest.mark.parametrize("levels", [["rare", "a", "b"], [9, 1, 2]], ids=["text", "numbers"])
+def test_a_refit_that_lacks_a_level_is_left_out_there(levels):
+    rows = pd.DataFrame({"kind": np.repeat(levels, [1, 99, 100])})
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
+    curves = Explainer(model, rows, y).curves(bands=True)
+    table = curves.to_frame()
+    assert 5 <= curves.band.fewest < 25
+    assert f"at least {curves.band.fewest} usable" in curves.caption
+    # The rare level's one row fits exactly in each refit that has it.
+    assert (table.upper - table.lower).round(3).gt(0).tolist() == [True, True, False]
+
+
+def test_a_function_needs_refit():
+    with pytest.raises(ValueError, match=r"Pass refit=, a function \(X, y\) -> model"):
+        Explainer(LINEAR.predict, X, y).curves(bands=True)
+    ex = Explainer(LINEAR.predict, X, y, refit=lambda X, y: LinearRegression().fit(X, y).predict)
+    found, expected = (own.curves(bands=True, refits=4).to_frame() for own in (ex, Explainer(LINEAR, X, y)))
+    pd.testing.assert_frame_equal(found, expected)
+
+
+@pytest.mark.parametrize(
+    ("ex", "message"),
+    [
+        (Explainer(LINEAR, X), "need y"),
+        (Explainer(lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, y), 2), X, y), "Booster cannot.*refit="),
+        (Explainer(KNeighborsRegressor().fit(X, y), X, y, sample_weight=y), "no sample_weight.*refit="),
+        (Explainer(LINEAR, X, y, refit=lambda X, y: 1 / 0), "4 of 4 refits failed.*ZeroDivisionError"),
+        (Explainer(LINEAR, X, y, refit=lambda X, y: None), "refits failed.*not a NoneType"),
+        (Explainer(LINEAR, X, y.where(y > 9)), "y is missing in"),
+        (
+            Explainer(
+                CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, y > 14))).fit(X, y > 14), X, y > 14
+            ),
+            "frozen.*refit=",
+        ),
+    ],
+)
+def test_where_a_refit_is_impossible(ex, message):
+    with pytest.raises(ValueError, match=message):
+        ex.curves(bands=True, refits=4)
+
+
+def test_a_few_failed_refits_are_counted():
+    fits = []
+
+    def flaky(X, y):
+        return recording(fits)(X, y) if len(fits) < 8 else 1 / 0
+
+    assert Explainer(LINEAR, X, y, refit=flaky, n_jobs=1).curves(bands=True, refits=10).band.fewest == 8
+
+
+def test_refits_are_weighted():
+    spoilt, weights = y.where(X.index < 100, 1000.0), (X.index < 100).astype(float)
+    model = LinearRegression().fit(X, spoilt, sample_weight=weights)
+
+    def refit(X, y, sample_weight):
+        return LinearRegression().fit(X, y, sample_weight)
+
+    for options in ({}, {"refit": refit}):
+        table = Explainer(model, X, spoilt, sample_weight=weights, **options).curves(bands=True).to_frame()
+        assert (table.upper - table.lower).between(0.1, 6).all()
+
+
+def test_cancelling_keeps_the_finished_refits():
+    fits, done = [], []
+    ex = Explainer(LINEAR, X, y, refit=recording(fits), n_jobs=1)
+    watcher = Watcher(lambda: 3 in done, lambda what, count, total: done.append(count))
+    with watching(watcher), pytest.raises(Cancelled):
+        ex.curves(bands=True, refits=8)
+    resumed = ex.curves(bands=True, refits=8).to_frame()
+    assert (done, len(fits)) == ([0, 1, 2, 3], 8)
+    pd.testing.assert_frame_equal(resumed, Explainer(LINEAR, X, y).curves(bands=True, refits=8).to_frame())
+
+
+def test_each_model_of_a_comparison_has_its_own_band():
+    forest = RandomForestRegressor(5, random_state=0).fit(X, y)
+    both = Explainer({"line": LINEAR, "forest": forest}, X, y).curves("x0", bands=True, refits=3).to_frame()
+    alone = Explainer(forest, X, y).curves("x0", bands=True, refits=3).to_frame()
+    assert_close(both.query("model == 'forest'").upper, alone.upper)
