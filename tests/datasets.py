@@ -39,7 +39,12 @@ def untidy(rows=300, seed=0, *, gaps=True):
             "ratio": rng.lognormal(size=rows),
         }
     )
-    y = X["size"] * (1 + X["count"]) + 2 * X["city"].isin(["e", "r"]) + np.log(X["ratio"]) + rng.normal(size=rows)
+    y = (
+        X["size"] * (1 + X["count"])
+        + 2 * X["city"].isin(["e", "r"])
+        + np.log(X["ratio"])
+        + rng.normal(size=rows)
+    )
     if gaps:
         X.loc[rng.random(rows) < 0.1, "ratio"] = np.nan
         X.loc[rng.random(rows) < 0.1, "city"] = np.nan

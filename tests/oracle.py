@@ -43,7 +43,9 @@ def around(thresholds):
     """Each threshold, and its neighbours in single and double precision."""
     exact = np.asarray(thresholds, dtype=float)
     exact = exact[np.abs(exact) < 1e30]
-    near = [np.nextafter(exact.astype(t), t(side)) for t in (np.float32, np.float64) for side in (-np.inf, np.inf)]
+    near = [
+        np.nextafter(exact.astype(t), t(side)) for t in (np.float32, np.float64) for side in (-np.inf, np.inf)
+    ]
     return np.unique(np.concatenate([exact, exact.astype(np.float32), *near]))
 
 

@@ -37,13 +37,17 @@ def cells_seen(column, **settings):
 
 def pipeline():
     numbers = ["size", "count", "ratio"]
-    encode = make_column_transformer((OneHotEncoder(), ["city"]), (SimpleImputer(add_indicator=True), numbers))
+    encode = make_column_transformer(
+        (OneHotEncoder(), ["city"]), (SimpleImputer(add_indicator=True), numbers)
+    )
     return make_pipeline(encode, RandomForestRegressor(5, random_state=0))
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "Int64", "double[pyarrow]", object])
 def test_gaps_in_numbers(dtype):
-    table = points(pd.Series([1, 2, None, 3], dtype=dtype), lambda X: pd.to_numeric(X.x).fillna(9).astype(float))
+    table = points(
+        pd.Series([1, 2, None, 3], dtype=dtype), lambda X: pd.to_numeric(X.x).fillna(9).astype(float)
+    )
     assert table.value[:3].tolist() == [1, 2, 3]
     assert table.level.isna().tolist() == [True, True, True, False]
     assert (table.level.iloc[3], table.estimate.tolist()) == ("(missing)", [1, 2, 3, 9])
@@ -52,14 +56,18 @@ def test_gaps_in_numbers(dtype):
 @pytest.mark.parametrize("gap", [None, np.nan])
 def test_gaps_in_text(gap):
     X = pd.DataFrame({"x": pd.Series(["b", "a", gap] * 4, dtype=object)})
-    model = make_pipeline(SimpleImputer(strategy="constant", missing_values=gap), OneHotEncoder(), LinearRegression())
+    model = make_pipeline(
+        SimpleImputer(strategy="constant", missing_values=gap), OneHotEncoder(), LinearRegression()
+    )
     table = Explainer(model.fit(X, [2, 1, 7] * 4), X).curves().to_frame()
     assert table.level.tolist() == ["a", "b", "(missing)"]
     assert_close(table.estimate, [1, 2, 7], 1e-6)
 
 
 def test_little_spread():
-    X = pd.DataFrame({"rare": [0] * 980 + list(range(1, 21)), "same": 3.0, "empty": np.nan, "weak": np.arange(1000.0)})
+    X = pd.DataFrame(
+        {"rare": [0] * 980 + list(range(1, 21)), "same": 3.0, "empty": np.nan, "weak": np.arange(1000.0)}
+    )
     ex = Explainer(lambda X: X.rare + X.weak / 1e4, X)
     assert ex.curves().features == ex.importance().to_frame().feature.tolist() == ["rare", "weak"]
     assert ex.curves("rare").to_frame().value.tolist() == list(range(21))
@@ -80,7 +88,9 @@ def test_units_do_not_matter(x_unit, y_unit):
     X, _ = friedman(100, 5)
 
     def results(x_unit, y_unit):
-        ex = Explainer(lambda X: y_unit * ((X.x3 / x_unit) * (X.x1 / x_unit) ** 2 + X.x3 / x_unit), X * x_unit)
+        ex = Explainer(
+            lambda X: y_unit * ((X.x3 / x_unit) * (X.x1 / x_unit) ** 2 + X.x3 / x_unit), X * x_unit
+        )
         curves = ex.curves(method=["pd", "ale", "nonparametric"]).to_frame()
         return curves.feature, curves.estimate / y_unit, ex.interactions().to_frame().strength / y_unit
 
@@ -156,7 +166,9 @@ def test_levels_keep_their_declared_order_and_unused_ones_go():
 
 def test_of_many_levels_the_commonest_are_shown_and_an_id_is_no_panel():
     names = np.repeat([f"level {i:03}" for i in range(500)], np.where(np.arange(500) >= 460, 9, 2))
-    X = pd.DataFrame({"many": names, "id": [f"row {i}" for i in range(len(names))], "lists": [[1]] * len(names)})
+    X = pd.DataFrame(
+        {"many": names, "id": [f"row {i}" for i in range(len(names))], "lists": [[1]] * len(names)}
+    )
     ex = Explainer(lambda X: X.many.str[-3:].astype(int), X)
     (panel,) = ex.curves().panels
     assert (panel.lines[0].estimate.tolist(), panel.axis.hidden_levels) == (list(range(460, 500)), 460)
@@ -165,7 +177,9 @@ def test_of_many_levels_the_commonest_are_shown_and_an_id_is_no_panel():
 
 
 def test_levels_that_are_spelt_alike_stay_apart():
-    table = points(pd.Series([1, "1", "(missing)", None]), lambda X: X.x.map({1: 1, "1": 2, "(missing)": 3}).fillna(4))
+    table = points(
+        pd.Series([1, "1", "(missing)", None]), lambda X: X.x.map({1: 1, "1": 2, "(missing)": 3}).fillna(4)
+    )
     assert table.level.is_unique
     assert table.estimate.tolist() == [1, 3, 2, 4]
 
@@ -243,7 +257,12 @@ def test_a_model_fitted_on_an_array():
     X, y = friedman(60, 5)
     model = Ridge().fit(X.to_numpy(), y)
     by_name = Explainer(model, X).curves("x3").to_frame().estimate
-    for rows, name in [(X.to_numpy(), 3), (X.to_numpy(), "x3"), (pd.DataFrame(X.to_numpy()), 3), (to_polars(X), "x3")]:
+    for rows, name in [
+        (X.to_numpy(), 3),
+        (X.to_numpy(), "x3"),
+        (pd.DataFrame(X.to_numpy()), 3),
+        (to_polars(X), "x3"),
+    ]:
         assert_close(Explainer(model, rows).curves(name).to_frame().estimate, by_name)
     with pytest.raises(ValueError, match="X has 6 columns, but the model was fitted on 5"):
         Explainer(model, X.assign(y=y))
@@ -289,7 +308,9 @@ def test_functions_that_return_probabilities():
         (lambda X: model.predict_proba(X), labels),
         (lambda X: pd.DataFrame(model.predict_proba(X)[:, ::-1], columns=["low", "high"]), labels),
     ]:
-        pd.testing.assert_frame_equal(Explainer(function, X, outcome).curves(target="high").to_frame(), expected)
+        pd.testing.assert_frame_equal(
+            Explainer(function, X, outcome).curves(target="high").to_frame(), expected
+        )
     with pytest.raises(ValueError, match="return probabilities"):
         Explainer(model.predict, X).curves()
 

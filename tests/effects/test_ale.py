@@ -16,7 +16,11 @@ def test_it_lies_on_the_partial_dependence_of_an_additive_model(grid):
     def additive(X):
         return X["size"] ** 2 + X.city.cat.codes**2 + np.log(X.ratio).fillna(5) + X["count"]
 
-    table = Explainer(additive, X, sample_weight=1 + X["count"]).curves(method=["pd", "ale"], grid=grid).to_frame()
+    table = (
+        Explainer(additive, X, sample_weight=1 + X["count"])
+        .curves(method=["pd", "ale"], grid=grid)
+        .to_frame()
+    )
     assert_close(table.query("method == 'ale'").estimate, table.query("method == 'pd'").estimate)
 
 

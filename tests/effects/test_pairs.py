@@ -51,7 +51,9 @@ def test_closed_form_for_a_product():
     assert {top.feature_a, top.feature_b} == {"x0", "x1"}
     assert (top.strength, top.h2) == pytest.approx((left.std(ddof=0), left.var() / (4 * X.x0 * X.x1).var()))
     table = ex.surface("x0", "x1").to_frame()
-    assert_close(table.interaction, 4 * (table.value_a - X.x0.mean()) * (table.value_b - X.x1.mean()) + left.mean())
+    assert_close(
+        table.interaction, 4 * (table.value_a - X.x0.mean()) * (table.value_b - X.x1.mean()) + left.mean()
+    )
 
 
 def test_refusals():

@@ -37,7 +37,9 @@ def recording(fits, learner=LinearRegression):
     return refit
 
 
-@pytest.mark.parametrize(("kind", "rows", "factor"), [("bootstrap", 200, 1), ("subsample", 73, np.sqrt(73 / 127))])
+@pytest.mark.parametrize(
+    ("kind", "rows", "factor"), [("bootstrap", 200, 1), ("subsample", 73, np.sqrt(73 / 127))]
+)
 @pytest.mark.parametrize("center", [False, {"x0": 0.5}])
 def test_the_band_is_a_t_interval_of_each_refits_curve_over_its_own_rows(kind, rows, factor, center):
     fits, grid = [], [0.1, 0.5, 0.9]
@@ -53,7 +55,11 @@ def test_the_band_is_a_t_interval_of_each_refits_curve_over_its_own_rows(kind, r
 def test_a_centred_linear_band_is_the_textbook_interval_for_the_slope():
     design = np.column_stack([X, np.ones(200)])
     error = np.sqrt(np.sum((y - LINEAR.predict(X)) ** 2) / 194 * np.linalg.inv(design.T @ design)[3, 3])
-    table = Explainer(LINEAR, X, y).curves("x3", grid={"x3": [0, 1]}, center=True, bands=True, refits=200).to_frame()
+    table = (
+        Explainer(LINEAR, X, y)
+        .curves("x3", grid={"x3": [0, 1]}, center=True, bands=True, refits=200)
+        .to_frame()
+    )
     assert table.upper[1] - table.estimate[1] == pytest.approx(1.97 * error, rel=0.2)
 
 
@@ -81,7 +87,9 @@ def test_settings_need_no_new_refits_and_no_forest_is_kept(pbc, behind):
 
     def refit(X, y):
         calls.append(1)
-        return make_pipeline(*pickle.loads(pickle.dumps(behind)), RandomSurvivalForest(10, random_state=0)).fit(X, y)
+        return make_pipeline(
+            *pickle.loads(pickle.dumps(behind)), RandomSurvivalForest(10, random_state=0)
+        ).fit(X, y)
 
     def forests():
         gc.collect()
@@ -91,11 +99,18 @@ def test_settings_need_no_new_refits_and_no_forest_is_kept(pbc, behind):
     ex, before = Explainer(model, X, y, refit=refit), forests()
     changes = [{}, {"scale": "rmst"}, {"time": 900}, {"level": 0.8}, {"nvars": 3}, {"grid": 9}, {"by": "trt"}]
     for change in [*changes, *({"method": m} for m in ("ale", "parametric", "nonparametric"))]:
-        table = ex.curves(**{"bands": True, "refits": 4, "nvars": 2, "grid": 5} | change).to_frame().dropna(subset="lower")
+        table = (
+            ex.curves(**{"bands": True, "refits": 4, "nvars": 2, "grid": 5} | change)
+            .to_frame()
+            .dropna(subset="lower")
+        )
         assert (table.lower < table.upper).any()
         assert (table.lower >= 0).all()
     assert (len(calls), forests()) == (1 + 4, before)
-    assert len(pickle.dumps(ex.study.members[0].refits["bootstrap"][0].predictor)) < len(pickle.dumps(model)) / 10
+    assert (
+        len(pickle.dumps(ex.study.members[0].refits["bootstrap"][0].predictor))
+        < len(pickle.dumps(model)) / 10
+    )
     ex.curves(bands=True, refits=6, nvars=1, grid=5)
     assert len(calls) == 1 + 6
 
@@ -127,13 +142,17 @@ def test_a_booster_is_refitted_to_the_rounds_that_early_stopping_chose():
         ex = Explainer(model, X, y)
         assert ex.curves(bands=True, refits=3).to_frame().eval("lower < upper").all()
         member = ex.study.members[0]
-        trees = [len(fit.predictor.route.head.structure.roots) for fit in (member.fit, *member.refits["bootstrap"])]
+        trees = [
+            len(fit.predictor.route.head.structure.roots) for fit in (member.fit, *member.refits["bootstrap"])
+        ]
         assert len(set(trees)) == 1
 
 
 def test_a_search_has_the_bands_of_its_best_model():
     search = GridSearchCV(Ridge(), {"alpha": [0.1, 50]}).fit(X, y)
-    found, expected = (Explainer(m, X, y).curves(bands=True, refits=4) for m in (search, search.best_estimator_))
+    found, expected = (
+        Explainer(m, X, y).curves(bands=True, refits=4) for m in (search, search.best_estimator_)
+    )
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
 
 
@@ -161,14 +180,19 @@ def test_a_function_needs_refit():
     ("ex", "message"),
     [
         (Explainer(LINEAR, X), "need y"),
-        (Explainer(lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, y), 2), X, y), "Booster cannot.*refit="),
+        (
+            Explainer(lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, y), 2), X, y),
+            "Booster cannot.*refit=",
+        ),
         (Explainer(KNeighborsRegressor().fit(X, y), X, y, sample_weight=y), "no sample_weight.*refit="),
         (Explainer(LINEAR, X, y, refit=lambda X, y: 1 / 0), "4 of 4 refits failed.*ZeroDivisionError"),
         (Explainer(LINEAR, X, y, refit=lambda X, y: None), "refits failed.*not a NoneType"),
         (Explainer(LINEAR, X, y.where(y > 9)), "y is missing in"),
         (
             Explainer(
-                CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, y > 14))).fit(X, y > 14), X, y > 14
+                CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, y > 14))).fit(X, y > 14),
+                X,
+                y > 14,
             ),
             "frozen.*refit=",
         ),

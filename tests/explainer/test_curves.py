@@ -31,15 +31,22 @@ def test_ice_lines_are_the_same_rows_in_every_panel():
     panels = ex.curves(ice=True, ice_lines=20).panels
     rows = panels[0].lines[0].ice_rows
     for panel in panels:
-        assert_close(panel.lines[0].ice, brute_ice(FOREST.predict, X.iloc[rows], panel.axis.feature, panel.axis.values))
+        assert_close(
+            panel.lines[0].ice, brute_ice(FOREST.predict, X.iloc[rows], panel.axis.feature, panel.axis.values)
+        )
     assert set(rows) < set(ex.curves(ice=True, ice_lines=21).panels[0].lines[0].ice_rows)
 
 
 def test_equal_weights_change_nothing_and_whole_weights_repeat_rows():
-    counts, settings = np.arange(300) % 3, {"features": "x0", "grid": {"x0": [0.2, 0.5, 0.7]}, "method": ["pd", "ale"]}
+    counts, settings = (
+        np.arange(300) % 3,
+        {"features": "x0", "grid": {"x0": [0.2, 0.5, 0.7]}, "method": ["pd", "ale"]},
+    )
     for weights, rows in [(np.full(300, 0.1), X), (counts, X.loc[X.index.repeat(counts)])]:
         weighted = Explainer(FOREST, X, sample_weight=weights).curves(**settings)
-        assert_close(weighted.to_frame().estimate, Explainer(FOREST, rows).curves(**settings).to_frame().estimate)
+        assert_close(
+            weighted.to_frame().estimate, Explainer(FOREST, rows).curves(**settings).to_frame().estimate
+        )
 
 
 def test_centring():
@@ -66,7 +73,12 @@ def test_by_levels_tertiles_and_columns_that_the_model_lacks():
 
 def test_models_with_different_columns_share_a_grid():
     small = LinearRegression().fit(X[["x3"]], y)
-    table = Explainer({"forest": FOREST, "small": small}, X).curves(["x3", "x0"]).to_frame().query("model == 'small'")
+    table = (
+        Explainer({"forest": FOREST, "small": small}, X)
+        .curves(["x3", "x0"])
+        .to_frame()
+        .query("model == 'small'")
+    )
     assert_close(table.estimate[:50], small.predict(pd.DataFrame({"x3": table.value[:50]})))
     assert_close(table.estimate[50:], np.full(50, y.mean()))
     with pytest.raises(ValueError, match="cannot share a y axis"):
@@ -74,7 +86,9 @@ def test_models_with_different_columns_share_a_grid():
 
 
 def test_a_strong_tie_names_the_other_feature():
-    rows = X.assign(x1=np.exp(5 * X.x0) + X.x1, x2=pd.cut(X.x3, 4).astype(str), x4=(X.x4 * 20).astype(int).astype(str))
+    rows = X.assign(
+        x1=np.exp(5 * X.x0) + X.x1, x2=pd.cut(X.x3, 4).astype(str), x4=(X.x4 * 20).astype(int).astype(str)
+    )
     curves = Explainer(lambda X: X.x0, rows, labels={"x1": "Twin"}).curves(["x0", "x2", "x3", "x4", "x5"])
     assert [panel.tied_to for panel in curves.panels] == ["Twin", "x3", "x2", None, None]
 

@@ -27,7 +27,9 @@ def scores(ex, method="effect"):
 
 def test_the_effect_of_a_linear_term_is_its_slope_times_the_features_spread():
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"flat": rng.random(9000), "normal": rng.normal(size=9000), "rare": rng.random(9000) < 0.05})
+    rows = pd.DataFrame(
+        {"flat": rng.random(9000), "normal": rng.normal(size=9000), "rare": rng.random(9000) < 0.05}
+    )
     found = scores(Explainer(lambda X: 2 * X.flat - X.normal + 3 * X.rare, rows))
     np.testing.assert_allclose(found[rows.columns], rows.std() * [2, 1, 3], rtol=0.06)
 
@@ -57,7 +59,10 @@ def test_impurity_is_the_decrease_in_squared_error_per_raw_column():
 def test_impurity_is_gain_for_boosters():
     rows, price = untidy()
     light = lightgbm.LGBMRegressor(n_estimators=9, verbose=-1).fit(rows, price)
-    assert_close(scores(Explainer(light, rows), "impurity")[rows.columns], light.booster_.feature_importance("gain") / 9)
+    assert_close(
+        scores(Explainer(light, rows), "impurity")[rows.columns],
+        light.booster_.feature_importance("gain") / 9,
+    )
     extreme = xgboost.XGBRegressor(n_estimators=9, enable_categorical=True).fit(rows, price)
     gains = pd.Series(extreme.get_booster().get_score(importance_type="total_gain"))
     assert_close(scores(Explainer(extreme, rows), "impurity")[gains.index], gains / 9, 1e-5)
@@ -76,7 +81,9 @@ def test_impurity_is_gain_for_boosters():
     ids=["forest", "linear", "classes", "cox"],
 )
 def test_permutation_agrees_with_scikit_learn_on_any_route(model, outcome, scoring):
-    found = Explainer(model.fit(X, outcome), X, outcome).importance("permutation").to_frame().set_index("feature")
+    found = (
+        Explainer(model.fit(X, outcome), X, outcome).importance("permutation").to_frame().set_index("feature")
+    )
     expected = permutation_importance(model, X, outcome, scoring=scoring, n_repeats=10, random_state=0)
     assert_close(found.importance[X.columns], expected.importances_mean, 0.15)
     assert 0 < found.se["x3"] < found.importance["x3"] / 10
@@ -86,8 +93,14 @@ def test_permutation_agrees_with_scikit_learn_on_any_route(model, outcome, scori
 
 def test_concordance_is_harrells():
     rng = np.random.default_rng(0)
-    event, time, risk = rng.random(80) < 0.6, rng.integers(1, 9, 80).astype(float), rng.integers(5, size=80) / 1.0
-    assert concordance(event, time, None)(risk[:, None]) == pytest.approx(concordance_index_censored(event, time, risk)[0])
+    event, time, risk = (
+        rng.random(80) < 0.6,
+        rng.integers(1, 9, 80).astype(float),
+        rng.integers(5, size=80) / 1.0,
+    )
+    assert concordance(event, time, None)(risk[:, None]) == pytest.approx(
+        concordance_index_censored(event, time, risk)[0]
+    )
 
 
 @pytest.mark.parametrize(

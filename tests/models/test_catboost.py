@@ -32,7 +32,9 @@ def test_regressors(options, route):
     assert_exact(Explainer(model, with_new_gaps), model.predict, with_new_gaps, route)
 
 
-@pytest.mark.parametrize(("loss", "labels"), [("Logloss", y > 2), ("MultiClass", THREE), ("MultiClassOneVsAll", THREE)])
+@pytest.mark.parametrize(
+    ("loss", "labels"), [("Logloss", y > 2), ("MultiClass", THREE), ("MultiClassOneVsAll", THREE)]
+)
 def test_classifiers(loss, labels):
     model = cb.CatBoostClassifier(loss_function=loss, **FEW).fit(X, labels)
     assert_exact(Explainer(model, X), lambda X: model.predict_proba(X)[:, -1], X, "trees")
@@ -42,7 +44,9 @@ def test_scale_bias_borders_and_trees_past_the_best():
     model = cb.CatBoostRegressor(use_best_model=False, **FEW | {"iterations": 30, "learning_rate": 1})
     model.fit(X[:200], y[:200], eval_set=(X[200:], y[200:])).set_scale_and_bias(2.0, 5.0)
     assert model.best_iteration_ < 29
-    assert_exact(Explainer(model, X), model.predict, X, "trees", grid={"size": around(model.get_borders()[0][:8])})
+    assert_exact(
+        Explainer(model, X), model.predict, X, "trees", grid={"size": around(model.get_borders()[0][:8])}
+    )
 
 
 def test_uncertainty_has_two_outputs():

@@ -42,7 +42,9 @@ def random_table(rng):
     levels = [np.nan, *"abcdefgh"]
     texts = {f"t{j}": rng.choice(np.array(levels[j : rng.integers(4, 9)], object), rows) for j in range(2)}
     X = pd.DataFrame(numbers | texts)
-    y = sum(X[name].rank(pct=True).fillna(2) * rng.normal() for name in X) + X.n0.rank(pct=True) * (X.t0 == "a")
+    y = sum(X[name].rank(pct=True).fillna(2) * rng.normal() for name in X) + X.n0.rank(pct=True) * (
+        X.t0 == "a"
+    )
     return X[list(rng.permutation(X.columns))], y + rng.normal(size=rows) / 10, list(numbers), list(texts)
 
 
@@ -77,7 +79,12 @@ MODELS = [
     ("trees", en.GradientBoostingRegressor, en.GradientBoostingClassifier, {"n_estimators": 5}),
     ("trees", en.HistGradientBoostingRegressor, en.HistGradientBoostingClassifier, {"max_iter": 5}),
     ("trees", xgboost.XGBRegressor, xgboost.XGBClassifier, {"n_estimators": 5, "n_jobs": 1}),
-    ("trees", lightgbm.LGBMRegressor, lightgbm.LGBMClassifier, {"n_estimators": 5, "verbose": -1, "n_jobs": 1}),
+    (
+        "trees",
+        lightgbm.LGBMRegressor,
+        lightgbm.LGBMClassifier,
+        {"n_estimators": 5, "verbose": -1, "n_jobs": 1},
+    ),
     (
         "trees",
         catboost.CatBoostRegressor,
@@ -98,7 +105,9 @@ def test_random_tables_pipelines_and_models(seed):
     preprocessing = random_preprocessing(rng, numbers, texts)
     if regressor is en.HistGradientBoostingRegressor:
         preprocessing.set_params(sparse_threshold=0)
-    model = make_pipeline(preprocessing, (regressor if classes == 1 else classifier)(random_state=0, **options))
+    model = make_pipeline(
+        preprocessing, (regressor if classes == 1 else classifier)(random_state=0, **options)
+    )
     model.fit(X, y if classes == 1 else pd.qcut(y, classes, labels=False))
     weights = rng.random(len(X)) if rng.random() < 0.4 else None
     ex = Explainer(model, X, sample_weight=weights)
@@ -113,7 +122,9 @@ def test_random_tables_pipelines_and_models(seed):
 
 
 def encoded(*steps):
-    encode = make_column_transformer((pre.OneHotEncoder(sparse_output=False), ["city"]), remainder=SimpleImputer())
+    encode = make_column_transformer(
+        (pre.OneHotEncoder(sparse_output=False), ["city"]), remainder=SimpleImputer()
+    )
     return make_pipeline(encode, *steps)
 
 
@@ -137,7 +148,8 @@ def test_a_step_that_mixes_columns_is_called(step):
 def test_selectors_frames_and_dropped_columns():
     rows = X.assign(unused=np.arange(200.0), empty=np.nan)
     encode = make_column_transformer(
-        (pre.OneHotEncoder(sparse_output=False), ["city"]), (SimpleImputer(add_indicator=True), ["empty", *NUMBERS])
+        (pre.OneHotEncoder(sparse_output=False), ["city"]),
+        (SimpleImputer(add_indicator=True), ["empty", *NUMBERS]),
     )
     model = make_pipeline(encode, SelectKBest(f_regression, k=5), Ridge()).set_output(transform="pandas")
     with pytest.warns(UserWarning, match="Skipping features"):

@@ -11,7 +11,14 @@ from tests.datasets import untidy
 from tests.oracle import around, assert_exact
 
 X, y = untidy()
-FEW = {"n_estimators": 8, "verbose": -1, "n_jobs": 1, "min_child_samples": 5, "min_data_per_group": 5, "cat_smooth": 1}
+FEW = {
+    "n_estimators": 8,
+    "verbose": -1,
+    "n_jobs": 1,
+    "min_child_samples": 5,
+    "min_data_per_group": 5,
+    "cat_smooth": 1,
+}
 THREE = np.digitize(y, [-1, 2])
 FOREST = {"boosting_type": "rf", "subsample": 0.6, "subsample_freq": 1}
 OBJECTIVES = "l1 huber fair quantile mape poisson gamma tweedie cross_entropy cross_entropy_lambda"
@@ -38,7 +45,13 @@ def test_regressors(options):
 
 @pytest.mark.parametrize(
     ("options", "labels"),
-    [({}, y > 2), ({"sigmoid": 2.5}, y > 2), (FOREST, y > 2), ({}, THREE), ({"objective": "multiclassova"}, THREE)],
+    [
+        ({}, y > 2),
+        ({"sigmoid": 2.5}, y > 2),
+        (FOREST, y > 2),
+        ({}, THREE),
+        ({"objective": "multiclassova"}, THREE),
+    ],
     ids=["binary", "slope", "forest", "softmax", "one-vs-all"],
 )
 def test_classifiers(options, labels):

@@ -84,7 +84,9 @@ def test_equals_scikit_learns_brute_force_on_correlated_features():
     model = en.RandomForestRegressor(**FEW).fit(tied, y)
     curve = Explainer(model, tied).curves("x0").to_frame()
     options = {"custom_values": {"x0": curve.value.to_numpy()}}
-    assert_close(curve.estimate, partial_dependence(model, tied, ["x0"], method="brute", **options).average[0])
+    assert_close(
+        curve.estimate, partial_dependence(model, tied, ["x0"], method="brute", **options).average[0]
+    )
     by_node_counts = partial_dependence(model, tied, ["x0"], method="recursion", **options).average[0]
     assert np.abs(curve.estimate - by_node_counts).max() > 0.05
 
@@ -101,7 +103,15 @@ def test_equals_scikit_learns_brute_force_on_correlated_features():
 def test_a_logit_link_gives_unclipped_logodds(model):
     ex = Explainer(model.fit(X, LABELS[2]), X)
     route = ex.curves().route
-    assert_exact(ex, lambda X: logit(model.predict_proba(X)[:, 0]), X, route, scale="logodds", target="no", tolerance=1e-5)
+    assert_exact(
+        ex,
+        lambda X: logit(model.predict_proba(X)[:, 0]),
+        X,
+        route,
+        scale="logodds",
+        target="no",
+        tolerance=1e-5,
+    )
     assert_exact(ex, model.decision_function, X, route, scale="score")
     assert np.abs(ex.ice("x3", scale="logodds").to_numpy()).max() > logit(0.999)
 
@@ -119,7 +129,9 @@ def test_other_classifiers_clip_and_transform_each_row_before_the_mean():
 
 def test_multiclass_logodds_are_against_the_rest():
     model = lm.LogisticRegression().fit(X, LABELS[3])
-    assert_exact(Explainer(model, X), lambda X: logit(model.predict_proba(X)[:, 2]), X, "linear", scale="logodds")
+    assert_exact(
+        Explainer(model, X), lambda X: logit(model.predict_proba(X)[:, 2]), X, "linear", scale="logodds"
+    )
 
 
 def test_link_scale():
@@ -138,7 +150,9 @@ def test_no_probabilities_means_the_score(model, route):
         ex.curves(scale="prob")
 
 
-@pytest.mark.parametrize(("model", "route"), [(en.RandomForestRegressor(**FEW), "trees"), (lm.Ridge(), "linear")])
+@pytest.mark.parametrize(
+    ("model", "route"), [(en.RandomForestRegressor(**FEW), "trees"), (lm.Ridge(), "linear")]
+)
 def test_several_outputs(model, route):
     Y = pd.DataFrame({"a": y, "b": X.x0 - y})
     assert_exact(Explainer(model.fit(X, Y), X, Y), lambda X: model.predict(X)[:, 1], X, route, target="b")

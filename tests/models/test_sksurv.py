@@ -79,7 +79,9 @@ def test_a_model_with_no_curves_gives_its_score(model, route, better):
         ex.curves(scale="surv")
 
 
-@pytest.mark.parametrize("model", [en.RandomSurvivalForest(**FEW), CoxPHSurvivalAnalysis(), OwnCox()], ids=str)
+@pytest.mark.parametrize(
+    "model", [en.RandomSurvivalForest(**FEW), CoxPHSurvivalAnalysis(), OwnCox()], ids=str
+)
 def test_times_before_between_and_past(model):
     time = np.resize([1, 2, 3, 4, 5, 6, 8, 9.0], len(X))
     y = Surv.from_arrays(time <= 5, time)
@@ -113,7 +115,9 @@ def test_default_horizon_on_pbc(pbc):
 )
 def test_any_form_of_outcome(outcome):
     model = CoxPHSurvivalAnalysis().fit(X, y)
-    found, expected = (Explainer(model, X, own).curves(bands=True, refits=3).to_frame() for own in (outcome, y))
+    found, expected = (
+        Explainer(model, X, own).curves(bands=True, refits=3).to_frame() for own in (outcome, y)
+    )
     pd.testing.assert_frame_equal(found, expected)
 
 

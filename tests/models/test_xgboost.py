@@ -29,7 +29,10 @@ assert_exact = partial(oracle.assert_exact, tolerance=1e-5)
         {"num_parallel_tree": 2, "subsample": 0.7},
         {"objective": "reg:quantileerror", "quantile_alpha": 0.3},
         *({"objective": f"reg:{name}"} for name in ("squaredlogerror", "pseudohubererror", "absoluteerror")),
-        *({"objective": name} for name in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "reg:logistic")),
+        *(
+            {"objective": name}
+            for name in ("count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "reg:logistic")
+        ),
     ],
     ids=str,
 )
@@ -68,7 +71,9 @@ def test_after_early_stopping_a_wrapper_uses_the_best_rounds_and_a_booster_all()
     booster = model.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])], verbose=False).get_booster()
     assert model.best_iteration + 1 < booster.num_boosted_rounds()
     assert_exact(Explainer(model, X), model.predict, X, "trees")
-    assert_exact(Explainer(booster, X), lambda X: booster.predict(xgb.DMatrix(X, enable_categorical=True)), X, "trees")
+    assert_exact(
+        Explainer(booster, X), lambda X: booster.predict(xgb.DMatrix(X, enable_categorical=True)), X, "trees"
+    )
 
 
 def test_native_classifier():
@@ -87,13 +92,20 @@ def test_a_number_that_means_missing(missing):
 
 
 def test_absent_entries_of_sparse_input_are_missing():
-    encode = make_column_transformer((OneHotEncoder(), ["city", "count"]), remainder="passthrough", sparse_threshold=1)
+    encode = make_column_transformer(
+        (OneHotEncoder(), ["city", "count"]), remainder="passthrough", sparse_threshold=1
+    )
     model = make_pipeline(encode, xgb.XGBRegressor(**FEW)).fit(X, y)
     assert sparse.issparse(encode.transform(X))
     assert_exact(Explainer(model, X), model.predict, X, "trees")
     dense = NUMBERS.fillna(0).to_numpy()
     model = xgb.XGBRegressor(**FEW).fit(sparse.csr_matrix(dense), y)
-    assert_exact(Explainer(model, sparse.csr_matrix(dense)), lambda X: model.predict(sparse.csr_matrix(X)), dense, "trees")
+    assert_exact(
+        Explainer(model, sparse.csr_matrix(dense)),
+        lambda X: model.predict(sparse.csr_matrix(X)),
+        dense,
+        "trees",
+    )
 
 
 def test_thresholds_pruned_trees_and_infinity():
@@ -104,13 +116,17 @@ def test_thresholds_pruned_trees_and_infinity():
     assert_exact(Explainer(model, wild), model.predict, wild, "trees", features=["size"], grid=grid)
 
 
-@pytest.mark.parametrize("options", [{"booster": "gblinear"}, {"multi_strategy": "multi_output_tree"}], ids=str)
+@pytest.mark.parametrize(
+    "options", [{"booster": "gblinear"}, {"multi_strategy": "multi_output_tree"}], ids=str
+)
 def test_other_boosters_are_called(options):
     model = xgb.XGBClassifier(n_estimators=4, **options).fit(NUMBERS, THREE)
     assert_exact(Explainer(model, NUMBERS), lambda X: model.predict_proba(X)[:, 2], NUMBERS, "predict")
 
 
-@pytest.mark.parametrize("change", [lambda c: c.cat.reorder_categories(list("aberz")), lambda c: c.astype(object)])
+@pytest.mark.parametrize(
+    "change", [lambda c: c.cat.reorder_categories(list("aberz")), lambda c: c.astype(object)]
+)
 def test_levels_are_matched_by_label(change):
     model = xgb.XGBRegressor(**FEW).fit(X, y)
     found = Explainer(model, X.assign(city=change(X.city))).curves("city")
@@ -134,7 +150,9 @@ def test_an_unseen_level_is_refused():
         Explainer(model, X.assign(city=X.city.cat.rename_categories({"a": "Q"}))).curves()
 
 
-@pytest.mark.parametrize("levels", [["Zürich", "é", "北京", "r", "ab"], [50, 10, 40, 20, 30]], ids=["text", "numbers"])
+@pytest.mark.parametrize(
+    "levels", [["Zürich", "é", "北京", "r", "ab"], [50, 10, 40, 20, 30]], ids=["text", "numbers"]
+)
 def test_levels_that_are_not_ascii_text(levels):
     named = X.assign(city=X.city.cat.rename_categories(levels))
     model = xgb.XGBRegressor(**FEW).fit(named, y)
