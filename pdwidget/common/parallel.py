@@ -59,7 +59,7 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
 
 def single_threaded() -> AbstractContextManager[Any]:
     """Keep OpenMP to the calling thread, in work that already runs side by side."""
-    return _thread_pools().limit(limits=1, user_api="openmp")  # type: ignore[no-any-return]
+    return _thread_pools().limit(limits=1, user_api="openmp")
 
 
 def active_backend() -> Any:

@@ -36,7 +36,7 @@ def cell_counts(a: Grid, b: Grid) -> Ints:
 def interaction_strengths(
     predictor: Predictor, rows: Rows, positions: Sequence[int], query: Query
 ) -> tuple[list[tuple[int, int]], Floats, Floats]:
-    """Every pair of places in `positions`, its H squared (Friedman and Popescu 2008), and its numerator's root."""
+    """Pairs of places in `positions`, H squared (Friedman and Popescu 2008), and its numerator's root."""
 
     def centred(values: Floats) -> Floats:
         return values - np.average(values, weights=rows.weights)

@@ -171,7 +171,8 @@ class Explainer:
         Parameters
         ----------
         features
-            One name or a list. `None` takes the top six by effect. Those in `linear` and `monotonic` are added.
+            One name or a list. `None` takes the top six by effect.
+            Those in `linear` and `monotonic` are added.
         linear
             The features that enter as they are.
         monotonic

@@ -10,7 +10,7 @@ from pdwidget.charts.panel import Axis
 from pdwidget.common.arrays import Floats
 from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid, default_grid, given_grid
-from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.settings import GRID_POINTS, Settings
 from pdwidget.explainer.study import Study
 
 RUG_MARKS = 100
@@ -30,7 +30,7 @@ def by_position(study: Study, setting: Any, argument: str) -> dict[int, Any]:
     return {study.feature(name, argument, has_grid=True).position: value for name, value in setting.items()}
 
 
-def layout(study: Study, column: Column, settings: Settings, *, default_size: int = Settings.grid) -> Layout:
+def layout(study: Study, column: Column, settings: Settings, *, default_size: int = GRID_POINTS) -> Layout:
     """A reference value that is not on the grid is added to it. Without one, the first point serves."""
     grids, references = (
         by_position(study, settings.grid, "grid"),

@@ -20,7 +20,7 @@ from pdwidget.explainer.estimates import Estimand, estimates, ice_lines, refit_e
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.questions import Question, question
 from pdwidget.explainer.rankings import ranked
-from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.settings import GRID_POINTS, Settings, as_list
 from pdwidget.explainer.study import Study
 from pdwidget.results.curves import Curves
 from pdwidget.results.measure import Band
@@ -50,7 +50,7 @@ def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None
         rows=len(study.rows),
         total_rows=len(study.table),
         weighted=study.weights is not None,
-        by=by and by.title,
+        by=by.title if by else None,
     )
     # A fast route gives every panel of partial dependence in about the time of one.
     one_by_one = on_partial is not None and (study.route == "predict" or settings.methods != ["pd"])
@@ -73,9 +73,7 @@ def _series(study: Study, settings: Settings, asked: Question, by: Column | None
         for number, name in enumerate(found.names):
             if not Estimand(asked.query, group=(found, number)).among(study.rows).total_weight:
                 groups.remove((found, number))
-                warn(
-                    f"by: none of the rows that are averaged over is in the group {name!r}, so it is left out."
-                )
+                warn(f"by: no row that is averaged over is in the group {name!r}, so it is left out.")
     return [
         Series(
             member,
@@ -106,7 +104,7 @@ def _chosen(study: Study, settings: Settings, series: list[Series], targets: int
             return min(len(grids[column.position]), limits.GRID_POINTS)
         if column.categorical:
             return min(len(column.levels.values), SHOWN_LEVELS)
-        return Settings.grid if isinstance(settings.grid, Mapping) else settings.grid
+        return GRID_POINTS if isinstance(settings.grid, Mapping) else settings.grid
 
     ice = min(settings.ice_lines, len(study.rows)) * len(study.members) if settings.ice else 0
     points = sum(sorted(map(most_points, columns))[-count:]) * (len(series) + ice) * targets

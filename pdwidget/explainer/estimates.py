@@ -1,4 +1,4 @@
-"""One method's curves for one fit, from the cache where possible. Refits use the same code as the user's fit."""
+"""One method's curves for one fit, from the cache where possible. Refits share the user's fit's code."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -36,7 +36,7 @@ class Estimand:
         if self.group not in rows.memo:
             groups, number = self.group
             rows.memo[self.group] = rows[groups.of(rows.positions) == number]
-        return rows.memo[self.group]  # type: ignore[no-any-return]
+        return rows.memo[self.group]
 
 
 def estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:

@@ -63,11 +63,11 @@ def why_no_ranking(study: Study, method: str) -> str | None:
     if method == "impurity":
         for model in (member.model for member in study.members):
             if not model.final.has_gains:
-                return f"The impurity ranking needs trees that record impurity, and this {model.final.kind} does not."
+                return f"The impurity ranking needs trees that record it, and this {model.final.kind} has none."
         if len(study.members) > 1:
             return "The impurity ranking needs one model, because each library has its own units."
         if model.columnwise(study.members[0].trial.feed.positions)[0] < len(model.steps):
-            return "The impurity ranking needs each split to be on one column of X, but a step here mixes columns."
+            return "The impurity ranking needs splits on single columns of X, but a step here mixes columns."
     return None
 
 
@@ -121,7 +121,7 @@ def _permutation(study: Study) -> Scores:
                 permutation.log_likelihood(classes[rows.positions], rows.weights),
             )
     else:
-        event, time = (own[rows.positions] for own in outcome.survival)
+        event, time = outcome.survival[0][rows.positions], outcome.survival[1][rows.positions]
         unit, score = "Loss in concordance", permutation.concordance(event, time, rows.weights)
         query = Query(SCALES["score"]) if "score" in outputs.scales else query
 

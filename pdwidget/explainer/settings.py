@@ -12,6 +12,8 @@ from pdwidget.common.errors import check_choice, check_count, check_number, not_
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES
 
+GRID_POINTS = 50
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -82,7 +84,7 @@ class Settings(Keywords):
     scale: str = "auto"
     time: float | None = None
     target: Any = None
-    grid: int | Mapping[Hashable, Any] = 50
+    grid: int | Mapping[Hashable, Any] = GRID_POINTS
     method: str | Sequence[str] = "pd"
     cut: float = 0.1
     center: bool | Mapping[Hashable, Any] = False
@@ -104,7 +106,7 @@ class Settings(Keywords):
         check_choice("scale", self.scale, ["auto", *SCALES])
         check_choice("bands", self.bands, [*BANDS, True, False, None])
         check_choice("ice", self.ice, [True, False])
-        for method in self.methods or [self.method]:
+        for method in as_list(self.method) or [self.method]:
             check_choice("method", method, METHODS)
         if not isinstance(self.center, bool | Mapping):
             raise TypeError(f"center must be True, False or {{feature: value}}, not {self.center!r}.")

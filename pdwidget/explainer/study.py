@@ -75,13 +75,13 @@ class Study:
         """For what a control makes many of. The oldest entries give way."""
         if key not in self.cache:
             self.cache[key] = compute()
-        return self.cache[key]  # type: ignore[no-any-return]
+        return self.cache[key]
 
     def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what is slow to make and comes in few variants."""
         if key not in self._kept:
             self._kept[key] = compute()
-        return self._kept[key]  # type: ignore[no-any-return]
+        return self._kept[key]
 
     def some_rows(self, count: int, purpose: str) -> Rows:
         return self.cached(
@@ -131,7 +131,7 @@ class Study:
         return self.outcome
 
     def response(self, place: int, outcome: Outcome | None = None) -> Floats:
-        """What one of the models' outputs predicts: a column of y, or 1 for the rows in a class and else 0."""
+        """What one output predicts: a column of y, or 1 for the rows in a class and else 0."""
         outcome = outcome or self.needs_outcome("This")
         if self.outputs.has_classes:
             return (outcome.codes(self.outputs.targets) == place).astype(float)

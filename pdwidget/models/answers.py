@@ -19,8 +19,9 @@ from pdwidget.models.route import SINGLE_PRECISION
 from pdwidget.models.steps import step_values, step_widths
 
 _NO_CURVES = (
-    "This model gives no survival curves. For the other scales, fit a forest with low_memory=False, Coxnet "
-    "with fit_baseline_model=True or boosting with loss='coxph', or pass a function that returns survival functions."
+    "This model gives no survival curves. For the other scales, fit a forest with low_memory=False, "
+    "Coxnet with fit_baseline_model=True or boosting with loss='coxph', or pass a function that returns "
+    "survival functions."
 )
 _NO_PROBABILITIES = "This model gives no probabilities. CalibratedClassifierCV can add them."
 
@@ -190,7 +191,7 @@ class Answers:
         if self.hazard:
             quantities |= {"cumhaz", "mortality"}
             if is_event_time is None:
-                is_event_time = (np.diff(self.hazard[1], axis=1, prepend=0) > 0).any(axis=0)
+                is_event_time = np.diff(self.hazard[1], axis=1, prepend=0).max(axis=0) > 0
         times = np.asarray(self.survival[0], dtype=float)
         outputs = Outputs("survival", frozenset(quantities), [], times=times, better=better)
         return Nature(outputs, is_event_time=is_event_time)

@@ -68,7 +68,7 @@ def _through_head(
 ) -> Iterator[tuple[Route, float]]:
     count, sources = model.columnwise(trial.feed.positions)
     feed, all_columnwise = replace(trial.feed, steps=model.steps), count == len(model.steps)
-    # Behind a step that mixes columns, a survival model's head still saves computing, and keeping, every curve.
+    # Behind a step that mixes columns, a survival model's head still saves computing every curve.
     if not (all_columnwise or trial.nature.outputs.times is not None):
         return
     if head := model.final.head(trial.answers.X):

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
@@ -140,6 +141,6 @@ class Hazards(Link):
         areas = np.full((len(flat), len(horizons)), np.nan)
         for middle in np.unique(middles[np.isfinite(middles)]):
             near = np.flatnonzero(middles == middle)
-            terms = chebyshev.chebinterpolate(area, 15, args=(middle,))
+            terms: Any = chebyshev.chebinterpolate(partial(area, middle=middle), 15)  # type: ignore[type-var]
             areas[near] = chebyshev.chebval((flat[near] - middle) * 4, terms).T
         return areas.reshape(*margins.shape[:-1], len(horizons))

@@ -64,7 +64,7 @@ class Model:
         return all(library_of(part) in LIBRARIES for part in inner)
 
     def columnwise(self, positions: list[int]) -> tuple[int, Ints]:
-        """How many leading steps are column-wise, and the table position that each of their outputs comes from."""
+        """How many leading steps are column-wise, and the table position behind each of their outputs."""
         found: Ints = np.array(positions)
         for count, step in enumerate(self.steps):
             try:
@@ -84,7 +84,7 @@ class Model:
                 return f"Part of this model is frozen, so its refits would vary too little. {_PASS_REFIT}"
         takes = signature(self.final.estimator.fit).parameters.values()
         if weighted and not any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in takes):
-            return f"{self.final.kind}.fit takes no sample_weight, so its refits cannot be weighted. {_PASS_REFIT}"
+            return f"{self.final.kind}.fit takes no sample_weight, which its refits need. {_PASS_REFIT}"
         return None
 
     def refitted(self, X: Any, y: Any, weights: Floats | None, seed: int) -> "Model":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from pdwidget.common.arrays import Ints
+from pdwidget.common.arrays import Floats, Ints
 from pdwidget.data.grid import Sweep
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
@@ -67,7 +67,7 @@ class Trial:
         """Whether the route gives the model's own answers for every quantity."""
         outputs = self.nature.outputs
         times = () if outputs.times is None else tuple(np.quantile(outputs.times, [0.2, 0.5, 0.9]).tolist())
-        checked = []
+        checked: list[Floats] = []
         for scale in outputs.scales:
             query = outputs.overall(times, scale)
             expected = self.answers.on(query, self.nature)

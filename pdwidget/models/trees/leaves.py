@@ -79,7 +79,7 @@ class LeafCurves:
         return cls(len(trees), nodes, times, is_event_time, node, time, jumps)
 
     def terms(self, query: Query) -> Terms:
-        """Each quantity is a start plus a weighted sum of jumps, with weights that depend on the time alone."""
+        """Each quantity is a start plus a sum of jumps, with weights that depend on the time alone."""
         horizons = np.array(query.times)[:, None]
         if query.quantity == "surv":
             curve, weights, offsets = 1, self.times <= horizons, np.ones(len(horizons))
