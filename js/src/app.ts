@@ -4,7 +4,7 @@ import { Exports } from "./exports";
 import { Link } from "./link";
 import { Stage } from "./stage";
 import { Status } from "./status";
-import css from "./style.css";
+import { css } from "./styles";
 import { Toolbar } from "./toolbar";
 import { decode, type Frame, type Model } from "./wire";
 

@@ -30,6 +30,8 @@ export class Stage {
   private readonly panels: PanelView[] = [];
   private readonly plots = new Map<string, Chart>();
   private lit: number | null = null;
+  /** A click far down the page may have asked for an enlarged panel that would open out of sight. */
+  private clicked = false;
 
   constructor(
     private readonly link: Link,
@@ -47,13 +49,17 @@ export class Stage {
     const rules = Object.entries(inks).flatMap(([name, colour]) =>
       ["fill", "stroke"].map((paint) => `.pdw [${paint}="${colour}"] { ${paint}: var(--pdw-${name}); }`),
     );
-    setText(this.inks, rules.join("\n"));
+    setText(this.inks, [...rules, `.pdw-stage { font-family: ${config.font}; }`].join("\n"));
     this.showLegend(grid?.legend ?? []);
     set(this.curves, { hidden: !grid });
     for (const gone of this.panels.splice(grid?.panels.length ?? 0)) gone.close();
     await this.drawPlots(picture);
     if (grid) await this.drawGrid(grid, config, isStale);
     else this.cells.replaceChildren();
+    if (this.clicked && grid?.focus && !isStale()) {
+      this.clicked = false;
+      this.pane.scrollIntoView({ block: "nearest" });
+    }
   }
 
   close(): void {
@@ -67,9 +73,12 @@ export class Stage {
     set(this.cells, {
       style: `grid-template-columns: repeat(${grid.columns}, minmax(0, 1fr)); max-width: ${Math.ceil(grid.width) + 30}px`,
     });
-    const views = grid.panels.map(({ span }, at) => {
+    const views = grid.panels.map(({ span, title }, at) => {
       this.panels[at] ??= this.panel(at);
-      set(this.panels[at].element, { style: `grid-column: span ${span}` });
+      set(this.panels[at].element, {
+        style: `grid-column: span ${span}`,
+        "aria-current": title === grid.focus?.title && "true",
+      });
       return this.panels[at];
     });
     const blanks = Array.from({ length: Math.min(grid.pending, 48) }, () => h("div", { class: "pdw-blank" }));
@@ -104,7 +113,7 @@ export class Stage {
 
   private plot(name: string, parent: HTMLElement): Chart {
     const chart = new Chart(({ datum }) => {
-      if (datum?.pick !== undefined) this.link.send({ type: "pick", what: name, at: datum.pick });
+      if (datum?.pick !== undefined) this.pick(name, datum.pick);
     });
     set(chart.element, { role: "figure", "aria-label": NAMES[name], "data-plot": name });
     parent.append(chart.element);
@@ -112,10 +121,15 @@ export class Stage {
     return chart;
   }
 
+  private pick(what: string, at: number): void {
+    this.clicked = what === "panel" || what === "importance";
+    this.link.send({ type: "pick", what, at });
+  }
+
   private panel(at?: number): PanelView {
     return new PanelView({
-      enlarge: at === undefined ? undefined : () => this.link.send({ type: "pick", what: "panel", at }),
-      offerAle: () => this.link.send({ type: "pick", what: "ale", at: 0 }),
+      enlarge: at === undefined ? undefined : () => this.pick("panel", at),
+      offerAle: () => this.pick("ale", 0),
       brush: (rows) => this.link.send({ type: "brush", rows }),
       hover: (row) => {
         if (row !== this.lit) for (const view of [this.focus, ...this.panels]) view.light(row);

@@ -29,8 +29,15 @@ export class Toolbar {
     const { main, draw, more, picker, pair } = this.places;
     this.drawer("Pick features", picker);
     const menus = h("div", { class: "pdw-menus" }, this.drawer("More", more), this.drawer("Export", exports));
-    const top = h("div", { class: "pdw-top" }, main, menus);
-    this.element = h("div", { class: "pdw-toolbar" }, top, draw, pair, picker, more, exports);
+    const rows = h("div", { class: "pdw-rows" }, main, draw, pair);
+    this.element = h(
+      "div",
+      { class: "pdw-toolbar" },
+      h("div", { class: "pdw-top" }, rows, menus),
+      picker,
+      more,
+      exports,
+    );
   }
 
   update({ controls, answered }: Frame): void {

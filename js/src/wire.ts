@@ -95,7 +95,7 @@ export interface Grid {
 }
 
 export interface Picture {
-  config: object;
+  config: { font: string };
   inks: Record<string, string>;
   grid: Grid | null;
   plots: (Plot & { name: string })[];

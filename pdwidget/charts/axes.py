@@ -14,6 +14,7 @@ from pdwidget.charts.theme import Theme
 
 DAY = 86_400_000
 LONGEST_LABEL = 12  # in font sizes
+MOST_DOTTED = 10
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class XAxis:
     domain: tuple[Any, ...]
     log: bool = False
     angle: int = 0
+    dotted: bool = False  # the points are few, and each gets a dot
 
     @classmethod
     def of(cls, axis: Axis, width: float, theme: Theme, log: bool = False) -> "XAxis":
@@ -38,7 +40,7 @@ class XAxis:
         if low == high:
             room = DAY if axis.kind == "date" else abs(low) / 10 or 1
             low, high = low - room, high + room
-        return cls(axis.kind, lines, (low, high), log)
+        return cls(axis.kind, lines, (low, high), log, dotted=axis.size <= MOST_DOTTED)
 
     def channel(self, make: Any, field: str, theme: Theme, cells: bool = False) -> Any:
         """An `alt.X` or `alt.Y`. A user's text is only ever a literal title or a value in a domain."""
@@ -46,14 +48,20 @@ class XAxis:
         scale: dict[str, Any] = {"domain": list(self.domain)}
         if self.kind == "categorical":
             limit = LONGEST_LABEL * theme.font_size * (2 if self.angle == 0 and make is alt.X else 1)
-            guide |= {"labelAngle": self.angle, "labelLimit": limit, "labelOverlap": self.angle == -90}
+            guide |= {"labelAngle": self.angle, "labelLimit": 1.2 * limit, "labelOverlap": self.angle == -90}
+            # Long names often differ only at the end, so it is the middle that gives way.
+            guide["labelExpr"] = f"truncate(datum.label, {int(limit / theme.text_width('n')) + 2}, 'center')"
             scale |= {"type": "band", "padding": 0} if cells else {"type": "point", "padding": 0.5}
             return make(field=field, type="nominal", scale=scale, axis=guide)
 
         guide |= {"labelFlush": True, "labelOverlap": True, "labelSeparation": 6}
+        if self.dotted:
+            scale["padding"] = theme.font_size
+            guide["labelFlush"] = False
         if self.kind == "date":
             scale["type"] = "utc"
-            return make(field=field, type="temporal", scale=scale, axis=guide | {"tickCount": 4})
+            guide |= {"tickCount": 4, "format": date_format(self.domain)}
+            return make(field=field, type="temporal", scale=scale, axis=guide)
         scale |= {"type": "log" if self.log else "linear", "nice": False, "zero": False}
         guide |= {"tickCount": 5, "format": tick_format(self.domain)}
         if self.log:
@@ -99,6 +107,12 @@ def tick_format(domain: tuple[float, ...]) -> str:
     """Vega adds the precision. Four digits get no separator, so that a year reads 1960."""
     size = max(map(abs, domain))
     return "~e" if not 1e-4 < size < 1e9 else "f" if size < 1e4 else ",f"
+
+
+def date_format(domain: tuple[float, ...]) -> str:
+    """Vega would write a bare "April", and may drop the one label that has the year."""
+    days = (domain[1] - domain[0]) / DAY
+    return "%Y" if days > 1500 else "%b %Y" if days > 130 else "%-d %b %Y" if days > 5 else "%-d %b %H:%M"
 
 
 def room_for_levels(axis: Axis, theme: Theme) -> float:

@@ -64,20 +64,20 @@ def draw(
     axis, y = panel.axis, YAxis.of(y_domain, theme)
     width = max(size[0] - y.extent * y_labels - GAP_ROOM * theme.font_size * axis.has_gap, 40)
     series = [styles[key(line)] for line in panel.lines]
-    labels = [each.label for each in series]
-    lines = list(zip(labels, panel.lines, strict=True))
+    lines = [(each.label, line) for each, line in zip(series, panel.lines, strict=True)]
     marked = {}
     for style, subset, chosen, mean in _subset_means(panel, styles, subsets, theme):
         series.append(style)
         lines.append((style.label, mean))
-        marked[style.label] = (subset, chosen)
+        marked[style] = (subset, chosen)
+    ice = tables.ice_of(panel, series[: len(panel.lines)], marked, theme)
 
     data = {"curve": tables.curve_table(axis, lines, focus), **_ground(panel, focus)}
     if focus and focus.observed is not None:
         data["observed"] = tables.observed_table(axis, focus.observed)
         series.append(Series(tables.OBSERVED, theme.muted, shape="diamond", joined=False))
     groups = focus.groups if focus else ()
-    series += [nth(label, at, 0, theme, joined=False) for at, (label, _) in enumerate(groups)]
+    series += [nth(label, at + 1, 0, theme, joined=False) for at, (label, _) in enumerate(groups)]
 
     step = width / max(axis.size, 1)
     roomy = "counts" in data and theme.text_width(f"n={data['counts']['rows'].max()}") * 0.9 < step
@@ -89,7 +89,7 @@ def draw(
         "rows": axis.counts is not None,
         "counts": roomy,
         "count_bars": "counts" in data and not roomy,
-        "groups": bool(groups),
+        "groups": len(groups) > 1,
     } | {name: name in data for name in ("rug", "histogram", "observed")}
     look = Look(
         XAxis.of(axis, width, theme, log=bool(focus and focus.log_x)),
@@ -100,7 +100,7 @@ def draw(
         dodge=min(round(0.7 * min(step, 50) / len(lines)), 8) if len(lines) > 1 else 0,
         y_labels=y_labels,
     )
-    return Drawing(panel, look, data, tables.ice_of(panel, labels, marked), y_domain, width, size[1])
+    return Drawing(panel, look, data, ice, y_domain, width, size[1])
 
 
 def _ground(panel: Panel, focus: Focus | None) -> dict[str, Table]:

@@ -89,7 +89,7 @@ class Figure:
             size = (width * FOCUS_SHARE if beside else width, 1.75 * theme.panel_height)
             focus = draw(self.focus.panel, styles, self.subsets, domains[-1], size, theme, self.focus)
             if self.focus.over_time:
-                over_time = over_time_plot(self.focus.over_time, self.focus.panel.axis.title, theme, size[0])
+                over_time = over_time_plot(self.focus.over_time, focus, theme)
             width -= (size[0] + SPACING) * beside
 
         columns = self._columns(theme, width)
@@ -140,7 +140,8 @@ class Figure:
         if self.columns is not None:
             check_count("columns", self.columns, 1)
             return self.columns
-        most = max(int(width // theme.panel_width), 1)
+        # Two narrow panels in a row read better than a long single file.
+        most = max(int(width // theme.panel_width), 2 if width >= 1.6 * theme.panel_width else 1)
         spans = [min(_span(panel, theme, width / most), most) for panel in self.panels] + [1] * self.pending
         return max(math.ceil(sum(spans) / math.ceil(sum(spans) / most)), *spans)
 

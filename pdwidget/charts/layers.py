@@ -96,7 +96,7 @@ class Layers:
             return
         thin = {"strokeWidth": self.theme.stroke / 2.25, "style": "ice"}
         faint = {
-            "stroke": self.stroke,
+            "stroke": alt.Stroke(field="colour", type="nominal", scale=None),
             "opacity": alt.Opacity(field="opacity", type="quantitative", scale=None),
         }
         lines = (
@@ -162,7 +162,7 @@ class Layers:
         ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=self._tooltip())
         if "groups" in look.parts:
             numbered = points.transform_filter("isValid(datum.group)")
-            yield numbered.mark_text(**at, dx=0.8 * size, dy=-0.6 * size).encode(
+            yield numbered.mark_text(**at, dy=-size).encode(
                 **x, y=self.y("estimate"), text="group:Q"
             )
 

@@ -36,6 +36,7 @@ class SurvivalCurves:
     labels: tuple[str, ...]  # values of the feature
     curves: Floats  # (labels, times)
     horizon: float | None
+    ordered: int = 0  # how many of the labels, from the first, are numbers that ascend
 
 
 @dataclass(frozen=True, eq=False)

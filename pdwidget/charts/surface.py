@@ -14,7 +14,7 @@ from pdwidget.charts.theme import Theme, theme_named
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
-FADED = 0.35
+FADED = 0.45
 GAP_CELL = (8, 26)  # pixels past the axis
 
 
@@ -77,8 +77,11 @@ def surface_plot(
         layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **gap))
     if contours := _contours(a, b, values):
         tables["contours"] = contours
-        line = source("contours").mark_line(stroke="black", strokeWidth=0.8, opacity=0.5, style="contour")
-        layers.append(line.encode(x=x["x"], y=y["y"], detail="line:N", order="step:Q"))
+        lines = source("contours").encode(x=x["x"], y=y["y"], detail="line:N", order="step:Q")
+        # A pale edge keeps a contour visible on the darkest cells.
+        layers.append(lines.mark_line(stroke="white", strokeWidth=2.4, opacity=0.55))
+        line = lines.mark_line(stroke="black", strokeWidth=0.8, opacity=0.75, style="contour")
+        layers.append(line.encode(tooltip=[alt.Tooltip("height:Q", title="Contour", format=".5~g")]))
     return Plot(alt.layer(*layers, width=round(width), height=round(height)), tables)
 
 

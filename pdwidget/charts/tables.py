@@ -1,19 +1,20 @@
 """A panel's numbers as the tables that its layers draw."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from pdwidget.charts.axes import positions
+from pdwidget.charts.axes import MOST_DOTTED, positions
 from pdwidget.charts.overlays import Focus, Observed, Subset
 from pdwidget.charts.panel import Axis, Line, Panel
 from pdwidget.charts.plot import Table, drawable, stacked
+from pdwidget.charts.series import Series
+from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
-MOST_DOTTED = 10
 OBSERVED = "Observed"
 
 
@@ -25,6 +26,7 @@ class Ice:
     values: Floats  # (lines, points)
     rows: Ints
     series: list[str]
+    colours: list[str]
     opacity: Floats
 
     def table(self) -> Table:
@@ -32,6 +34,7 @@ class Ice:
         return {
             "line": np.arange(lines),
             "series": self.series,
+            "colour": self.colours,
             "opacity": self.opacity,
             "xs": [positions(self.axis)] * lines,
             "ys": list(self.values[:, :size]),
@@ -119,23 +122,32 @@ def observed_table(axis: Axis, observed: Observed) -> Table:
     }
 
 
-def ice_of(panel: Panel, labels: Sequence[str], marked: Mapping[str, tuple[Subset, Ints]]) -> Ice | None:
-    """`labels` names each of the panel's lines; `marked` gives each subset's lines by its legend entry."""
+def ice_of(
+    panel: Panel, styles: Sequence[Series], marked: Mapping[Series, tuple[Subset, Ints]], theme: Theme
+) -> Ice | None:
+    """`styles` goes with the panel's lines, and `marked` gives each subset's ICE lines."""
     carriers = [
-        (label, line) for label, line in zip(labels, panel.lines, strict=True) if line.ice is not None
+        (style, len(line.ice))
+        for style, line in zip(styles, panel.lines, strict=True)
+        if line.ice is not None
     ]
     if not carriers:
         return None
     values, rows = pooled_ice(panel)
-    series = np.array([label for label, line in carriers for _ in line.ice], dtype=object)  # type: ignore[union-attr]
-    faint = float(np.clip(1.2 / np.sqrt(max(len(rows), 1)), 0.02, 0.4))
+    if len(carriers) == 1:
+        # With nothing to tell apart, colour is left to the mean and its ribbon.
+        carriers = [(replace(style, colour=theme.faint), count) for style, count in carriers]
+    series = [style for style, count in carriers for _ in range(count)]
+    faint = float(np.clip(2 / np.sqrt(max(len(rows), 1)), 0.02, 0.5))
     brushed = any(subset.brushed for subset, _ in marked.values())
     opacity = np.full(len(rows), round(faint * (0.5 if brushed else 1), 3))
-    for label, (subset, lines) in marked.items():
-        series[lines] = label
+    for style, (subset, lines) in marked.items():
+        for line in lines:
+            series[line] = style
         if subset.brushed:
-            opacity[lines] = round(min(2.5 * faint, 0.6), 3)
-    return Ice(panel.axis, values, rows, series.tolist(), opacity)
+            opacity[lines] = round(min(1.75 * faint, 0.6), 3)
+    labels, colours = [each.label for each in series], [each.colour for each in series]
+    return Ice(panel.axis, values, rows, labels, colours, opacity)
 
 
 def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:

@@ -18,6 +18,7 @@ class Theme:
     highlight: str
     ink: str
     muted: str
+    faint: str  # of ICE lines, on white and on black
     grid: str
     font_size: float
     stroke: float
@@ -42,12 +43,13 @@ _COLOURS = "#1f7fc4 #e08a00 #009e73 #cc79a7 #56b4e9 #d55e00 #999933 #8c6bd1 #44a
 THEMES = {
     "notebook": Theme(
         palette=tuple(_COLOURS.split()), highlight="#d6336c", ink="#24292f", muted="#6b7280", grid="#e9ebee",
-        font_size=11, stroke=2.25, width=900, panel_width=250, panel_height=170, in_colour=True,
+        faint="#909090", font_size=11, stroke=2.25, width=900, panel_width=250, panel_height=170,
+        in_colour=True,
     ),
     "manuscript": Theme(
-        palette=("#000000", "#707070", "#a0a0a0"), highlight="#404040", ink="#000000", muted="#606060",
+        palette=("#000000", "#555555", "#858585"), highlight="#404040", ink="#000000", muted="#606060",
         grid="#ededed", font_size=9.5, stroke=1.5, width=660, panel_width=155, panel_height=125,
-        in_colour=False,
+        faint="#707070", in_colour=False,
     ),
 }
 # fmt: on

@@ -49,6 +49,7 @@ class OverTime:
     times: Floats
     labels: tuple[str, ...]
     curves: Floats  # (labels, times)
+    ordered: int  # how many of the labels are numbers or dates, which ascend
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,7 +120,8 @@ def over_time(ex: "Explainer", feature: Any, settings: Settings) -> OverTime:
         times = np.union1d([0], times[np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int)])
         query = Query(SCALES["surv"], times=tuple(times.tolist()))
         (curves,) = estimates(study, study.members[0].fit, [grid], Estimand(query))
-        return OverTime(times, (*point_texts(grid), *[MISSING] * grid.has_gap), curves)
+        ordered = 0 if grid.column.categorical else len(grid.present)
+        return OverTime(times, (*point_texts(grid), *[MISSING] * grid.has_gap), curves, ordered)
 
 
 def _few_points(grid: Grid) -> Grid:
@@ -128,8 +130,11 @@ def _few_points(grid: Grid) -> Grid:
         return grid[np.sort(np.argsort(-grid.counts(np.empty(0)), kind="stable")[:MOST_LEVELS_OVER_TIME])]
     if len(grid.present) <= len(SHARES_OVER_TIME):
         return grid
-    places = np.rint(np.multiply(SHARES_OVER_TIME, len(grid.present) - 1)).astype(int)
-    return grid[np.union1d(places, np.arange(len(grid.present), len(grid)))]
+    # Values that rows really have read better in a legend than the grid's, which may lie between them.
+    values = np.unique(np.quantile(column.ordered(), SHARES_OVER_TIME, method="nearest"))
+    if len(values) < 3:
+        values = np.unique(np.quantile(grid.present, SHARES_OVER_TIME, method="nearest"))
+    return Grid(column, np.append(values, [np.nan] * grid.has_gap))
 
 
 def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:

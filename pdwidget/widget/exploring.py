@@ -73,10 +73,11 @@ class Exploration:
             details["observed"] = self._ask(explore.observed, feature)
         if view.over_time and facts.time_range and (found := self._ask(explore.over_time, feature)):
             details["over_time"] = SurvivalCurves(
-                found.times, tuple(found.labels), found.curves, self.curves.time
+                found.times, tuple(found.labels), found.curves, self.curves.time, found.ordered
             )
         if view.merge_penalty is not None and allows_merging(panel):
             details["groups"] = _groups(self._ask(explore.level_merges, feature).at(view.merge_penalty))
+            panel = _in_order_of_estimate(panel)
         return replace(plain_focus(panel, view), **details)
 
     def _panel(self, feature: Hashable) -> Panel:
@@ -115,6 +116,24 @@ class Exploration:
         if key not in self._answers:
             self._answers[key] = compute()
         return self._answers[key]
+
+
+def _in_order_of_estimate(panel: Panel) -> Panel:
+    """So that the levels of a group stand side by side. The missing value stays apart."""
+    axis, (line,) = panel.axis, panel.lines
+    order = np.append(np.argsort(line.estimate[: axis.size], kind="stable"), [axis.size] * axis.has_gap)
+    order = order.astype(int)
+
+    def reordered(owner: Any, *names: str) -> Any:
+        arrays = {name: getattr(owner, name) for name in names}
+        return replace(owner, **{name: own[..., order] for name, own in arrays.items() if own is not None})
+
+    return replace(
+        panel,
+        axis=replace(reordered(axis, "counts"), levels=tuple(axis.levels[at] for at in order)),
+        lines=(reordered(line, "estimate", "lower", "upper", "ice"),),
+        reference=None if panel.reference is None else order.tolist().index(panel.reference),
+    )
 
 
 def _groups(merge: LevelMerge) -> tuple[tuple[str, tuple[str, ...]], ...]:

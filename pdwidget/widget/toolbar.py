@@ -19,7 +19,7 @@ from pdwidget.widget.view import MOST_CLUSTERS, VIEWS, State
 Controls = Iterator[Control]
 
 SLIDER_PANELS, SLIDER_PAIRED, SLIDER_POINTS = 48, 15, 100
-PENALTIES = [None, *(step * 10**power for power in range(6) for step in (1, 2, 5))]
+PENALTIES = [None, 0.1, 0.2, 0.5, *(step * 10**power for power in range(5) for step in (1, 2, 5))]
 
 
 def toolbar(source: Source, state: State, scene: Scene | None) -> list[Control]:
@@ -203,7 +203,11 @@ class _Toolbar:
         at = 0 if penalty is None else max(sum(own is not None and own <= penalty for own in PENALTIES), 1)
         text = "off" if penalty is None else f"penalty {penalty:g}: {groups} group{'s' * (groups != 1)}"
         scale = (0, len(PENALTIES) - 1, 1)
-        return slider("Merge levels", at, scale, text, lambda at: {"merge_penalty": PENALTIES[int(at)]})
+        # Observed means spread far wider than the model's, and would flatten the steps between groups.
+        first = {"observed": False} if penalty is None else {}
+        return slider(
+            "Merge levels", at, scale, text, lambda at: {"merge_penalty": PENALTIES[int(at)], **first}
+        )
 
 
 def _step(span: float) -> float:

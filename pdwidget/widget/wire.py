@@ -85,8 +85,7 @@ def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
 def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     if (ice := drawing.ice) is None:
         return None
-    colours = {each.label: each.colour for each in drawing.look.series}
-    lines = list(zip(map(colours.get, ice.series), ice.opacity.tolist(), strict=True))
+    lines = list(zip(ice.colours, ice.opacity.tolist(), strict=True))
     pens = {pen: at for at, pen in enumerate(dict.fromkeys(lines))}
     low, high = drawing.y_domain
     gap = {"offset": drawing.look.gap_offset, "half": GAP_TICK * THEME.font_size}
@@ -114,4 +113,5 @@ def _template(look: Look) -> str:
 def _spec(chart: Any) -> str:
     """Without what an Altair theme of the user's has added."""
     spec = vegalite(chart)
-    return json.dumps({key: spec[key] for key in ("layer", "params", "width", "height") if key in spec})
+    own = ("data", "layer", "params", "width", "height")
+    return json.dumps({key: spec[key] for key in own if key in spec})

@@ -1,0 +1,57 @@
+// Clocks that run in the page. Each stops after the frame that shows the result has been painted.
+() => {
+  const painted = () =>
+    new Promise((resolve) =>
+      requestAnimationFrame(() => {
+        const { port1, port2 } = new MessageChannel();
+        port1.onmessage = resolve;
+        port2.postMessage(null);
+      }),
+    );
+
+  const until = (holds) =>
+    new Promise((resolve) => {
+      const observer = new MutationObserver(() => holds() && (observer.disconnect(), resolve()));
+      observer.observe(document.body, { subtree: true, childList: true, attributes: true });
+    });
+
+  async function seconds(act, isDone) {
+    await painted();
+    const [start, done] = [performance.now(), until(isDone)];
+    act();
+    await done;
+    await painted();
+    return (performance.now() - start) / 1000;
+  }
+
+  const ready = () => document.querySelector('.pdw[data-state="ready"]');
+
+  window.clocks = {
+    step: (slider, time) =>
+      seconds(
+        () => {
+          slider.value = time;
+          slider.dispatchEvent(new Event("input", { bubbles: true }));
+        },
+        () => ready()?.querySelector(".pdw-y-title").textContent.includes(`time ${time} `),
+      ),
+
+    firstPicture(source, panels) {
+      const old = ready();
+      jupyterapp.shell.currentWidget.content.model.sharedModel.cells[0].setSource(source);
+      return seconds(
+        () => jupyterapp.commands.execute("notebook:run-cell"),
+        () => ready() !== old && ready()?.querySelectorAll(".pdw-panel svg.marks").length === panels,
+      );
+    },
+
+    redraw(code) {
+      const picture = () => document.querySelector(".vega-embed .marks");
+      const old = picture();
+      return seconds(
+        () => jupyterapp.shell.currentWidget.sessionContext.session.kernel.requestExecute({ code }),
+        () => picture() && picture() !== old,
+      );
+    },
+  };
+}

@@ -1,0 +1,90 @@
+"""A notebook that is open in JupyterLab or Notebook 7."""
+
+import ast
+import json
+from textwrap import dedent
+
+import nbformat
+
+from tests.ui.screen import Screen
+
+PANEL = "jupyterapp.shell.currentWidget"
+KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
+
+EXECUTE = f"""async ([code, user_expressions]) => {{
+    const request = {PANEL}.sessionContext.session.kernel.requestExecute({{code, user_expressions}});
+    return (await request.done).content;
+}}"""
+
+RUN_CELL = f"""async ([at, source]) => {{
+    const {{content}} = {PANEL}, cells = content.model.sharedModel;
+    if (at >= cells.cells.length) cells.addCell({{cell_type: "code", metadata: {{trusted: true}}}});
+    cells.cells[at].setSource(source);
+    content.activeCellIndex = at;
+    await jupyterapp.commands.execute("notebook:run-cell");
+    return cells.cells[at].outputs.filter(output => output.output_type == "error" || output.name == "stderr");
+}}"""
+
+
+def write(path, *cells):
+    cells = [nbformat.v4.new_code_cell(dedent(source).strip()) for source in cells]
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), path)
+
+
+class Notebook:
+    def __init__(self, page, server, name, app="lab"):
+        self.page, self.path = page, server.folder / name
+        if not self.path.exists():
+            write(self.path, "")
+        place = f"lab/workspaces/{self.path.stem}/tree" if app == "lab" else "notebooks"
+        page.goto(f"{server.url}/{place}/{name}?token={server.token}")
+        page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.isReady")
+        page.evaluate("async () => { await jupyterapp.restored; jupyterapp.shell.collapseLeft(); }")
+        page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+    def connected(self):
+        kernel = f"window.jupyterapp && {PANEL}?.sessionContext?.session?.kernel"
+        self.page.wait_for_function(f"({kernel})?.connectionStatus == 'connected'")
+        self.page.evaluate(f"async () => {{ await ({kernel}).info; }}")
+        return self
+
+    def execute(self, code, **expressions):
+        """Runs code in the kernel, outside any cell."""
+        reply = self.page.evaluate(EXECUTE, [dedent(code), expressions])
+        for part in (reply, *reply.get("user_expressions", {}).values()):
+            assert part["status"] == "ok", "\n".join(part.get("traceback", [part["status"]]))
+        return reply["user_expressions"]
+
+    def value(self, expression):
+        """What Python says, through JSON. Arrays and columns come as lists."""
+        dumped = f"__import__('json').dumps(({expression}), default=lambda array: array.tolist())"
+        return json.loads(ast.literal_eval(self.execute("", it=dumped)["it"]["data"]["text/plain"]))
+
+    def run(self, source, cell=0):
+        complaints = self.page.evaluate(RUN_CELL, [cell, dedent(source).strip()])
+        assert not complaints, complaints
+
+    def screen(self, cell=0):
+        return Screen(self.page.locator(".jp-Notebook .jp-Cell").nth(cell).locator(".pdw"))
+
+    def show(self, call, cell=0):
+        """Runs `w = call` in a cell, and waits for its picture."""
+        self.run(f"w = {call}\nw", cell)
+        return self.screen(cell).ready()
+
+    def command(self, name, **arguments):
+        self.page.evaluate(
+            "async ([name, given]) => { await jupyterapp.commands.execute(name, given); }", [name, arguments]
+        )
+
+    def theme(self, name):
+        self.command("apputils:change-theme", theme=f"JupyterLab {name}")
+        self.page.locator(f'body[data-jp-theme-name="JupyterLab {name}"]').wait_for(state="attached")
+        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+
+    def save(self):
+        self.page.evaluate(f"async () => {{ await {PANEL}.context.save(); }}")
+        return nbformat.read(self.path, as_version=4)
+
+    def shut_down(self):
+        self.page.evaluate(f"async () => {{ await {PANEL}.sessionContext.shutdown(); }}")
