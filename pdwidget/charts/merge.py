@@ -88,7 +88,7 @@ def _means(
 
 def _branches(levels: pd.DataFrame, joined_at: Ints, losses: Floats, look: Theme) -> Table:
     """Each join's two arms and its crossbar. An arm has its group's colour while it lies within one group."""
-    between = look.muted if look.in_colour else look.palette[-1]
+    between = look.muted if look.in_colour else "#b0b0b0"
     # Each group's last level, and the loss, height and colour at its tip, under its first level.
     tips = {first: (first, 0.0, float(first), colour) for first, colour in enumerate(levels["colour"])}
     firsts = list(range(len(levels)))  # of the group that ends at each level
@@ -99,14 +99,15 @@ def _branches(levels: pd.DataFrame, joined_at: Ints, losses: Floats, look: Theme
         rules += [(start, loss, y, y, colour) for start, y, colour in (lower, upper)]
         colour = lower[2] if labels[first] == labels[last] else between
         rules.append((loss, loss, lower[1], upper[1], colour))
-        tips[first], firsts[last] = (last, loss, (lower[1] + upper[1]) / 2, colour), first
+        tips[first], firsts[last] = (last, loss, (first + last) / 2, colour), first
     return {name: [rule[at] for rule in rules] for at, name in enumerate(("x", "x2", "y", "y2", "colour"))}
 
 
 def _tree(branches: Table, losses: Floats, step: int, size: dict[str, Any], look: Theme) -> Plot:
     # The last joins lose thousands of times more than the first, which a linear axis would hide.
     most = max(float(losses[-1]), 1.0) * 1.3
-    ticks = [0, *(10**power for power in range(int(np.log10(most)) + 1))]
+    steps = (1, 2, 5) if most < 100 else (1,)
+    ticks = [0, *(step * 10**power for power in range(int(np.log10(most)) + 1) for step in steps)]
     axis = {"title": "Log-likelihood lost by merging", "values": ticks, "format": ",d", "labelOverlap": True}
     x = alt.X("x:Q", scale={"type": "symlog", "domain": [0, most], "nice": False}, axis=axis)
     y = alt.Y("y:Q", scale={"domain": [-0.5, len(losses) - 0.5], "nice": False}, axis=None)

@@ -41,6 +41,7 @@ class Part:
     names: list[str]
     along: Floats
     note: str | None = None
+    merge: LevelMerge | None = None
 
 
 def surrogate(
@@ -70,7 +71,7 @@ def surrogate(
         elif column.categorical:
             path = merge_path(ice, rows.weights, MERGE_METHOD)
             merge = LevelMerge(own.axis, tuple(own.grid.names), asked.measure, path, penalty)
-            part = _levels(own, merge.labels, merge.names, curve)
+            part = replace(_levels(own, merge.labels, merge.names, curve), merge=merge)
         else:
             part = _smooth(
                 own, curve, directions.get(column) if isinstance(monotonic, Mapping) else monotonic
@@ -93,6 +94,7 @@ def surrogate(
         statistic="t" if family == "regression" else "z",
         statistics=regression.statistics,
         notes=_notes(parts, table),
+        merges={part.merge.feature: part.merge for part in parts if part.merge},
         panels=tuple(panels),
         label=_label(asked),
         fitted=fitted,
@@ -129,7 +131,8 @@ def _label(asked: Question) -> str:
         return "Model score, negated (lower is better)" if measure.better == "higher" else measure.label
     if asked.query.quantity == "surv":
         measure = replace(measure, scale="cumhaz")
-    return measure.qualified("log" if SCALES[str(measure.scale)].family == "survival" else "")
+    is_logged = SCALES[str(measure.scale)].family == "survival"
+    return f"Log {measure.label[0].lower()}{measure.label[1:]}" if is_logged else measure.label
 
 
 def _smooth(own: Layout, curve: Floats, direction: str | None) -> Part:
@@ -192,6 +195,10 @@ def _notes(parts: list[Part], table: pd.DataFrame) -> tuple[str, ...]:
     notes = [part.note for part in parts if part.note]
     if any(isinstance(part.term, SplineTerm) for part in parts):
         notes.insert(0, "s(x) is a spline through the black box's curve; a coefficient of 1 keeps its size.")
+    for merge in (part.merge for part in parts if part.merge and len(part.merge.groups) > 1):
+        for name, texts in zip(merge.names, merge.level_texts, strict=True):
+            if name != " + ".join(texts):
+                notes.append(f"For {merge.axis.title}, {name!r} is {', '.join(texts)}.")
     if idle := table["term"][table["estimate"].isna()].tolist():
         notes.append(f"No coefficient, as constant or a sum of earlier terms: {listing(idle)}.")
     return tuple(notes)

@@ -24,6 +24,8 @@ def caption(curves: "Curves") -> str:
         _rows(curves),
     ]
     clauses = [", ".join(filter(None, opening)), _references(curves), _band(curves), _ice(curves)]
+    if any(panel.tied_to for panel in curves.panels):
+        clauses.append('"tied to" names a strongly correlated feature')
     return "; ".join(filter(None, clauses)) + "."
 
 
@@ -42,7 +44,11 @@ def _rows(curves: "Curves") -> str:
         return ""
     sampled = curves.total_rows is not None and curves.rows < curves.total_rows
     rows = f"a random sample of {curves.rows:,} of {curves.total_rows:,}" if sampled else f"{curves.rows:,}"
-    return f"{'weighted and ' if curves.weighted else ''}averaged over {rows} rows"
+    words = (
+        f"{'weighted and ' * curves.weighted}averaged {'within groups ' * bool(curves.by)}over {rows} rows"
+    )
+    has_twins = set(curves.methods) - {"pd", "ale"}
+    return f"{words} (for twins, those with enough plausible twins)" if has_twins else words
 
 
 def _references(curves: "Curves") -> str:

@@ -18,7 +18,7 @@ from pdwidget.results.measure import Measure
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
 
-NAMED_LEVELS = 3
+LONGEST_NAME = 32
 
 
 class Path(Protocol):
@@ -182,6 +182,6 @@ def check_penalty(penalty: Any) -> None:
 
 
 def _name(texts: Sequence[str]) -> str:
-    if len(texts) > NAMED_LEVELS:
-        texts = [*texts[: NAMED_LEVELS - 1], f"{len(texts) - NAMED_LEVELS + 1} more"]
-    return " + ".join(texts)
+    """Every level, if that is short enough for a table; else the first, and a count."""
+    name = " + ".join(texts)
+    return name if len(name) <= LONGEST_NAME or len(texts) < 3 else f"{texts[0]} + {len(texts) - 1} more"

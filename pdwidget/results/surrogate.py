@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from textwrap import fill
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -11,10 +12,12 @@ from pdwidget.charts.panel import Panel
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
 from pdwidget.results.base import Result
+from pdwidget.results.merge import LevelMerge
 
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
 
+NOTE_WIDTH = 100
 CAVEAT = "The p-values are descriptive, because the terms were learnt from the same y."
 
 
@@ -57,13 +60,21 @@ class Summary(str):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Surrogate(Result):
-    """A Gaussian, binomial or Cox model of y on simplified features. It pickles without the black box."""
+    """
+    A Gaussian, binomial or Cox model of y on simplified features. It pickles without the black box.
+
+    Attributes
+    ----------
+    merges
+        For each feature whose levels were merged, its groups.
+    """
 
     title: str
     coefficients: pd.DataFrame
     statistic: str  # "t" or "z"
     statistics: dict[str, float]
     notes: tuple[str, ...]
+    merges: dict[Hashable, LevelMerge]
     panels: tuple[Panel, ...]
     label: str  # the panels' y title
     fitted: Fitted
@@ -113,9 +124,8 @@ class Surrogate(Result):
             ],
         ]
         totals = [list(self.statistics), [_number(value, ".8g") for value in self.statistics.values()]]
-        return Summary(
-            "\n\n".join([self.title, _aligned(columns), _aligned(totals), "\n".join([*self.notes, CAVEAT])])
-        )
+        notes = "\n".join(fill(note, NOTE_WIDTH, subsequent_indent="  ") for note in [*self.notes, CAVEAT])
+        return Summary("\n\n".join([self.title, _aligned(columns), _aligned(totals), notes]))
 
     def to_frame(self) -> pd.DataFrame:
         """One row per coefficient. A term that adds nothing to the earlier ones has NaN."""
@@ -125,9 +135,9 @@ class Surrogate(Result):
         self, *, theme: str = "notebook", width: float | None = None, columns: int | None = None
     ) -> "Chart":
         """Each term, before its coefficient, against the curve that it replaces."""
-        from pdwidget.charts.figure import Figure
+        from pdwidget.charts.surrogate import surrogate_chart
 
-        return Figure(self.panels, self.label, None, columns=columns).chart("both", theme, width)
+        return surrogate_chart(self.panels, self.label, theme, width, columns)
 
     def _summary(self) -> str:
         return f"{self.title}, on {listing(self.features)}"

@@ -11,6 +11,7 @@ from pdwidget.common.arrays import Floats
 MOST_KNOTS = 16
 LEAST_FOR_CUBIC = 10  # with fewer points a cubic overshoots between them
 SMOOTHINGS = np.geomspace(1e-6, 1e3, 28)
+LENIENCE = 1.5  # the smoothest spline is taken whose cross-validated error is within this factor of the best
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +42,7 @@ def fit_spline(x: Floats, y: Floats, direction: str | None) -> Spline:
     knots = np.pad(u[np.linspace(0, len(u) - 1, breaks).round().astype(int)], degree, mode="edge")
     basis = BSpline.design_matrix(u, knots, degree).toarray()
     bends = _bends(knots, degree)
-    smoothing = min(SMOOTHINGS, key=lambda s: _gcv(basis, bends, z, s)) if cubic else 0.0
+    smoothing = _smoothing(basis, bends, z) if cubic else 0.0
     # Coefficients that never fall make a B-spline that never falls, so the unknowns are their steps.
     steps = np.tri(basis.shape[1])
     lower, upper = np.full(len(steps), -np.inf), np.full(len(steps), np.inf)
@@ -58,6 +59,12 @@ def _bends(knots: Floats, degree: int) -> Floats:
     gaps = np.diff(np.convolve(knots[1:-1], np.ones(degree) / degree, mode="valid"))
     slopes = np.diff(np.eye(len(gaps) + 1), axis=0) / gaps[:, None]
     return np.diff(slopes, axis=0) * (gaps[:-1] * gaps[1:] / (gaps[:-1] + gaps[1:]))[:, None]
+
+
+def _smoothing(basis: Floats, bends: Floats, z: Floats) -> float:
+    """A forest's steps are not independent errors, so the very best score would trace each of them."""
+    scores = np.array([_gcv(basis, bends, z, smoothing) for smoothing in SMOOTHINGS])
+    return float(SMOOTHINGS[scores <= LENIENCE * scores.min()].max())
 
 
 def _gcv(basis: Floats, bends: Floats, z: Floats, smoothing: float) -> float:
