@@ -7,14 +7,14 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from pdwidget.charts.axes import DAY, tick_format
+from pdwidget.charts.axes import DAY, date_format, tick_format
 from pdwidget.charts.drawing import Drawing
 from pdwidget.charts.layers import Layers
 from pdwidget.charts.legend import line_guide, series_of
-from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, y_title
+from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, wrapped, y_title
+from pdwidget.charts.theme import Theme
 
-# A facet's panels share one axis definition, so the rule that a year has no separator goes by the value.
-_X_LABELS = "abs(datum.value) < 10000 ? replace(datum.label, ',', '') : datum.label"
+YEAR = 365.2425 * DAY
 
 
 def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bool, width: float) -> Plot:
@@ -26,17 +26,25 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
 
     rows: list[dict[str, Any]] = []
     names = distinct([each.panel.axis.title for each in drawings])
+    panel_width = round(min(each.width for each in drawings), 1)
+    headings = _headings(names, panel_width, theme)
     for at, (drawing, name) in enumerate(zip(drawings, names, strict=True)):
+        shared = {"feature": name, "heading": headings[at], "panel": at}
         for part, table in drawing.all_tables().items():
             table = _in_years(table) if drawing.look.x.kind == "date" and not all_dates else table
-            rows += [{"feature": name, "panel": at, "part": part, **row} for row in records(table)]
+            rows += [{**shared, "part": part, **row} for row in records(table)]
 
     guide: dict[str, Any] = {"title": None, "tickCount": 4, "labelFlush": True, "labelOverlap": True}
     if all_dates:
+        guide["format"] = date_format(min((each.look.x.domain for each in drawings), key=np.ptp))
         x = alt.X(field="x", type="temporal", scale={"type": "utc"}, axis=guide)
     else:
         extreme = all(tick_format(each.look.x.domain) == "~e" for each in drawings)
-        guide |= {"labelExpr": _X_LABELS, "format": "~e" if extreme else ",~f", "labelSeparation": 6}
+        guide |= {
+            "labelExpr": _x_labels(drawings),
+            "format": "~e" if extreme else ",~f",
+            "labelSeparation": 6,
+        }
         x = alt.X(field="x", type="quantitative", scale={"zero": False, "nice": False}, axis=guide)
 
     def layer_on(part: str) -> alt.Chart:
@@ -46,14 +54,13 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     layers = Layers(look, layer_on, None if free_y else list(first.y_domain), x, legend).all()
     height = np.ceil(len(drawings) / columns) * (first.height + 3 * theme.font_size)
     header = {"labelOrient": "bottom", "labelFontSize": theme.font_size + 1, "labelPadding": 3}
+    header |= {"labelExpr": "split(datum.value, '\\n')", "labelBaseline": "top"}
     chart = alt.FacetChart(
         data=alt.NamedData("curves"),
         facet=alt.Facet(
-            field="feature", type="nominal", sort={"field": "panel", "op": "min"}, title=None, header=header
+            field="heading", type="nominal", sort={"field": "panel", "op": "min"}, title=None, header=header
         ),
-        spec=alt.LayerChart(
-            layer=layers, width=round(min(d.width for d in drawings), 1), height=first.height
-        ),
+        spec=alt.LayerChart(layer=layers, width=panel_width, height=first.height),
         columns=columns,
         spacing=SPACING,
         title=y_title(label, height, theme),
@@ -63,7 +70,32 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     return Plot(chart, {"curves": {field: [row.get(field) for row in rows] for field in fields}})
 
 
+def _headings(names: Sequence[str], width: float, theme: Theme) -> list[str]:
+    """The names, broken into lines. Two that are cut to the same words must still get a panel each."""
+    headings: list[str] = []
+    for name in names:
+        heading = "\n".join(wrapped(name, width, theme))
+        while heading in headings:
+            heading += "\xa0"
+        headings.append(heading)
+    return headings
+
+
+def _x_labels(drawings: Sequence[Drawing]) -> str:
+    """Panels share one axis definition, so a year's lack of a separator, and a date, go by the tick."""
+    labels = "abs(datum.value) < 10000 ? replace(datum.label, ',', '') : datum.label"
+    for at, drawing in enumerate(drawings):
+        if drawing.look.x.kind == "date":
+            # A calendar year starts up to a day and a half from the start of a mean year.
+            style = date_format(drawing.look.x.domain)
+            moment = f"(datum.value - 1970) * {YEAR} + {0 if '%-d' in style else 2 * DAY}"
+            date = f"utcFormat({moment}, '{style}')"
+            date = f"datum.value % 1 ? '' : {date}" if style == "%Y" else date
+            labels = f"parent.min_panel_by_heading === {at} ? ({date}) : ({labels})"
+    return labels
+
+
 def _in_years(table: Table) -> Table:
     """Beside numbers, a date is drawn as a year with a fraction."""
     name = "xs" if "xs" in table else "x"
-    return table | {name: 1970 + np.asarray(table[name], dtype=float) / (365.2425 * DAY)}
+    return table | {name: 1970 + np.asarray(table[name], dtype=float) / YEAR}

@@ -45,6 +45,7 @@ class Figure:
     subsets: tuple[Subset, ...] = ()
     focus: Focus | None = None
     held: tuple[Range, ...] | None = None  # in place of `domains()`, while a slider is dragged
+    styles: dict[series.Key, series.Series] | None = None  # in place of the usual colours and dashes
     pending: int = 0  # panels still to come, which the layout leaves room for
 
     @cached_property
@@ -81,7 +82,8 @@ class Figure:
 
     def layout(self, theme: Theme, width: float) -> Layout:
         domains = self.domains()
-        styles = series.of_lines([*self.panels, *([self.focus.panel] if self.focus else [])], self.by, theme)
+        panels = [*self.panels, *([self.focus.panel] if self.focus else [])]
+        styles = self.styles or series.of_lines(panels, self.by, theme)
         width -= 3.5 * theme.font_size
         beside = self.focus is not None and width >= 3.2 * theme.panel_width
         focus = over_time = None

@@ -58,7 +58,7 @@ def importance_plot(ranking: pd.DataFrame, unit: str, top: int, theme_name: str,
     colour = theme.accent if theme.in_colour else theme.palette[1]
     fill: Any = alt.value(colour)
     if selects:
-        scale = {"domain": ["Selected", "Not selected"], "range": [colour, "#c3c8ce"]}
+        scale = {"domain": ["Selected", "Not selected"], "range": [colour, "#c8c8c8"]}
         fill = alt.Fill("verdict:N", scale=scale, legend={"title": None, "orient": "top"})
     rows = source("importance").encode(y=y, tooltip=tips)
     layers = [

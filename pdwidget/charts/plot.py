@@ -84,12 +84,15 @@ def wrapped(text: str, width: float, theme: Theme) -> tuple[str, ...]:
     letters = max(int(len(text) * width / max(theme.text_width(text), 1)), 8)
     if len(text) <= letters:
         return (text,)
+    # A unit or a remark in brackets stays on one line, if it fits on one.
+    text = re.sub(rf"\([^()]{{1,{letters - 2}}}\)", lambda remark: remark[0].replace(" ", "\0"), text)
     lines = len(textwrap.wrap(text, letters))
     fits = (
         size for size in range(len(text) // lines, letters + 1) if len(textwrap.wrap(text, size)) <= lines
     )
     longest_word = min(max(map(len, text.split()), default=0), letters)
-    return tuple(textwrap.wrap(text, max(next(fits), longest_word), max_lines=4, placeholder="…"))
+    broken = textwrap.wrap(text, max(next(fits), longest_word), max_lines=4, placeholder="…")
+    return tuple(line.replace("\0", " ") for line in broken)
 
 
 def title(lines: Sequence[str]) -> Any:

@@ -14,7 +14,8 @@ from pdwidget.charts.theme import Theme, theme_named
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
-FADED = 0.45
+# A small table leaves many cells empty by chance, so one that borders on rows fades only a little.
+FADED, FADED_NEAR_ROWS = 0.4, 0.8
 GAP_CELL = (8, 26)  # pixels past the axis
 
 
@@ -40,13 +41,17 @@ def surface_plot(
             **_cell_columns(b, j, "y"),
             "value": values.ravel().astype(float),
             "rows": count.ravel(),
+            "opacity": _opacities(a, b, count).ravel() if theme.in_colour else np.ones(count.size),
         }
     }
 
     x, y = _channel(a, "x", width, theme), _channel(b, "y", height, theme)
+    levels = _contour_levels(a, b, values)
+    notes = [f"contours every {levels[1] - levels[0]:,.6g}"] if len(levels) > 1 else []
+    notes += [] if count.all() else [f"{'faded' if theme.in_colour else 'dotted'} cells hold no rows"]
     shared = {
-        "fill": _fill(values, label, signed, theme, width),
-        "opacity": alt.condition("datum.rows > 0", alt.value(1), alt.value(FADED)),
+        "fill": _fill(values, label, notes, signed, theme, width),
+        "opacity": alt.Opacity("opacity:Q", scale=None),
         "tooltip": [
             alt.Tooltip("x_text:N", title="Across"),
             alt.Tooltip("y_text:N", title="Up"),
@@ -66,6 +71,15 @@ def surface_plot(
                 **shared, **(beside if x_apart else x), **(above if y_apart else y)
             )
         )
+        if not theme.in_colour:
+            # In grey, a faded cell would read as a lower value.
+            spot = {"xOffset": (near + far) / 2} if x_apart else {}
+            spot |= {"yOffset": -(near + far) / 2} if y_apart else {}
+            dots = cells.transform_filter("!datum.rows").mark_circle(
+                **spot, size=5, color="white", stroke="black", strokeWidth=0.3, opacity=1
+            )
+            across = beside["x"] if x_apart else _centred(x["x"], a, "x")
+            layers.append(dots.encode(x=across, y=above["y"] if y_apart else _centred(y["y"], b, "y")))
 
     once = source("cells").transform_aggregate(n="count()")
     gap = {"text": MISSING, "color": theme.ink}
@@ -75,7 +89,7 @@ def surface_plot(
         )
     if b.has_gap:
         layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **gap))
-    if contours := _contours(a, b, values):
+    if contours := _contours(a, b, values, levels):
         tables["contours"] = contours
         lines = source("contours").encode(x=x["x"], y=y["y"], detail="line:N", order="step:Q")
         # A pale edge keeps a contour visible on the darkest cells.
@@ -96,7 +110,27 @@ def _cell_columns(axis: Axis, points: Ints, name: str) -> Table:
     if axis.kind == "categorical":
         return columns | {name: [places[point] for point in on_axis]}
     edges = _edges(axis)
-    return columns | {name: edges[on_axis], f"{name}2": edges[on_axis + 1]}
+    low, high = edges[on_axis], edges[on_axis + 1]
+    return columns | {name: low, f"{name}2": high, f"{name}_middle": (low + high) / 2}
+
+
+def _centred(channel: Any, axis: Axis, name: str) -> Any:
+    if axis.kind == "categorical":
+        return channel
+    middle = channel.copy(deep=False)
+    middle.field = f"{name}_middle"
+    return middle
+
+
+def _opacities(a: Axis, b: Axis, count: Ints) -> Floats:
+    near = count > 0
+    for along, axis in enumerate((a, b)):
+        if axis.kind != "categorical":
+            cells = np.moveaxis(near, along, 0)[: axis.size]
+            before = cells.copy()
+            cells[1:] |= before[:-1]
+            cells[:-1] |= before[1:]
+    return np.where(count > 0, 1, np.where(near, FADED_NEAR_ROWS, FADED))
 
 
 def _edges(axis: Axis) -> Floats:
@@ -118,7 +152,7 @@ def _channel(axis: Axis, name: str, length: float, theme: Theme) -> dict[str, An
     return {name: ruler.channel(alt.X if across else alt.Y, name, theme, cells=True)}
 
 
-def _fill(values: Floats, label: str, signed: bool, theme: Theme, width: float) -> alt.Fill:
+def _fill(values: Floats, label: str, notes: list[str], signed: bool, theme: Theme, width: float) -> alt.Fill:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     scale: dict[str, Any] = {"scheme": "viridis"} if theme.in_colour else {"range": ["#f2f2f2", "#383838"]}
     if signed:
@@ -129,7 +163,12 @@ def _fill(values: Floats, label: str, signed: bool, theme: Theme, width: float) 
         )
     domain = [low, 0, high] if signed and theme.in_colour else [low, high]
     legend = {
-        "title": title((*wrapped(label, width, theme), "(faded cells hold no rows)")),
+        "title": title(
+            (
+                *wrapped(label, width, theme),
+                *(wrapped(f"({'; '.join(notes)})", width, theme) if notes else ()),
+            )
+        ),
         "titleLimit": 0,
         "orient": "bottom",
         "gradientLength": min(width, 260),
@@ -140,15 +179,19 @@ def _fill(values: Floats, label: str, signed: bool, theme: Theme, width: float) 
     return alt.Fill("value:Q", scale=scale | {"domain": domain}, legend=legend)
 
 
-def _contours(a: Axis, b: Axis, values: Floats) -> Table | None:
+def _contour_levels(a: Axis, b: Axis, values: Floats) -> Floats:
     if "categorical" in (a.kind, b.kind) or min(a.size, b.size) < 2:
+        return np.empty(0)
+    low, high = np.nanmin(values[: a.size, : b.size]), np.nanmax(values[: a.size, : b.size])
+    return _round_levels(low, high) if high - low > 1e-12 * max(abs(low), abs(high)) else np.empty(0)
+
+
+def _contours(a: Axis, b: Axis, values: Floats, levels: Floats) -> Table | None:
+    if not len(levels):
         return None
     heights = values[: a.size, : b.size].T
-    low, high = np.nanmin(heights), np.nanmax(heights)
-    if not high - low > 1e-12 * max(abs(low), abs(high)):
-        return None
     tracer = contour_generator(positions(a), positions(b), heights, line_type="Separate")
-    traced = [(level, line) for level in _round_levels(low, high) for line in tracer.lines(level)]
+    traced = [(level, line) for level in levels for line in tracer.lines(level)]
     tables = [
         {
             "line": np.full(len(line), at),

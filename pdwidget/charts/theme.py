@@ -47,7 +47,7 @@ THEMES = {
         in_colour=True,
     ),
     "manuscript": Theme(
-        palette=("#000000", "#555555", "#858585"), highlight="#404040", ink="#000000", muted="#606060",
+        palette=("#000000", "#707070", "#8c8c8c"), highlight="#404040", ink="#000000", muted="#606060",
         grid="#ededed", font_size=9.5, stroke=1.5, width=660, panel_width=155, panel_height=125,
         faint="#707070", in_colour=False,
     ),
