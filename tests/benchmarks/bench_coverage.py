@@ -80,11 +80,11 @@ def average_curve(learner, samples):
     return np.mean([curves(ex, learner)["estimate"] for ex in explainers], axis=0)
 
 
-def coverage(learner, kind, truth, samples):
+def coverage(learner, kind, truth, samples, refits=REFITS):
     """The share of points covered, and its Monte Carlo error. Points of one sample are not independent."""
     shares = []
     for seed in range(samples):
-        band = curves(fresh_explainer(learner, seed), learner, bands=kind, refits=REFITS)
+        band = curves(fresh_explainer(learner, seed), learner, bands=kind, refits=refits)
         shares.append(np.mean((band["lower"] <= truth) & (truth <= band["upper"])))
     return np.mean(shares), np.std(shares, ddof=1) / np.sqrt(samples)
 
