@@ -1,6 +1,8 @@
 """The kinds of table that users hold. Inside, all are pandas frames; a `Form` turns one back."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -110,6 +112,20 @@ def _from_foreign(table: Any) -> tuple[pd.DataFrame, Form]:
             columns[column.name] = pd.Series(column.to_list(), dtype=object if dtype == nw.String else None)
     form = ForeignForm(table.implementation, dict(table.schema), frozenset(nan_columns))
     return pd.DataFrame(columns, copy=False), form
+
+
+def frames_like(sample: Any) -> Callable[[Any], Any] | None:
+    """What turns a matrix into a frame with the sample's library and names. None if it is no frame."""
+    if isinstance(sample, pd.DataFrame):
+        return partial(pd.DataFrame, columns=sample.columns, copy=False)
+    table = nw.from_native(sample, pass_through=True)
+    if not isinstance(table, nw.DataFrame):
+        return None
+    return partial(_foreign_frame, names=table.columns, backend=table.implementation)
+
+
+def _foreign_frame(matrix: Any, names: list[str], backend: Any) -> Any:
+    return nw.from_numpy(matrix, names, backend=backend).to_native()
 
 
 def take(table: Any, positions: Any) -> Any:

@@ -65,6 +65,15 @@ class Outcome:
         except (TypeError, ValueError) as error:
             raise TypeError(f"y must hold numbers for this model: {error}") from error
 
+    def responses(self, outputs: int) -> Floats:
+        """`numbers`, for a regression model with this many outputs. Several quantiles share one column."""
+        if (columns := self.frame.shape[1]) not in (1, outputs):
+            raise ValueError(
+                f"y has {columns} columns, but the model predicts {outputs}. "
+                "Pass y in the form that the model was fitted on."
+            )
+        return self.numbers
+
     @cached_property
     def labels(self) -> list[Any]:
         """The distinct values of the first column, sorted."""

@@ -76,6 +76,14 @@ class Recipe:
             return outcome.codes(outcome.labels)
         return np.zeros(len(outcome.frame), np.intp)
 
+    def check(self, outcome: Outcome) -> None:
+        """A y that does not suit the model is an error, and not a failed refit. `refit=` may take any y."""
+        self.strata(outcome)
+        if self.function is None and self.outputs.has_classes:
+            outcome.codes(self.outputs.targets)
+        elif self.function is None and self.outputs.family == "regression":
+            outcome.responses(max(1, len(self.outputs.targets)))
+
     def fitted(self, training: Training, rows: Rows, seed: int) -> Model:
         outcome, drawn = training.outcome, rows.positions
         if self.function is None:
@@ -96,7 +104,7 @@ def refit_many(
     training: Training, recipe: Recipe, kind: str, numbers: range, n_jobs: int | None
 ) -> Iterator[Refit | str]:
     """Each refit in turn, or the reason that it failed."""
-    recipe.strata(training.outcome)  # a y that does not suit the model is an error, not a failed refit
+    recipe.check(training.outcome)
     return on_workers(_refit, [training, recipe], [(kind, number) for number in numbers], n_jobs)
 
 
@@ -110,13 +118,22 @@ def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Refit |
             trial = Trial.run(model, table, rows, training.outcome)
             outputs = trial.nature.outputs
             if (outputs.family, len(outputs.targets)) != (recipe.outputs.family, len(recipe.outputs.targets)):
-                return f"it gave a {outputs.family} model with other outputs than the {recipe.outputs.family} model"
+                return f"the refit gives {_described(outputs)}, but the model {_described(recipe.outputs)}"
             predictor = Predictor(choose_route(model, trial), outputs, trial.feed.positions)
     except Exception as error:  # noqa: BLE001 - a failed refit is counted, and too many are an error
-        return f"{type(error).__name__}: {error}"
+        # XGBoost appends its C++ stack trace.
+        return f"{type(error).__name__}: {error}".partition("\nStack trace")[0]
     # Averaging over the drawn rows that are in the sample lets the band include the sample's own error.
     offsets = training.offset_of[drawn]
     return Refit(predictor, offsets[offsets >= 0], _unseen(table, predictor.positions, drawn))
+
+
+def _described(outputs: Outputs) -> str:
+    if outputs.family == "survival":
+        return "a survival prediction"
+    if not outputs.targets:
+        return "one number"
+    return f"{len(outputs.targets)} {'classes' if outputs.has_classes else 'outputs'}"
 
 
 def _unseen(table: Table, positions: list[int], drawn: Ints) -> dict[int, Floats]:

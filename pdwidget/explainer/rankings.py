@@ -108,7 +108,8 @@ def _permutation(study: Study) -> Scores:
     outputs, outcome = study.outputs, study.needs_outcome("The permutation ranking")
     rows, query = study.some_rows(permutation.PERMUTATION_ROWS, "permutation"), overall_query(study)
     if outputs.family == "regression":
-        unit, score = "Loss in R²", permutation.r_squared(outcome.numbers[rows.positions], rows.weights)
+        observed = outcome.responses(query.width)[rows.positions]
+        unit, score = "Loss in R²", permutation.r_squared(observed, rows.weights)
     elif outputs.family == "classification":
         query, classes = (
             replace(query, outputs=tuple(range(len(outputs.targets)))),

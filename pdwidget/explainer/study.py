@@ -106,7 +106,9 @@ class Study:
     @cached_property
     def features(self) -> list[Column]:
         """The models' columns that can have a panel, in table order."""
-        columns = [self.table.columns[position] for position in self.positions]
+        models = [member.model for member in self.members]
+        used = {at for model in models for at in model.used(model.first.positions(self.table))}
+        columns = [self.table.columns[position] for position in sorted(used)]
         if not (usable := [column for column in columns if column.why_no_panel is None]):
             reasons = "; ".join(f"{column.name!r}: {column.why_no_panel}" for column in columns[:5])
             raise ValueError(f"No column of X can have a panel ({reasons}).")

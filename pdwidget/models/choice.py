@@ -3,14 +3,13 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from pdwidget.common.arrays import Floats
+from pdwidget.data.forms import frames_like
 from pdwidget.models.answers import Answers, Nature
 from pdwidget.models.batched import EncodedRoute, WholeRoute
 from pdwidget.models.encoding import Encoding
@@ -54,6 +53,7 @@ def choose_route(model: Model, trial: Trial) -> Route:
         try:
             for route, tolerance in shortcuts(model, trial, width, cells_per_row):
                 if trial.passes(route, tolerance):
+                    route.thread_safe = model.thread_safe
                     return route
                 log.info("A %s route does not match this %s.", route.name, model.final.kind)
         except Exception:
@@ -86,10 +86,8 @@ def _through_encoding(
         return
     feed = replace(trial.feed, steps=model.steps[:count])
     sample = feed(trial.rows.frame())
-    containers: list[Callable[[Floats], Any] | None] = [None]
-    if isinstance(sample, pd.DataFrame):
-        containers = [partial(pd.DataFrame, columns=sample.columns, copy=False)]
-    elif sparse.issparse(sample):
+    containers = [frames_like(sample)]
+    if sparse.issparse(sample):
         # Dense is faster, where the model reads it alike and it is not too wide.
         containers = [None, sparse.csr_matrix] if sample.shape[1] <= 2_000 else []
     single = getattr(sample, "dtype", None) == np.float32

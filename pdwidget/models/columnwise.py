@@ -26,6 +26,17 @@ def sources(step: Any, inputs: Ints) -> Ints:
     return _RULES[library, name](step, inputs)
 
 
+def used(step: Any, inputs: Ints) -> Ints:
+    """The entries of `inputs` that a `ColumnTransformer` does not drop. Any other step may read them all."""
+    library, name = type(step).__module__.partition(".")[0], type(step).__name__
+    if (library, name) == ("sklearn", "Pipeline"):
+        return used(step.steps[0][1], inputs)
+    if (library, name) != ("sklearn", "ColumnTransformer"):
+        return inputs
+    kept = [own for own, inner, _ in step.transformers_ if inner != "drop"]
+    return inputs[sorted({at for own in kept for at in step._transformer_to_input_indices[own]})]
+
+
 def _one_to_one(step: Any, inputs: Ints) -> Ints:
     return inputs
 
@@ -56,11 +67,12 @@ def _union(step: Any, inputs: Ints) -> Ints:
 
 
 def _column_transformer(step: Any, inputs: Ints) -> Ints:
-    parts = [
-        sources(inner, inputs[step._transformer_to_input_indices[name]])
-        for name, inner, _ in step.transformers_
-        if step.output_indices_[name].stop > step.output_indices_[name].start
-    ]
+    parts = []
+    for name, inner, _ in step.transformers_:
+        own, outputs = inputs[step._transformer_to_input_indices[name]], step.output_indices_[name]
+        if width := outputs.stop - outputs.start:
+            # Whatever gets only one column has no other to mix it with.
+            parts.append(np.repeat(own[0], width) if len(set(own)) == 1 else sources(inner, own))
     return np.concatenate(parts)
 
 

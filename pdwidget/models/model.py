@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.models.columnwise import MixesColumns, sources
+from pdwidget.models.columnwise import MixesColumns, sources, used
 from pdwidget.models.libraries import LIBRARIES, adapt, library_of
 from pdwidget.models.libraries.estimator import Estimator, reseeded
 
@@ -23,24 +23,11 @@ class Model:
 
     @classmethod
     def of(cls, model: Any) -> "Model":
-        """Pipelines are flattened, and a search stands for its best estimator."""
+        """Pipelines are flattened, and a wrapper, such as a search, stands for the model inside it."""
         steps: list[Any] = []
-        while library_of(model) == "sklearn":
-            name = type(model).__name__
-            if name == "Pipeline":
-                steps += [step for _, step in model.steps[:-1] if step is not None and step != "passthrough"]
-                model = model.steps[-1][1]
-            elif name == "FrozenEstimator":
-                model = model.estimator
-            elif name.endswith("SearchCV") and hasattr(model, "cv_results_"):
-                if not hasattr(model, "best_estimator_"):
-                    raise ValueError(
-                        "model is a search with refit=False, so it holds no model. Use refit=True."
-                    )
-                model = model.best_estimator_
-            else:
-                break
-        final = adapt(model)
+        while parts := (final := adapt(model)).parts:
+            steps += parts[:-1]
+            model = parts[-1]
         if library_of(model) in LIBRARIES and hasattr(model, "fit") and not _is_fitted(model):
             raise ValueError(f"model is not fitted: call {final.kind}.fit(X, y) first.")
         return cls(tuple(steps), final)
@@ -63,6 +50,10 @@ class Model:
         inner = [value for part in parts for value in _parameters(part).values() if hasattr(value, "fit")]
         return all(library_of(part) in LIBRARIES for part in inner)
 
+    def used(self, positions: list[int]) -> list[int]:
+        """Without the columns that the first step drops unread."""
+        return [int(at) for at in used(self.steps[0], np.array(positions))] if self.steps else positions
+
     def columnwise(self, positions: list[int]) -> tuple[int, Ints]:
         """How many leading steps are column-wise, and the table position behind each of their outputs."""
         found: Ints = np.array(positions)
@@ -79,6 +70,8 @@ class Model:
         if not all(hasattr(part, "fit") and hasattr(part, "get_params") for part in parts):
             what = "A function" if self.final.family is None else f"This {self.final.kind}"
             return f"{what} cannot be fitted again from its parameters. {_PASS_REFIT}"
+        if self.final.has_lost_parameters:
+            return f"This {self.final.kind} was read from a file that lacks its parameters. {_PASS_REFIT}"
         for value in _parameters(self.final.estimator).values():
             if type(value).__name__ == "FrozenEstimator" or (isinstance(value, str) and value == "prefit"):
                 return f"Part of this model is frozen, so its refits would vary too little. {_PASS_REFIT}"

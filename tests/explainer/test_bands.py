@@ -188,6 +188,15 @@ def test_a_function_needs_refit():
         (Explainer(LINEAR, X, y, refit=lambda X, y: 1 / 0), "4 of 4 refits failed.*ZeroDivisionError"),
         (Explainer(LINEAR, X, y, refit=lambda X, y: None), "refits failed.*not a NoneType"),
         (Explainer(LINEAR, X, y.where(y > 9)), "y is missing in"),
+        (Explainer(LINEAR, X, np.column_stack([y, y])), "y has 2 columns, but the model predicts 1"),
+        (
+            Explainer(LogisticRegression().fit(X, (y > 14) * 1), X, np.where(y > 14, "yes", "no")),
+            "y holds 'no', 'yes', but the model's classes are 0, 1",
+        ),
+        (
+            Explainer(LINEAR, X, y, refit=lambda X, y: LogisticRegression().fit(X, y > 14)),
+            "the refit gives 2 classes, but the model one number",
+        ),
         (
             Explainer(
                 CalibratedClassifierCV(FrozenEstimator(LogisticRegression().fit(X, y > 14))).fit(X, y > 14),

@@ -4,7 +4,7 @@ import pytest
 
 from pdwidget import Explainer
 from tests.datasets import untidy
-from tests.oracle import around, assert_exact
+from tests.oracle import around, assert_close, assert_exact
 
 LEVELS, y = untidy()
 X = LEVELS.drop(columns="city")
@@ -67,3 +67,21 @@ def test_a_fortran_array_stays_writable():
     model = cb.CatBoostRegressor(grow_policy="Depthwise", **FEW).fit(rows.copy(), y)
     assert_exact(Explainer(model, rows), model.predict, rows, "predict")
     assert rows.flags.writeable
+
+
+def test_a_saved_model_is_refitted_as_the_original(tmp_path):
+    model = cb.CatBoostRegressor(**FEW | {"depth": 2, "l2_leaf_reg": 30}).fit(X, y)
+    model.save_model(path := str(tmp_path / "model.cbm"))
+    found, expected = (
+        Explainer(own, X, y).curves(bands=True, refits=3).to_frame().upper
+        for own in (cb.CatBoostRegressor().load_model(path), model)
+    )
+    assert_close(found, expected, 1e-6)
+
+
+def test_free_text_is_refitted():
+    rows = X.assign(note=np.where(y > 2, "a fine large house", "a small dark flat"))
+    model = cb.CatBoostClassifier(**FEW).fit(rows, y > 1, text_features=["note"])
+    ex = Explainer(model, rows, y > 1)
+    assert_exact(ex, lambda X: model.predict_proba(X)[:, 1], rows, "predict", features=["note"])
+    assert ex.curves("note", bands=True, refits=2).to_frame().eval("upper > lower").all()

@@ -12,6 +12,7 @@ from sklearn import ensemble as en
 from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import KNNImputer, SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -20,10 +21,11 @@ from sklearn.pipeline import make_pipeline, make_union
 
 from pdwidget import Explainer
 from pdwidget.models import columnwise
+from pdwidget.models.batched import EncodedRoute
 from pdwidget.models.libraries import sklearn as reader
 from pdwidget.models.trees.ensemble import Ensemble
 from tests.datasets import untidy
-from tests.oracle import around, assert_exact
+from tests.oracle import around, assert_close, assert_exact
 
 X, y = untidy(200)
 X["city"] = X.city.astype(object)
@@ -154,6 +156,38 @@ def test_selectors_frames_and_dropped_columns():
     model = make_pipeline(encode, SelectKBest(f_regression, k=5), Ridge()).set_output(transform="pandas")
     with pytest.warns(UserWarning, match="Skipping features"):
         assert_exact(Explainer(model.fit(rows, y), rows), model.predict, rows, "linear")
+
+
+def test_any_step_that_gets_one_column_is_columnwise():
+    rows = X.assign(
+        day=pd.date_range("2020-01-01", periods=200), note=np.where(y > 2, "large house", "small old house")
+    )
+    calendar = pre.FunctionTransformer(lambda X: np.column_stack([X.day.dt.month, X.day.dt.day]))
+    encode = make_column_transformer(
+        (calendar, ["day"]), (TfidfVectorizer(), "note"), (pre.PolynomialFeatures(3), ["size"])
+    )
+    model = make_pipeline(encode, Ridge(solver="lsqr")).fit(rows, y)
+    assert_exact(Explainer(model, rows), model.predict, rows, "linear")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_columns_that_the_pipeline_drops_are_no_features(nested):
+    whole = X.assign(price=y, row=range(200))
+    encode = make_column_transformer((PCA(2), ["size", "count"]), ("drop", ["city"]))
+    model = make_pipeline(make_pipeline(encode) if nested else encode, Ridge()).fit(whole, y)
+    ex = Explainer(model, whole, y)
+    assert ex.curves().features == ex.importance("permutation").to_frame().feature.tolist()
+    assert ex.curves().features == ["size", "count"]
+    assert_close(ex.curves("price", grid=3).to_frame().estimate, np.full(3, model.predict(whole).mean()))
+
+
+@pytest.mark.filterwarnings("error:X does not have valid feature names")
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_a_final_model_gets_the_frame_that_set_output_promises(library):
+    model = encoded(KNeighborsRegressor()).set_output(transform=library).fit(X, y)
+    ex = Explainer(model, X)
+    assert_exact(ex, model.predict, X, "predict")
+    assert isinstance(ex.study.members[0].fit.predictor.route, EncodedRoute)
 
 
 def test_any_model_behind_columnwise_steps_encodes_its_rows_once(monkeypatch):

@@ -9,7 +9,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.inspection import partial_dependence
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.svm import SVC, LinearSVC
 
@@ -77,6 +77,12 @@ def test_classifiers(model, route, classes):
     assert ex.curves().target == model.classes_[-1]
     every = ex.curves("x3", target="all").to_frame()
     assert_close(every.groupby("value").estimate.sum(), np.ones(50))
+
+
+@pytest.mark.parametrize("wrapper", [FixedThresholdClassifier, TunedThresholdClassifierCV])
+def test_a_decision_threshold_leaves_the_probabilities_on_the_fast_route(wrapper):
+    model = wrapper(lm.LogisticRegression()).fit(X, LABELS[2])
+    assert_exact(Explainer(model, X), lambda X: model.predict_proba(X)[:, 1], X, "linear")
 
 
 def test_equals_scikit_learns_brute_force_on_correlated_features():
@@ -186,6 +192,16 @@ def test_histogram_boosting_reorders_and_recodes_levels():
     assert_exact(Explainer(model, X), model.predict, X, "trees")
     unseen = X.assign(city=X.city.cat.rename_categories({"a": "q"}))
     assert_exact(Explainer(model, unseen), model.predict, unseen, "trees")
+
+
+def test_histogram_boosting_is_refitted_from_text():
+    X, y = untidy()
+    model = en.HistGradientBoostingRegressor(max_iter=5).fit(X, y)
+    found, expected = (
+        Explainer(model, rows, y).curves("size", bands=True, refits=3).to_frame()
+        for rows in (X.astype({"city": object}), X)
+    )
+    pd.testing.assert_frame_equal(found, expected)
 
 
 def test_the_fast_route_refuses_what_the_model_refuses():

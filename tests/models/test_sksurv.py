@@ -6,9 +6,10 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sksurv import ensemble as en
-from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis
+from sksurv.linear_model import CoxnetSurvivalAnalysis, CoxPHSurvivalAnalysis, IPCRidge
+from sksurv.metrics import as_concordance_index_ipcw_scorer
 from sksurv.preprocessing import OneHotEncoder
-from sksurv.svm import FastSurvivalSVM
+from sksurv.svm import FastKernelSurvivalSVM, FastSurvivalSVM
 from sksurv.tree import SurvivalTree
 from sksurv.util import Surv
 
@@ -66,7 +67,10 @@ def test_every_scale(model, route):
         (CoxnetSurvivalAnalysis(n_alphas=5), "linear", "lower"),
         (en.GradientBoostingSurvivalAnalysis(loss="squared", **FEW), "trees", "higher"),
         (en.GradientBoostingSurvivalAnalysis(loss="ipcwls", **FEW), "trees", "higher"),
-        (FastSurvivalSVM(random_state=0), "predict", "lower"),
+        (FastSurvivalSVM(random_state=0), "linear", "lower"),
+        (FastSurvivalSVM(rank_ratio=0, fit_intercept=True, random_state=0), "linear", "higher"),
+        (IPCRidge(), "linear", "higher"),
+        (FastKernelSurvivalSVM(random_state=0), "predict", "lower"),
     ],
     ids=lambda value: str(value)[:45],
 )
@@ -128,6 +132,12 @@ def test_search_pipeline_levels_and_gaps():
     search = GridSearchCV(forest, {"randomsurvivalforest__max_depth": [2, 4]}, cv=2)
     search.fit(X, survival_outcome(price / 3))
     assert_exact(Explainer(search, X), survival_at(search.best_estimator_, 0.5), X, "trees", time=0.5)
+
+
+def test_a_search_that_scores_through_a_wrapper():
+    scored = as_concordance_index_ipcw_scorer(make_pipeline(StandardScaler(), CoxPHSurvivalAnalysis()), 0.5)
+    search = GridSearchCV(scored, {"estimator__coxphsurvivalanalysis__alpha": [0.1, 9]}, cv=2).fit(X, y)
+    assert_exact(Explainer(search, X), survival_at(search.best_estimator_, 0.5), X, "linear", time=0.5)
 
 
 def test_a_function_that_returns_survival_curves():

@@ -1,3 +1,4 @@
+import pickle
 from functools import partial
 
 import numpy as np
@@ -157,3 +158,14 @@ def test_levels_that_are_not_ascii_text(levels):
     named = X.assign(city=X.city.cat.rename_categories(levels))
     model = xgb.XGBRegressor(**FEW).fit(named, y)
     assert_exact(Explainer(model, named), model.predict, named, "trees")
+
+
+def test_a_saved_model_has_curves_but_no_parameters_to_refit_with(tmp_path):
+    model, loaded = xgb.XGBRegressor(**FEW).fit(X, y), xgb.XGBRegressor()
+    model.save_model(tmp_path / "model.json")
+    loaded.load_model(tmp_path / "model.json")
+    ex = Explainer(loaded, X, y)
+    assert_exact(ex, model.predict, X, "trees")
+    with pytest.raises(ValueError, match=r"read from a file that lacks its parameters\. Pass refit="):
+        ex.curves(bands=True)
+    assert Explainer(pickle.loads(pickle.dumps(model)), X, y).facts.why_no_bands is None

@@ -106,6 +106,7 @@ class CatBoost(Booster):
         options |= {"iterations": model.tree_count_, "random_seed": seed, "thread_count": 1}
         options |= {"logging_level": "Silent", "allow_writing_files": False}
         options |= {"cat_features": model.get_cat_feature_indices() or None}
+        options |= {"text_features": model.get_text_feature_indices() or None}
         return type(model)(options) if self.is_native else type(model)(**options), {}
 
 

@@ -28,6 +28,11 @@ class Estimator:
     def kind(self) -> str:
         return type(self.estimator).__name__
 
+    @property
+    def parts(self) -> list[Any]:
+        """If it only hands rows on to another model: any steps on the way, then that model."""
+        return []
+
     # What it takes
 
     @property
@@ -146,9 +151,19 @@ class Estimator:
 
     # How it is fitted again
 
+    has_lost_parameters = False
+
     def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
         """A copy to fit, and the keywords for its `fit`."""
         return reseeded(self.estimator, seed), {}
+
+
+class Wrapper(Estimator):
+    """It gives the predictions of its `estimator` unchanged."""
+
+    @property
+    def parts(self) -> list[Any]:
+        return [vars(self.estimator).get("estimator_", self.estimator.estimator)]
 
 
 def stacked_steps(functions: Any) -> tuple[Floats, Floats]:

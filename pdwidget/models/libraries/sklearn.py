@@ -1,15 +1,19 @@
-"""scikit-learn's trees, forests, boosters and linear models."""
+"""scikit-learn's pipelines, searches, trees, forests, boosters, linear models and networks."""
 
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.models.libraries.estimator import Estimator, as_columns
+from pdwidget.models.libraries.estimator import Estimator, Wrapper, as_columns
 from pdwidget.models.linear import Linear
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.matrices import Cast
+from pdwidget.models.network import LaterLayers, Network
 from pdwidget.models.route import Head
 from pdwidget.models.trees.ensemble import Ensemble
 from pdwidget.models.trees.leaves import Margins
@@ -18,6 +22,12 @@ from pdwidget.models.trees.structure import Structure, Tree, assemble
 
 def adapt(estimator: Any) -> Estimator:
     name = type(estimator).__name__
+    if name == "Pipeline":
+        return Pipeline(estimator)
+    if name.endswith("SearchCV") and hasattr(estimator, "cv_results_"):
+        return Search(estimator)
+    if name in ("FrozenEstimator", "FixedThresholdClassifier", "TunedThresholdClassifierCV"):
+        return Wrapper(estimator)
     stem = name.removesuffix("Regressor").removesuffix("Classifier")
     if stem in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"):
         return Forest(estimator)
@@ -28,7 +38,7 @@ def adapt(estimator: Any) -> Estimator:
     in_linear_module = type(estimator).__module__.startswith("sklearn.linear_model")
     if in_linear_module or name in ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis"):
         return LinearModel(estimator)
-    return Estimator(estimator)
+    return Perceptron(estimator) if stem == "MLP" else Estimator(estimator)
 
 
 def read_splits(trees: list[Any], features: int) -> Structure:
@@ -55,6 +65,21 @@ def members(estimator: Any) -> list[Any]:
 def bit_positions(words: Ints) -> Ints:
     """The codes in a bit set of 32-bit words."""
     return np.flatnonzero(np.unpackbits(np.asarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
+
+
+class Pipeline(Estimator):
+    @property
+    def parts(self) -> list[Any]:
+        *steps, last = (step for _, step in self.estimator.steps)
+        return [*(step for step in steps if step is not None and step != "passthrough"), last]
+
+
+class Search(Estimator):
+    @property
+    def parts(self) -> list[Any]:
+        if not hasattr(self.estimator, "best_estimator_"):
+            raise ValueError("model is a search with refit=False, so it holds no model. Use refit=True.")
+        return [self.estimator.best_estimator_]
 
 
 class Forest(Estimator):
@@ -115,6 +140,15 @@ class HistogramBoosting(Estimator):
         return (
             np.arange(self.estimator.n_features_in_) if coded is None else np.argsort(~coded, kind="stable")
         )
+
+    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+        """It predicts from text, but a refit finds the levels only in a `category` column."""
+        coded = self.estimator.is_categorical_
+        return {
+            position: "category"
+            for position in ([] if coded is None else np.flatnonzero(coded).tolist())
+            if pd.api.types.is_string_dtype(frame.dtypes.iloc[position])
+        }
 
     @property
     def _predictors(self) -> list[Any]:
@@ -184,3 +218,22 @@ class LinearModel(Estimator):
         if not hasattr(self.estimator, "coef_"):
             return None
         return Linear(np.atleast_2d(self.estimator.coef_).T, np.ravel(self.estimator.intercept_), self.link)
+
+
+class Perceptron(Estimator):
+    def head(self, sample: Any) -> Head | None:
+        model, rest = self.estimator, copy(self.estimator)
+        if len(model.coefs_) < 2:
+            return None
+        rest.coefs_, rest.intercepts_ = model.coefs_[1:], model.intercepts_[1:]
+        rest.n_layers_ -= 1
+        return Network(model.coefs_[0], model.intercepts_[0], LaterLayers(forward=partial(_forward, rest)))
+
+
+def _forward(network: Any, sums: Floats) -> Floats:
+    from sklearn.neural_network._base import ACTIVATIONS
+
+    ACTIVATIONS[network.activation](sums)
+    outputs = network._forward_pass_fast(sums, check_input=False)
+    is_binary = network.out_activation_ == "logistic" and outputs.shape[1] == 1
+    return np.hstack([1 - outputs, outputs]) if is_binary else outputs

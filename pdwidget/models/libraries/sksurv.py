@@ -1,11 +1,11 @@
-"""scikit-survival's trees, forests, boosting and Cox models."""
+"""scikit-survival's trees, forests, boosting and linear models."""
 
 from typing import Any
 
 import numpy as np
 
 from pdwidget.common.arrays import Floats
-from pdwidget.models.libraries.estimator import Estimator
+from pdwidget.models.libraries.estimator import Estimator, Wrapper
 from pdwidget.models.libraries.sklearn import members, read_splits, tree_gains
 from pdwidget.models.linear import Linear
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
@@ -88,6 +88,24 @@ class Coxnet(Estimator):
         return Linear(model.coef_[:, -1:], -model.offset_[-1:], link)
 
 
+class FailureTime(Estimator):
+    """A linear model of the logarithm of time."""
+
+    def head(self, sample: Any) -> Head | None:
+        return Linear(self.estimator.coef_[:, None], np.ravel(self.estimator.intercept_), LOG)
+
+
+class SupportVectors(Estimator):
+    """It predicts a risk if it only ranks, and else a time."""
+
+    def head(self, sample: Any) -> Head | None:
+        model = self.estimator
+        coefficients, intercept = model.coef_[:, None], np.ravel(getattr(model, "intercept_", 0.0))
+        if model.rank_ratio < 1:
+            return Linear(coefficients, intercept, LOG)
+        return Linear(-coefficients, -intercept, IDENTITY)
+
+
 _ADAPTERS: dict[str, type[Estimator]] = {
     **dict.fromkeys(
         ["SurvivalTree", "ExtraSurvivalTree", "RandomSurvivalForest", "ExtraSurvivalTrees"], Forest
@@ -96,4 +114,9 @@ _ADAPTERS: dict[str, type[Estimator]] = {
     "ComponentwiseGradientBoostingSurvivalAnalysis": ComponentwiseBoosting,
     "CoxPHSurvivalAnalysis": Cox,
     "CoxnetSurvivalAnalysis": Coxnet,
+    "IPCRidge": FailureTime,
+    "FastSurvivalSVM": SupportVectors,
+    "as_concordance_index_ipcw_scorer": Wrapper,
+    "as_cumulative_dynamic_auc_scorer": Wrapper,
+    "as_integrated_brier_score_scorer": Wrapper,
 }

@@ -192,6 +192,12 @@ class XGBoost(Booster):
             base = np.log(base)
         return np.broadcast_to(base, self.margin_count).copy()
 
+    @property
+    def has_lost_parameters(self) -> bool:  # type: ignore[override]
+        """`load_model` restores only the trees. Training, unlike loading, leaves a metric behind."""
+        config = json.loads(self._booster.save_config())["learner"]
+        return not config["metrics"] and config["learner_train_param"]["disable_default_eval_metric"] == "0"
+
     def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
         copy = reseeded(self.estimator, seed).set_params(n_jobs=1, early_stopping_rounds=None)
         if self._rounds is not None:
