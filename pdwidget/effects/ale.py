@@ -10,6 +10,7 @@ from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.rows import Rows
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
+from pdwidget.models.route import Picks
 
 SIMILARITY_BINS = 10
 
@@ -41,7 +42,7 @@ def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order:
     asked = [(row, path[step]), (row, path[step + 1]), (placed, nearest[placed])]
     asked += [(gaps, nearest[gaps]), (gaps, np.full(len(gaps), middle))]
     which, points = (np.concatenate(part) for part in zip(*asked, strict=True))
-    answers = predictor.predict(rows[which], query, grid.sweep[points].values)
+    (answers,) = predictor.picked(rows, [grid.sweep], query, Picks(which, points))
     lower, upper, own, at_gap, at_middle = np.split(answers, np.cumsum([len(part) for part, _ in asked[:-1]]))
 
     rises = np.zeros((len(path), query.width))

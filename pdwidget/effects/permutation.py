@@ -5,12 +5,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.data.rows import Rows
+from pdwidget.common.progress import report
+from pdwidget.data.grid import Sweep
+from pdwidget.data.rows import Rows, spans
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
+from pdwidget.models.route import BLOCK_CELLS, POINTS_PER_WALK, Picks
 
 PERMUTATION_ROWS = 2_000
 SHUFFLES = 5
+
+# Scores have no units, so a smaller loss is rounding error, and would rank unused columns by noise.
+ROUNDING = 1e-12
 
 # Of predictions (rows by width). Higher is better.
 Score = Callable[[Floats], float]
@@ -25,11 +31,25 @@ def permutation_losses(
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Per column, the mean loss over the shuffles and its standard error."""
-    donors = np.array([rng.permutation(len(rows)) for _ in range(SHUFFLES)])
+    picks = Picks(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
     before = score(predictor.predict(rows, query))
-    shuffled = predictor.shuffled(rows, positions, donors, query)
-    losses = np.array([[before - score(predictions) for predictions in own] for own in shuffled])
+    scores: list[float] = []
+    for some in spans(len(positions), BLOCK_CELLS // (len(picks) * query.width)):
+        report("Columns", some.start, len(positions))
+        sweeps = [Sweep({position: rows.cells(position)}) for position in positions[some]]
+        scores += map(score, predictor.picked(rows, sweeps, query, picks).reshape(-1, len(rows), query.width))
+    losses = before - np.reshape(scores, (len(positions), SHUFFLES))
+    losses[np.abs(losses) < ROUNDING] = 0
     return losses.mean(axis=1), losses.std(axis=1, ddof=1) / np.sqrt(SHUFFLES)
+
+
+def _donors(count: int, rng: np.random.Generator) -> Ints:
+    """
+    Shuffles by rows: whose value each row takes. Each shuffle is a uniformly random permutation. They deal
+    a block of rows the same random pool of donors, so one walk of the trees serves every shuffle and column.
+    """
+    dealt = np.tile(rng.permutation(count), (SHUFFLES, 1))
+    return np.hstack([rng.permuted(dealt[:, block], axis=1) for block in spans(count, POINTS_PER_WALK)])
 
 
 def r_squared(y: Floats, weights: Floats | None) -> Score:
@@ -58,18 +78,24 @@ def accuracy(classes: Ints, weights: Floats | None) -> Score:
 
 def concordance(event: Bools, time: Floats, weights: Floats | None) -> Score:
     """Harrell's C of a risk. A pair weighs the product of its rows' weights."""
-    at = time[event, None]
-    pairs = ((at < time) | ((at == time) & ~event)).astype(np.float32)
-    if weights is not None:
-        pairs *= np.outer(weights[event], weights) / weights.max() ** 2
-    if not (total := pairs.sum(dtype=float)):
+    from pdwidget.effects.concordance import concordant_weight
+
+    # A row outlives an event if it ends later, or is censored at the same time.
+    order = np.lexsort((event, -time))
+    event, time, weights = (
+        event[order],
+        time[order],
+        np.ones(len(time)) if weights is None else weights[order],
+    )
+    starts_tie = np.append(True, (time[1:] != time[:-1]) | (event[1:] != event[:-1]))
+    outlived_by = np.maximum.accumulate(np.where(starts_tie, np.arange(len(time)), 0))
+    weights = weights / weights.max()
+    if not (total := (weights * event) @ np.append(0, weights.cumsum())[outlived_by]):
         raise ValueError("y has no event before another row's time, so it gives no concordance to lose.")
 
     def score(risks: Floats) -> float:
         # Rounding makes ties of risks that differ only in the order of their sums.
-        ranks = np.unique(np.round(risks[:, 0] / (np.ptp(risks) or 1), 10), return_inverse=True)[1]
-        ranks = ranks.astype(np.float32)
-        agreement = np.einsum("ij,ij->i", pairs, np.sign(ranks[event, None] - ranks)).sum(dtype=float)
-        return float(0.5 + agreement / total / 2)
+        ranks = np.unique(np.round(risks[order, 0] / (np.ptp(risks) or 1), 10), return_inverse=True)[1]
+        return float(concordant_weight(ranks, event, outlived_by, weights) / total)
 
     return score

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from pdwidget.data.rows import Rows, spans
 from pdwidget.models.encoding import Encoding
 from pdwidget.models.feed import Feed
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, Job, Route
+from pdwidget.models.route import BLOCK_CELLS, Job, Picks, Route
 
 # Kernel and neighbour models build an array of batch rows by training rows.
 MOST_BATCH_ROWS = 16_384
@@ -36,7 +37,26 @@ class BatchedRoute(Route):
     def _batches(self, rows: Rows, span: slice, sweep: Sweep, query: Query) -> Callable[[slice], Floats]:
         """A function from some points to the answers for each of them in turn, on the span's rows."""
 
+    @abstractmethod
+    def _picked(self, rows: Rows, sweep: Sweep, picks: Picks, query: Query) -> Floats:
+        """One batch."""
+
+    def _prepare(self, rows: Rows, job: Job) -> None:
+        """Do once what each thread would otherwise do."""
+
+    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+        self._prepare(rows, job)
+
+        def work(task: tuple[Sweep, slice]) -> Floats:
+            return self._picked(rows, task[0], picks[task[1]], job.query)
+
+        tasks = list(product(job.sweeps, spans(len(picks), self.batch_rows)))
+        answers = np.concatenate(list(on_threads(work, tasks, job.n_jobs)))
+        return answers.reshape(len(job.sweeps), len(picks), -1)
+
     def answer(self, rows: Rows, job: Job) -> list[Floats]:
+        self._prepare(rows, job)
+
         def work(task: tuple[slice, Sweep]) -> Floats:
             span, sweep = task
             count, ask = span.stop - span.start, self._batches(rows, span, sweep, job.query)
@@ -71,13 +91,14 @@ class WholeRoute(BatchedRoute):
         )
 
     def _batches(self, rows: Rows, span: slice, sweep: Sweep, query: Query) -> Callable[[slice], Floats]:
-        block = np.arange(len(rows))[span]
-
         def ask(points: slice) -> Floats:
-            values = sweep[np.repeat(np.arange(len(sweep))[points], len(block))].values
-            return self.ask(self.feed(rows[np.tile(block, points.stop - points.start)].frame(values)), query)
+            point, row = np.mgrid[points, span].reshape(2, -1)
+            return self._picked(rows, sweep, Picks(row, point), query)
 
         return ask
+
+    def _picked(self, rows: Rows, sweep: Sweep, picks: Picks, query: Query) -> Floats:
+        return self.ask(self.feed(rows[picks.row].frame(sweep[picks.point].values)), query)
 
 
 class EncodedRoute(BatchedRoute):
@@ -91,11 +112,14 @@ class EncodedRoute(BatchedRoute):
         matrix = self.encoding.frame(frame)
         return np.concatenate([self.ask(matrix[span], query) for span in spans(len(matrix), self.batch_rows)])
 
-    def answer(self, rows: Rows, job: Job) -> list[Floats]:
-        # Encode here, once, or each thread would.
+    def _prepare(self, rows: Rows, job: Job) -> None:
         self.encoding.rows(rows)
         self.encoding.sweeps(rows, job.sweeps)
-        return super().answer(rows, job)
+
+    def _picked(self, rows: Rows, sweep: Sweep, picks: Picks, query: Query) -> Floats:
+        batch, (encoded,) = self.encoding.rows(rows)[picks.row], self.encoding.sweeps(rows, [sweep])
+        batch[:, encoded.columns] = encoded.values[picks.point]
+        return self.ask(batch, query)
 
     def _batches(self, rows: Rows, span: slice, sweep: Sweep, query: Query) -> Callable[[slice], Floats]:
         block, (encoded,) = self.encoding.rows(rows)[span], self.encoding.sweeps(rows, [sweep])

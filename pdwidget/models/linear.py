@@ -11,7 +11,7 @@ from pdwidget.models.encoding import EncodedSweep, Encoding
 from pdwidget.models.links import Link
 from pdwidget.models.matrices import Cast
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, EXACT, SINGLE_PRECISION, Head, HeadRoute, Job, Route
+from pdwidget.models.route import BLOCK_CELLS, EXACT, SINGLE_PRECISION, Head, HeadRoute, Job, Picks, Route
 
 
 @dataclass(eq=False)
@@ -37,6 +37,17 @@ class Linear(Head):
 class LinearRoute(HeadRoute):
     name = "linear"
     head: Linear
+
+    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+        matrix, coefficients = self.encoding.rows(rows), self.head.coefficients
+        margins, readout = self.head.margins(matrix), self.head.link.readout(job.query, coefficients.shape[1])
+
+        def work(sweep: EncodedSweep) -> Floats:
+            own = coefficients[sweep.columns]
+            without, shifts = margins - matrix[:, sweep.columns] @ own, sweep.values @ own
+            return job.query.transformed(readout(without[picks.row] + shifts[picks.point]))
+
+        return np.array(list(on_threads(work, self.encoding.sweeps(rows, job.sweeps), job.n_jobs)))
 
     def answer(self, rows: Rows, job: Job) -> list[Floats]:
         matrix, query, coefficients = self.encoding.rows(rows), job.query, self.head.coefficients

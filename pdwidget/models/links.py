@@ -24,7 +24,8 @@ class Readout:
     linear: bool = True
 
     def __call__(self, all_margins: Floats) -> Floats:
-        return self.finish(all_margins[..., self.margins])
+        wants_all = self.margins == list(range(all_margins.shape[-1]))
+        return self.finish(all_margins if wants_all else all_margins[..., self.margins])
 
 
 def clipped_logodds(p: Floats) -> Floats:

@@ -1,10 +1,9 @@
 """The one question: what does the model predict for these rows, with these columns set to these values?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.parallel import on_threads, on_workers, remote_workers
@@ -12,7 +11,7 @@ from pdwidget.common.progress import checkpoint
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows, Source, spans
 from pdwidget.models.query import Outputs, Query
-from pdwidget.models.route import BLOCK_CELLS, Job, Route
+from pdwidget.models.route import BLOCK_CELLS, Job, Picks, Route
 
 MOST_CHUNK_ROWS = 32_768
 
@@ -33,33 +32,29 @@ class Predictor:
         totals = self._answer(rows, Job(sweeps, query, summed=True, n_jobs=self.n_jobs))
         return [total / rows.total_weight for total in totals]
 
-    def predict(self, rows: Rows, query: Query, replaced: dict[int, pd.Series] | None = None) -> Floats:
-        """Rows by the query's width. `replaced` gives each row its own value in some columns."""
-
-        def work(span: slice) -> Floats:
-            own = {position: values.iloc[span] for position, values in (replaced or {}).items()}
-            return self.route.predict(rows[span].frame(own), query)
-
-        answers = np.concatenate(list(on_threads(work, self._chunks(rows), self._threads)))
-        if replaced:
-            _require_finite(answers, Sweep(replaced), rows)
-        elif not np.isfinite(answers).all():
-            raise ValueError("The model's prediction is NaN or infinite for some rows of X.")
+    def picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: Picks) -> Floats:
+        """Sweeps by picks by the query's width: some cells of `ice`, without the cost of the others."""
+        job, chunks = Job(sweeps, query, summed=False, n_jobs=self._threads), self._chunks(rows)
+        answers = np.empty((len(sweeps), len(picks), query.width))
+        for span in chunks:
+            places, own = picks.within(span)
+            if len(own):
+                answers[:, places] = self.route.picked(rows[span] if len(chunks) > 1 else rows, job, own)
+        for answer, sweep in zip(answers, sweeps, strict=True):
+            if not np.isfinite(answer).all():
+                _require_finite(answer, sweep[picks.point], rows)
         return answers
 
-    def shuffled(self, rows: Rows, positions: Sequence[int], donors: Ints, query: Query) -> Iterator[Floats]:
-        """For each column, shuffles by rows by width: each row takes that column from its donor."""
+    def predict(self, rows: Rows, query: Query) -> Floats:
+        """Rows by the query's width, for the rows as they are."""
 
-        def work(position: int) -> Floats:
-            answers = self.route.shuffled(rows, position, donors, query)
-            _require_finite(
-                answers.reshape(donors.size, -1),
-                Sweep({position: rows[donors.ravel()].cells(position)}),
-                rows,
-            )
-            return answers
+        def work(span: slice) -> Floats:
+            return self.route.predict(rows[span].frame(), query)
 
-        return on_threads(work, positions, self._threads)
+        answers = np.concatenate(list(on_threads(work, self._chunks(rows), self._threads)))
+        if not np.isfinite(answers).all():
+            raise ValueError("The model's prediction is NaN or infinite for some rows of X.")
+        return answers
 
     @property
     def _threads(self) -> int | None:

@@ -20,6 +20,9 @@ SINGLE_PRECISION = 1e-5
 # The most numbers that a route holds in one working array.
 BLOCK_CELLS = 1 << 21
 
+# A walk of the trees carries one bit of a word per point, and one more that ends the last run of points.
+POINTS_PER_WALK = 63
+
 
 @dataclass(frozen=True)
 class Job:
@@ -47,6 +50,25 @@ class Job:
         return totals
 
 
+@dataclass(frozen=True, eq=False)
+class Picks:
+    """Some cells of an ICE table: pick i is row `row[i]` at point `point[i]`."""
+
+    row: Ints
+    point: Ints
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def __getitem__(self, which: Ints | slice) -> "Picks":
+        return Picks(self.row[which], self.point[which])
+
+    def within(self, span: slice) -> tuple[Ints, "Picks"]:
+        """The places of the picks in a span of the rows, and those picks, counted from its start."""
+        places = np.flatnonzero((self.row >= span.start) & (self.row < span.stop))
+        return places, Picks(self.row[places] - span.start, self.point[places])
+
+
 class Route(ABC):
     name: str
     columns: int  # of one encoded row
@@ -60,10 +82,9 @@ class Route(ABC):
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
         """Rows by width."""
 
-    def shuffled(self, rows: Rows, position: int, donors: Ints, query: Query) -> Floats:
-        """Shuffles by rows by width. `donors` names, per shuffle and row, the row whose cell it takes."""
-        cells = rows.cells(position)
-        return np.array([self.predict(rows.frame({position: cells.iloc[own]}), query) for own in donors])
+    @abstractmethod
+    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+        """Sweeps by picks by width."""
 
 
 class Head(ABC):

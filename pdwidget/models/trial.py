@@ -17,8 +17,10 @@ from pdwidget.models.model import Model
 from pdwidget.models.route import Job, Route
 
 BASE_ROWS = 12
-POINTS = 4
-LEAST_PROBES = 96
+MOST_POINTS = 4
+
+# Each column gets a probe at least, and else the number stays within these bounds.
+LEAST_PROBES, MOST_PROBES = 48, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +43,8 @@ class Trial:
 
         rng = np.random.default_rng(0)
         base, donors = _rows_and_donors(table, rows, positions, rng)
-        pairs = np.arange(len(positions) * POINTS).repeat(-(-LEAST_PROBES // (len(positions) * POINTS)))
-        sweep, point = np.divmod(pairs, POINTS)
+        pairs = np.arange(donors.size).repeat(-(-LEAST_PROBES // donors.size))
+        sweep, point = np.divmod(pairs, donors.shape[1])
         row = rng.integers(len(base), size=len(pairs))
         cells = [series for _, series in rows.source.frame.items()]
         picks = np.tile(base.offsets[row], (len(cells), 1))
@@ -90,7 +92,9 @@ def _rows_and_donors(
 ) -> tuple[Rows, Ints]:
     """A few of the rows, and for each column the offsets of the cells to try in it. Gaps are among both."""
     chosen = rng.integers(len(rows), size=BASE_ROWS)
-    donors = rng.integers(len(rows), size=(len(positions), POINTS))
+    donors = rng.integers(
+        len(rows), size=(len(positions), np.clip(MOST_PROBES // len(positions), 1, MOST_POINTS))
+    )
     with_gaps = [place for place, position in enumerate(positions) if table.columns[position].gaps]
     for place in with_gaps:
         donors[place, 0] = np.argmax(pd.isna(rows.cells(positions[place]).array))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from pdwidget.common.parallel import on_threads
 from pdwidget.data.rows import Rows, spans
 from pdwidget.models.encoding import EncodedSweep, Encoding
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, EXACT, Head, HeadRoute, Job, Route
+from pdwidget.models.route import BLOCK_CELLS, EXACT, POINTS_PER_WALK, Head, HeadRoute, Job, Picks, Route
 from pdwidget.models.trees.leaves import Leaves, Terms
 from pdwidget.models.trees.structure import Structure
 
@@ -48,7 +49,7 @@ class Ensemble(Head):
         margins = [
             self._walk(terms, self._index(block), len(block), points, per_row=True)[0] for block in blocks
         ]
-        return query.transformed(terms.readout.finish(np.concatenate(margins) + terms.offsets))
+        return query.transformed(terms.readout.finish(np.concatenate(margins)))
 
     def ice(
         self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms
@@ -59,7 +60,7 @@ class Ensemble(Head):
         def margins(span: slice) -> list[Floats]:
             index, count = self._index(matrix[span]), span.stop - span.start
             parts = [self._walk(terms, index, count, points, per_row=True)[1] for points in walks]
-            return [cube + terms.offsets for cube in _per_sweep(parts, walks)]
+            return _per_sweep(parts, walks)
 
         cells = sum(len(points.counts) * (max(points.counts) + 1) for points in walks) * len(terms.offsets)
         most = min(MOST_LISTED_ROWS, max(64, BLOCK_CELLS // cells), max(64, -(-len(matrix) // 2)))
@@ -106,8 +107,6 @@ class Ensemble(Head):
         return index
 
     def _walks(self, sweeps: Sequence[EncodedSweep]) -> list[Points]:
-        from pdwidget.models.trees.kernels import POINTS_PER_WALK
-
         walks, features = [], len(self.structure.cut_start) - 1
         for start in range(0, max((len(sweep.values) for sweep in sweeps), default=1), POINTS_PER_WALK):
             values, sweep_of_feature, counts = (
@@ -135,7 +134,9 @@ class Ensemble(Head):
     ) -> tuple[Floats, Floats]:
         from pdwidget.models.trees.kernels import walk
 
-        base = np.zeros((rows if per_row else 1, len(terms.offsets)))
+        base = (
+            np.tile(terms.offsets.astype(float), (rows, 1)) if per_row else np.zeros((1, len(terms.offsets)))
+        )
         swept = np.zeros((len(points.counts), len(base), max(points.counts, default=0) + 1, base.shape[1]))
         all_points = np.array([(1 << count) - 1 for count in points.counts], np.uint64)
         roots = self.structure.roots[terms.trees[trees]]
@@ -154,19 +155,39 @@ def _per_sweep(parts: list[Floats], walks: list[Points]) -> list[Floats]:
     )
 
 
+def _finished(terms: Terms, query: Query, margins: Floats) -> Floats:
+    # Running sums can leave a probability a rounding error outside its bounds.
+    values, (low, high) = query.transformed(terms.readout.finish(margins)), query.scale.bounds
+    return np.clip(values, low, high) if terms.readout.linear and low > -np.inf else values
+
+
 class TreeRoute(HeadRoute):
     name = "trees"
     head: Ensemble
 
+    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+        """Where there are many points, a few rows at a time walk with only the points that they ask for."""
+        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
+        terms = self.head.leaves.terms(job.query)
+        most = MOST_LISTED_ROWS if len(job.sweeps[0]) <= POINTS_PER_WALK else POINTS_PER_WALK
+        answers = np.empty((len(sweeps), len(picks), job.query.width))
+
+        def work(span: slice) -> None:
+            places, own = picks.within(span)
+            if len(own):
+                points, point = np.unique(own.point, return_inverse=True)
+                asked = [EncodedSweep(sweep.columns, sweep.values[points]) for sweep in sweeps]
+                cubes = self.head.ice(matrix, asked, terms)[1](span)
+                margins = np.array([cube[own.row, point] for cube in cubes])
+                answers[:, places] = _finished(terms, job.query, margins)
+
+        list(on_threads(work, list(spans(len(rows), most)), job.n_jobs))
+        return answers
+
     def answer(self, rows: Rows, job: Job) -> list[Floats]:
         matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
         query, terms = job.query, self.head.leaves.terms(job.query)
-
-        def finished(margins: Floats) -> Floats:
-            # Running sums can leave a probability a rounding error outside its bounds.
-            values, (low, high) = query.transformed(terms.readout.finish(margins)), query.scale.bounds
-            return np.clip(values, low, high) if terms.readout.linear and low > -np.inf else values
-
+        finished = partial(_finished, terms, query)
         if job.summed and rows.weights is None and terms.readout.linear and not query.scale.curved:
             return [
                 finished(total / len(rows)) * len(rows)

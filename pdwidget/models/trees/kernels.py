@@ -13,9 +13,6 @@ from numba.extending import intrinsic
 
 from pdwidget.common.arrays import Floats, Ints
 
-# One bit of a word stays free, to mark where the last run of points ends.
-POINTS_PER_WALK = 63
-
 U = np.uint64
 ZERO, ONE = U(0), U(1)
 
@@ -112,7 +109,7 @@ def walk(
     row_set, row_gaps, row_sets = row_index
     point_set, point_gaps, point_sets = point_index
     words = (U(rows) + U(63)) >> U(6)
-    width = U(leaf_values.shape[1])
+    width, listed_words = U(leaf_values.shape[1]), words if per_row else ONE
     frames, slots = depth + 3, U(min(depth, len(all_points)) + 2)
     sets = np.empty(U(frames) * slots * words, np.uint64)
     sweeps = np.empty(U(frames) * slots, np.int64)
@@ -123,14 +120,19 @@ def walk(
     for place in range(frames):
         frame_at[place] = place
     goes_left = np.empty(words, np.uint64)
+    # A lone sweep has no work to share, so its rows start in its own slot and `base` is left as it is.
+    alone = len(all_points) == 1
 
     for tree in range(len(roots)):
         margin = U(first_margin[tree])
         top, frame = 1, frame_at[0]
-        nodes[0], filled[frame], reached[frame] = roots[tree], 1, True
+        nodes[0], filled[frame], reached[frame] = roots[tree], ONE + U(alone), not alone
+        first = frame * slots + U(alone)
+        if alone:
+            sweeps[first], masks[first] = 0, all_points[0]
         for word in range(words):
-            sets[frame * slots * words + word] = ~ZERO
-        sets[frame * slots * words + words - ONE] >>= U(64) * words - U(rows)
+            sets[first * words + word] = ~ZERO
+        sets[first * words + words - ONE] >>= U(64) * words - U(rows)
 
         while top:
             top -= 1
@@ -147,7 +149,7 @@ def walk(
                     for word in range(words):
                         bits = sets[own + word]
                         while bits:
-                            row = (word << U(6)) + lowest_bit(bits)
+                            row = (U(word) << U(6)) + lowest_bit(bits)
                             bits &= bits - ONE
                             for k in range(width):
                                 base[row, margin + k] += leaf_values[node, k]
@@ -169,7 +171,7 @@ def walk(
                                 for word in range(words):
                                     moved += count_bits(sets[start + word])
                             weight *= moved - own_count if arriving else own_count
-                        for word in range(words if per_row else ONE):
+                        for word in range(listed_words):
                             bits = ONE
                             if per_row:
                                 bits = (

@@ -1,0 +1,34 @@
+"""A neural network's first layer is linear, so a sweep shifts it, and only the later layers run per point."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from pdwidget.common.arrays import Floats
+from pdwidget.models.encoding import Encoding
+from pdwidget.models.linear import Linear, LinearRoute
+from pdwidget.models.links import IDENTITY, Link, Readout
+from pdwidget.models.query import Query
+from pdwidget.models.route import Route
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LaterLayers(Link):
+    """`forward` takes rows by first-layer sums, which it may overwrite, and gives rows by outputs."""
+
+    forward: Callable[[Floats], Floats]
+
+    def readout(self, query: Query, count: int) -> Readout:
+        def finish(sums: Floats) -> Floats:
+            outputs = self.forward(sums.reshape(-1, count)).reshape(*sums.shape[:-1], -1)
+            return IDENTITY.readout(query, outputs.shape[-1])(outputs)
+
+        return Readout(list(range(count)), finish, linear=False)
+
+
+class Network(Linear):
+    def route(self, encoding: Encoding) -> Route:
+        return NetworkRoute(self, encoding)
+
+
+class NetworkRoute(LinearRoute):
+    name = "predict"  # every row still goes through the network at every point

@@ -1,0 +1,109 @@
+"""
+Every feature, on short and long tables, narrow and wide.
+
+Each time is from a new `Explainer` or widget at default settings, so it includes reading the model, the
+self-check and, where the features are not named, the ranking. The table has text, gaps and whole numbers.
+"""
+
+import warnings
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pandas as pd
+from lightgbm import LGBMClassifier, LGBMRegressor
+from sksurv.ensemble import RandomSurvivalForest
+
+from pdwidget import Explainer, PDWidget
+from tests import datasets
+from tests.benchmarks.timing import duration, header, row, timed
+
+SHAPES = [(300, 8), (300, 500), (100_000, 8), (100_000, 500)]
+MOST_SURVIVAL_TRAINING_ROWS = 1_000
+
+
+def table(rows, columns):
+    rng = np.random.default_rng(rows + columns)
+    makers = [
+        lambda: rng.normal(size=rows),
+        lambda: pd.Categorical.from_codes(rng.integers(15, size=rows), list("abcdefghijklmno")),
+        lambda: np.where(rng.random(rows) < 0.1, np.nan, rng.lognormal(size=rows)),
+        lambda: rng.poisson(4, rows),
+        lambda: rng.random(rows),
+    ]
+    X = pd.DataFrame({f"c{j}": makers[j % len(makers)]() for j in range(columns)}).copy()
+    signal = np.sin(X.c0) * X.c3 / 3 + X.c1.cat.codes % 3 + np.log(X.c2.fillna(1)) + 2 * X.c4 * X.c5
+    return X, signal + rng.normal(size=rows)
+
+
+def problems(rows, columns):
+    X, y = table(rows, columns)
+    options = {"verbose": -1, "colsample_bytree": 0.5}
+    numbers = X.assign(**{name: X[name].cat.codes for name in X.select_dtypes("category")})
+    outcome, few = datasets.survival_outcome((y - y.mean()) / y.std()), slice(MOST_SURVIVAL_TRAINING_ROWS)
+    classes = pd.qcut(y, 3, labels=False)
+    return {
+        "regression": (LGBMRegressor(**options).fit(X, y), X, y),
+        "classes": (LGBMClassifier(**options).fit(X, classes), X, classes),
+        "survival": (RandomSurvivalForest(50, min_samples_leaf=10).fit(numbers[few], outcome[few]), numbers, outcome),
+    }
+
+
+SETTINGS = [
+    ("regression", {}),
+    ("regression", {"ice": True}),
+    *[("regression", {"rank": rank}) for rank in ("impurity", "permutation", "varpro")],
+    *[("regression", {"method": method}) for method in ("ale", "parametric", "nonparametric", "causal")],
+    ("regression", {"by": "c3"}),
+    *[("classes", {"scale": scale}) for scale in ("prob", "logodds", "odds", "score")],
+    ("classes", {"target": "all"}),
+    *[("survival", {"scale": scale}) for scale in ("surv", "risk", "rmst", "cumhaz", "mortality")],
+    ("survival", {"rank": "permutation"}),
+]
+CALLS = {
+    "surface": lambda ex: ex.surface("c0", "c3"),
+    "interactions": lambda ex: ex.interactions(),
+    "merge_levels": lambda ex: ex.merge_levels("c1"),
+    "surrogate": lambda ex: ex.surrogate(),
+}
+EXPORTS = [".csv", ".vl.json", ".vg.json", ".html", ".svg", ".png", ".pdf"]
+
+
+def through_explainer(problem, settings):
+    return Explainer(*problem).curves(**settings)
+
+
+def through_widget(problem, settings):
+    widget = PDWidget(*problem, **settings)
+    try:
+        return widget.curves
+    finally:
+        widget.close()
+
+
+def once_warm(call):
+    return duration(timed(call, most=3, budget=1)[0])
+
+
+def column_of_times(shape, folder):
+    known, times = problems(*shape), {}
+    for family, settings in SETTINGS:
+        name = f"{family}, " + (", ".join(f"`{key}={value!r}`" for key, value in settings.items()) or "defaults")
+        both = (partial(way, known[family], settings) for way in (through_explainer, through_widget))
+        times[name] = " / ".join(map(once_warm, both))
+    for name, call in CALLS.items():
+        times[f"`{name}`"] = once_warm(lambda call=call: call(Explainer(*known["regression"])))
+    explainer = Explainer(*known["regression"])
+    for suffix in EXPORTS:
+        path = Path(folder, f"figure{suffix}")
+        times[f"`{suffix}`, with ICE lines"] = once_warm(lambda path=path: explainer.curves(ice=True).save(path))
+    return times
+
+
+def main():
+    with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        columns = [column_of_times(shape, folder) for shape in SHAPES]
+    header("`Explainer` / widget", *(f"{rows:,} x {width}" for rows, width in SHAPES))
+    for name in columns[0]:
+        row(name, *(times[name] for times in columns))
