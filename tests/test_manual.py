@@ -40,7 +40,9 @@ def test_a_notebook_runs_without_error_or_warning(path, tmp_path):
     assert any({"image/png", "image/jpeg"} & set(output.get("data", ())) for output in outputs)
 
 
-@pytest.mark.parametrize("path", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=name)
+@pytest.mark.parametrize(
+    "path", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=name
+)
 def test_the_examples_of_a_page_run_in_order(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     text, namespace = path.read_text("utf-8"), {"__name__": "__main__"}

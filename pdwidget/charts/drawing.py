@@ -17,6 +17,7 @@ from pdwidget.charts.ranges import Range
 from pdwidget.charts.series import Key, Series, key, nth
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Ints
+from pdwidget.common.progress import checkpoint
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,7 @@ class Drawing:
         return self.tables | ({"ice": self.ice.table()} if self.ice else {})
 
     def plot(self, name: str, **changes: Any) -> Plot:
+        checkpoint()  # Altair takes a tenth of a second over each panel
         look, data = replace(self.look, parts=self.all_parts, **changes), self.all_tables()
         layers = Layers(look, lambda table: source(f"{name}_{table}"), list(self.y_domain)).all()
         chart = alt.LayerChart(layer=layers, width=round(self.width, 1), height=self.height)

@@ -1,5 +1,6 @@
 """The tidy table of a set of curves: written, and read back."""
 
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from pdwidget.results.measure import NO_SCALE, Measure
 NUMBERS = ["value", "estimate", "lower", "upper", "time"]
 COLUMNS = "feature value level estimate lower upper method group model scale time target".split()  # noqa: SIM905
 LINE_KEYS = ["method", "group", "model", "target"]
+DECIMAL_COMMA, THOUSANDS = r"-?\d+,\d+([eE][-+]?\d+)?", r"-?[1-9]\d{0,2},\d{3}"
 ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
 
 
@@ -51,7 +53,8 @@ def read(table: Any, labels: Mapping[Hashable, str]) -> tuple[tuple[Panel, ...],
         raise ValueError(f"table: {len(by_feature):,} features are past the limit of {limits.PANELS:,}.")
     drawn = [_axis_and_lines(part, labels) for part in by_feature]
     references = [_common_zero(lines) for _, lines in drawn]
-    if None in references:
+    is_flat = not any(np.nan_to_num(line.estimate).any() for _, lines in drawn for line in lines)
+    if None in references or is_flat:
         references = [None] * len(drawn)
     return tuple(Panel(*parts, at) for parts, at in zip(drawn, references, strict=True)), measure
 
@@ -69,8 +72,9 @@ def _cleaned(rows: pd.DataFrame) -> pd.DataFrame:
         raise ValueError("table has no rows.")
 
     rows = pd.DataFrame({name: rows.get(name) for name in COLUMNS}, index=rows.index, dtype=object)
+    has_decimal_commas = _has_decimal_commas(rows[NUMBERS])
     for name in NUMBERS:
-        rows[name] = _numbers(rows[name], name)
+        rows[name] = _numbers(rows[name], name, has_decimal_commas)
     for name in ("level", "group", "model"):
         rows[name] = spreadsheet.each(rows[name], spreadsheet.as_text)
     for name in ("feature", "target"):
@@ -94,8 +98,16 @@ def _refuse(wrong: pd.Series, fault: str) -> None:
         raise ValueError(f"table: row {wrong.idxmax()} {fault}.")
 
 
-def _numbers(cells: pd.Series, name: str) -> pd.Series:
+def _has_decimal_commas(cells: pd.DataFrame) -> bool:
+    """A comma is a decimal mark only if some number shows that it cannot be separating thousands."""
+    texts = (cell.strip() for cell in cells.to_numpy().ravel() if isinstance(cell, str) and "," in cell)
+    return any(re.fullmatch(DECIMAL_COMMA, text) and not re.fullmatch(THOUSANDS, text) for text in texts)
+
+
+def _numbers(cells: pd.Series, name: str, has_decimal_commas: bool) -> pd.Series:
     def number(cell: Any) -> float:
+        if has_decimal_commas and isinstance(cell, str):
+            cell = cell.replace(",", ".")
         try:
             return np.nan if cell in (None, "NA", "nan", "NaN") else float(cell)
         except (TypeError, ValueError):
@@ -132,6 +144,8 @@ def _measure(rows: pd.DataFrame) -> Measure:
 
 def _axis_and_lines(rows: pd.DataFrame, labels: Mapping[Hashable, str]) -> tuple[Axis, tuple[Line, ...]]:
     axis = _axis(rows, labels)
+    if rows["estimate"].isna().all():
+        raise ValueError(f"table has no estimate for {axis.feature!r}.")
     keys = [value if level is None else level for value, level in zip(axis.values, axis.levels, strict=True)]
     points = rows["value"].astype(object).where(rows["value"].notna(), rows["level"])
     lines = []

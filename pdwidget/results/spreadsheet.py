@@ -1,6 +1,8 @@
 """Tables on their way to a spreadsheet, where no text may become a formula, and back."""
 
+import io
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -24,7 +26,7 @@ def to_csv(table: pd.DataFrame) -> bytes:
 def read(table: Any) -> pd.DataFrame:
     """Plain headers, `None` in empty cells, no empty rows, and the row numbers that a spreadsheet shows."""
     if isinstance(table, str | PathLike):
-        table = pd.read_csv(Path(table), dtype=object, keep_default_na=False, skip_blank_lines=False)
+        table = _from_file(Path(table).expanduser())
     elif not isinstance(table, pd.DataFrame):
         table = _from_other_library(table)
     columns = [each(column, _restored) for _, column in table.reset_index(drop=True).items()]
@@ -48,6 +50,22 @@ def as_typed(cell: Any) -> Any:
 
 def as_text(cell: Any) -> str:
     return cell.isoformat() if isinstance(cell, pd.Timestamp) else str(as_typed(cell))
+
+
+def _from_file(path: Path) -> pd.DataFrame:
+    """Excel saves with the separator and the encoding of its user's country."""
+    content = path.read_bytes()
+    if content.startswith(b"PK\x03\x04"):
+        raise ValueError(f"table: {path.name!r} is a workbook, not a CSV file. Pass pandas.read_excel(path).")
+    try:
+        text = content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = content.decode("cp1252", errors="replace")
+    if not text.strip():
+        raise ValueError(f"table: {path.name!r} is empty.")
+    separator = max(",;\t", key=text.partition("\n")[0].count)
+    options = {"dtype": object, "keep_default_na": False, "skip_blank_lines": False}
+    return pd.read_csv(io.StringIO(text), sep=separator, **options)
 
 
 def _from_other_library(table: Any) -> pd.DataFrame:

@@ -3,11 +3,14 @@
 import numpy as np
 import pandas as pd
 
+from pdwidget import Explainer
 from pdwidget.charts.panel import Axis, Line, Panel
 from pdwidget.common.methods import MISSING
+from pdwidget.effects.merging import merge_path
 from pdwidget.results.curves import Band, Curves, Measure
 from pdwidget.results.importance import Importance
 from pdwidget.results.interactions import Interactions
+from pdwidget.results.merge import LevelMerge
 from pdwidget.results.surface import Surface
 
 SURVIVAL = Measure("surv", time=1788.0)
@@ -86,3 +89,37 @@ def surface(a, b):
 def interactions(names=("bilirubin", "age", "copper")):
     pairs = ((0, 2), (0, 1), (1, 2))
     return Interactions(names, names, pairs, np.array([0.3, 0.1, 0.0]), np.array([0.04, 0.01, 0.0]), SURVIVAL)
+
+
+def merge(levels=("a", "b", "c", "d", "e"), title="district"):
+    means = np.arange(len(levels)) // 2 + np.arange(len(levels)) / 1000
+    path = merge_path(means + np.linspace(-1, 1, 50)[:, None], None, "adaptive")
+    return LevelMerge(categorical(title, levels), tuple(levels), SURVIVAL, path, 2)
+
+
+def surrogate(number="size", levels=("a", "b", "c", "d"), title="district"):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({number: rng.random(200), title: rng.choice(levels, 200)})
+
+    def model(rows):
+        return rows[number] ** 2 + rows[title].isin(levels[:2])
+
+    return Explainer(model, X, model(X) + rng.normal(0, 0.1, 200)).surrogate()
+
+
+METHODS = [{"method": method} for method in ("pd", "ale", "nonparametric")]
+ARMS = [{"model": model, "group": arm} for model in ("Forest", "Cox") for arm in ("Drug", "Placebo")]
+
+# Each makes a result and the options of its chart.
+GALLERY = {
+    "ice and bands": lambda: (curves(ice=8, band=True), {}),
+    "methods": lambda: (curves(variants=METHODS, over=axes()[:3]), {"share_y": False}),
+    "models by arm": lambda: (curves(band=True, variants=ARMS, over=axes()[:3], by="arm"), {}),
+    "facet": lambda: (curves(ice=8, band=True, variants=ARMS[:2]), {"which": "continuous"}),
+    "importance": lambda: (importance(), {}),
+    "numeric surface": lambda: (surface(axes()[0], axes()[3]), {}),
+    "mixed surface": lambda: (surface(axes()[2], axes()[1]), {"show": "interaction"}),
+    "interactions": lambda: (interactions(), {}),
+    "merge": lambda: (merge(), {}),
+    "surrogate": lambda: (surrogate(), {}),
+}
