@@ -1,6 +1,7 @@
 """The widget: traits in, scenes out."""
 
 from dataclasses import replace
+from difflib import get_close_matches
 from os import PathLike
 from threading import RLock
 from typing import Any
@@ -138,6 +139,15 @@ class PDWidget(_Traits):
         super().close()
         self._picture = self._frame = {}
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        """Without this, a slip such as `w.band = True` would do nothing and say nothing."""
+        if not name.startswith("_") and not hasattr(type(self), name):
+            if name in OPTIONS:
+                raise AttributeError(f"{name} is fixed when a widget is made. Pass it to a new PDWidget.")
+            if get_close_matches(name, DEFAULTS, cutoff=0.8):
+                raise AttributeError(not_among("trait", name, DEFAULTS))
+        super().__setattr__(name, value)
+
     def __repr__(self) -> str:
         return "<PDWidget>" if self._presenter.session else "<PDWidget, closed>"
 
@@ -217,7 +227,7 @@ class PDWidget(_Traits):
             return
         try:
             self._obey(message)
-        except (ValueError, TypeError, LookupError) as error:
+        except Exception as error:  # noqa: BLE001 - a user's observer may raise anything
             presenter.complain(error)
         presenter.answered = message.get("number", presenter.answered)
         presenter.refresh(0.12 if presenter.session.outlook.busy and message["type"] != "width" else 0)

@@ -52,9 +52,15 @@ class Presenter:
         if self.session is None:
             return
         try:
-            self.still.follow(self.session.scene(), self.width, now=True)
+            scene = self.session.scene()
+            self.flush()
+            self.still.follow(scene, self.width, now=True)
         except Exception as error:  # noqa: BLE001 - the notebook's reader must see it, whatever it is
             self.still.say(sentence(error))
+        self.flush()
+
+    def flush(self) -> None:
+        """Returns when the browser has been sent how things stand."""
         self.refresh()
         self._runner.wait()
 
@@ -86,6 +92,8 @@ class Presenter:
         self._send(changes | {"_frame": self._frame(session, outlook, answered)})
         if scene and not outlook.busy and not outlook.wanted.dragging:
             self.still.follow(scene, width)
+        else:
+            self.still.hold()
 
     def _frame(self, session: Session, outlook: Outlook, answered: int) -> dict[str, Any]:
         """A `Frame` of js/src/wire.ts."""

@@ -74,7 +74,8 @@ class _Toolbar:
             yield slider("Grid points", settings.grid, scale, str(settings.grid), _sets("grid", int))
         if self.scene:
             yield self._y_range(self.scene)
-        yield switch("Shared y", "share_y", self.values)
+        if self._has_several_panels():
+            yield switch("Shared y", "share_y", self.values)
 
     def more(self) -> Controls:
         facts, settings = self.facts, self.settings
@@ -86,8 +87,9 @@ class _Toolbar:
         if facts and settings.bands:
             yield select("Band kind", list(BANDS.items()), settings.band_kind, _sets("bands"))
             yield number("Refits", settings.refits, (2, limits.REFITS), _sets("refits", int)).but(bare=False)
-        columns = [(None, "Auto"), *((count, str(count)) for count in range(1, 7))]
-        yield select("Columns", columns, self.view.columns, _sets("columns"))
+        if self._has_several_panels():
+            columns = [(None, "Auto"), *((count, str(count)) for count in range(1, 7))]
+            yield select("Columns", columns, self.view.columns, _sets("columns"))
 
     def focus(self) -> Controls:
         if self.view.focus is None:
@@ -130,6 +132,9 @@ class _Toolbar:
         if self.view.pair is not None:
             yield select("Against", choices, chosen[1], lambda name: changed(1, name))
             yield select("Show", list(SHOWS.items()), self.view.surface, _sets("surface"))
+
+    def _has_several_panels(self) -> bool:
+        return self.scene is None or len(self.scene.curves.panels) + len(self.scene.curves.pending) > 1
 
     def _scale(self, facts: Facts) -> Scale:
         return SCALES[facts.scales[0] if self.settings.scale == "auto" else self.settings.scale]

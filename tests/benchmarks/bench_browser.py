@@ -11,7 +11,7 @@ from tests.ui.notebook import Notebook
 SETUP = """
 import altair as alt
 from pdwidget import PDWidget
-from tests.ui.models import pbc
+from tests.widget.models import pbc
 
 model, X, y = pbc(200)
 w = PDWidget(model, X, y, ice=True)

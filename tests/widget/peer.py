@@ -1,0 +1,77 @@
+"""The browser's side of the conversation, played in Python."""
+
+import json
+import threading
+import time
+
+import numpy as np
+
+PATIENCE = 120
+
+
+def until(holds):
+    deadline = time.monotonic() + PATIENCE
+    while not (found := holds()):
+        assert time.monotonic() < deadline, "the condition never came to hold"
+        time.sleep(0.005)
+    return found
+
+
+def own_threads():
+    return [thread for thread in threading.enumerate() if thread.name.startswith("pdwidget")]
+
+
+class Peer:
+    """Reads what a widget has sent, and sends what a user's gestures would."""
+
+    def __init__(self, widget):
+        self.widget, self.number, self.replies = widget, 0, []
+        widget.send = lambda content, buffers=(): self.replies.append((content, buffers))
+
+    def tell(self, type, **message):
+        self.number += 1
+        self.widget._handle_custom_msg({"type": type, "number": self.number, **message}, [])
+        return self
+
+    def move(self, label, value, dragging=False):
+        """A menu's choice is given by its text."""
+        if (control := self.controls[label])["kind"] == "select":
+            value = [option["text"] for option in control["options"]].index(value)
+        return self.tell("control", label=label, value=value, dragging=dragging)
+
+    @property
+    def latest(self):
+        """The last frame, whether or not work goes on."""
+        return self.widget._frame
+
+    @property
+    def frame(self):
+        until(lambda: not self.widget._session.outlook.busy)
+        self.widget._presenter.flush()
+        return self.latest
+
+    @property
+    def controls(self):
+        return {control["label"]: control for control in self.frame["controls"]}
+
+    @property
+    def picture(self):
+        assert not self.frame["busy"]
+        return decoded(self.widget._picture)
+
+    @property
+    def panels(self):
+        return self.picture["grid"]["panels"]
+
+    @property
+    def legend(self):
+        return [entry["label"] for entry in self.picture["grid"]["legend"]]
+
+
+def decoded(picture):
+    def array(place):
+        if "dtype" not in place:
+            return place
+        return np.frombuffer(picture["buffer"], place["dtype"], place["length"], place["offset"])
+
+    return json.loads(picture["json"], object_hook=array) if picture else None

@@ -1,0 +1,130 @@
+"""The enlarged panel, the brush, clusters and merged levels."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sksurv.nonparametric import kaplan_meier_estimator
+
+from tests.widget import models
+
+
+def focus(peer):
+    return peer.picture["grid"]["focus"]
+
+
+def test_a_feature_outside_the_grid_can_be_enlarged(opened):
+    w, peer = opened(*models.pbc(), features="bili", focus="age")
+    expected = w.explainer.curves("age").to_frame()["estimate"]
+    np.testing.assert_array_equal(focus(peer)["tables"]["curve"]["estimate"], expected)
+    assert w.curves.features == ["bili"]
+
+
+def test_the_histogram_counts_the_rows(opened):
+    model, X, y = models.pbc()
+    bars = focus(opened(model, X, y, focus="age")[1])["tables"]["histogram"]
+    inner = [X.age.between(*ends, inclusive="left").sum() for ends in zip(bars["x"], bars["x2"], strict=True)]
+    assert bars["rows"][1:-1].tolist() == inner[1:-1]
+
+
+def test_the_observed_outcome_is_the_mean_of_y_at_each_level(opened):
+    model, X, y = models.untidy()
+    seen = focus(opened(model, X, y, focus="city")[1])["tables"]["observed"]
+    expected = y.groupby(X.city, observed=True, dropna=False).mean()
+    np.testing.assert_allclose(seen["estimate"], expected)
+
+
+def test_the_observed_outcome_of_survival_is_kaplan_meier_at_the_horizon(opened):
+    model, X, y = models.pbc()
+    _, peer = opened(model, X, y, categorical="hepato", focus="hepato", time=2000)
+    for level, drawn in enumerate(focus(peer)["tables"]["observed"]["estimate"]):
+        times, survival = kaplan_meier_estimator(*(y[field][X.hepato == level] for field in y.dtype.names))
+        assert drawn == pytest.approx(survival[times <= 2000][-1])
+
+
+def test_survival_over_time_is_the_models_at_values_that_rows_have(opened):
+    model, X, y = models.pbc()
+    (plot,) = opened(model, X, y, focus="bili", over_time=True)[1].picture["plots"]
+    table = pd.DataFrame(plot["tables"]["over_time"]).query("time > 0")
+    assert table["label"].nunique() == 5
+    for label, curve in table.groupby("label"):
+        assert float(label) in set(X.bili)
+        mean = model.predict_survival_function(X.assign(bili=float(label)), return_array=True).mean(axis=0)
+        np.testing.assert_allclose(curve["survival"], mean[np.isin(model.unique_times_, curve["time"])])
+
+
+def test_a_brush_gives_rows_of_x_their_mean_and_what_sets_them_apart(opened):
+    model, X, y = models.two_slopes()
+    w, peer = opened(model, X, y, features=["dose", "noise"], ice=True)
+    seen = []
+    w.observe(lambda change: seen.append(len(change.new)), "selection")
+    rows = [row for row in peer.panels[0]["ice"]["rows"].tolist() if X.arm.iloc[row] == "b"]
+    peer.tell("brush", rows=rows)
+
+    pd.testing.assert_frame_equal(w.selection, X.iloc[sorted(rows)])
+    assert "(100% of these, 0% of the rest)" in peer.frame["notes"][0]
+    assert "arm is" in peer.frame["notes"][0]
+    for panel in peer.panels:
+        curve = pd.DataFrame(panel["tables"]["curve"]).query("series == 'Selected rows'")
+        expected = w.explainer.ice(panel["title"]).loc[w.selection.index].mean()
+        np.testing.assert_allclose(curve["estimate"], expected)
+    peer.move("Clear selection", None)
+    assert seen == [len(rows), 0]
+
+
+def test_the_selection_comes_in_the_kind_of_table_that_was_given(opened):
+    X = pl.DataFrame({"a": np.arange(20.0), "b": np.arange(20.0) % 3})
+    w, peer = opened(lambda rows: rows["a"] * rows["b"], X, ice=True)
+    peer.tell("brush", rows=[4, 2])
+    assert w.selection.equals(X[[2, 4]])
+    w.ice_lines = 5
+    assert w.selection.is_empty()
+
+
+def test_clusters_are_described_by_the_feature_that_makes_them(opened):
+    _, peer = opened(*models.two_slopes(), focus="dose", clusters=2)
+    rules = [entry.split(": ")[1] for entry in peer.legend if entry.startswith("Cluster")]
+    assert sorted(rules) == ["arm is a", "arm is b"]
+
+
+def test_parallel_lines_make_one_cluster_and_say_so(opened):
+    w, peer = opened(*models.two_slopes(), focus="noise", clusters=3)
+    assert "fewer than 3 distinct shapes" in peer.frame["notes"][0]
+    w.log_x = True
+    assert "fewer than 3 distinct shapes" in peer.frame["notes"][0]
+
+
+def test_the_merge_slider_regroups_with_no_new_predictions(opened):
+    model, X, y = models.untidy()
+    calls = []
+    w, peer = opened(lambda rows: calls.append(1) or model.predict(rows), X, y, focus="city", merge_penalty=2)
+    assert peer.panels
+    asked, drawn = len(calls), {}
+    for w.merge_penalty in (0.1, 20, 50_000):
+        curve = pd.DataFrame(focus(peer)["tables"]["curve"])
+        drawn[w.merge_penalty] = {frozenset(levels) for _, levels in curve.groupby("series")["at"]}
+        assert curve["estimate"][:-1].is_monotonic_increasing
+    assert len(calls) == asked
+    assert len(drawn[0.1]) > len(drawn[20]) > len(drawn[50_000]) == 1
+    for penalty, groups in drawn.items():
+        assert groups == set(map(frozenset, w.explainer.merge_levels("city", penalty=penalty).groups))
+
+
+def test_refits_say_how_often_a_group_stays_together(opened):
+    w, peer = opened(*models.untidy(), focus="city", merge_penalty=20, refits=4)
+    assert not any("refits" in entry for entry in peer.legend)
+    w.bands = True
+    assert any("% of refits)" in entry for entry in peer.legend)
+
+
+def test_clicks_open_a_feature_a_surface_and_ale(opened):
+    w, peer = opened(*models.pbc(), view="importance", nvars=3)
+    assert peer.picture["plots"]
+    peer.tell("pick", what="importance", at=8)
+    assert (w.view, w.focus) == ("curves", w.explainer.importance().features[8])
+    peer.tell("pick", what="ale", at=0)
+    assert w.curves.methods == ["pd", "ale"]
+    assert peer.move("View", "Interactions").picture["plots"]
+    strongest = w.to_frame().iloc[0]
+    peer.tell("pick", what="pair", at=0)
+    assert set(w.pair) == {strongest.feature_a, strongest.feature_b}
