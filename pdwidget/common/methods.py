@@ -8,6 +8,9 @@ METHODS = {
     "causal": "Virtual twins, contrast",
 }
 
+# The methods that `cut` applies to.
+TWINS = frozenset({"parametric", "nonparametric", "causal"})
+
 RANKINGS = {
     "effect": "Effect size",
     "impurity": "Impurity decrease",

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-MOST_SPARSE_CELLS = 100_000_000
+from pdwidget.common import limits
 
 
 class Form:
@@ -74,9 +74,9 @@ def to_pandas(X: Any, argument: str = "X") -> tuple[pd.DataFrame, Form]:
     if isinstance(X, dict) or (isinstance(X, np.ndarray) and X.dtype.names):
         return pd.DataFrame(X), Form()
     if sparse.issparse(X):
-        if X.shape[0] * X.shape[1] > MOST_SPARSE_CELLS:
+        if X.shape[0] * X.shape[1] > limits.SPARSE_CELLS:
             raise ValueError(
-                f"A sparse {argument} may have {MOST_SPARSE_CELLS:,} cells at most. Pass fewer rows."
+                f"A sparse {argument} may have {limits.SPARSE_CELLS:,} cells at most. Pass fewer rows."
             )
         return pd.DataFrame(X.toarray(), copy=False), SparseForm()
     table = nw.from_native(X, pass_through=True)

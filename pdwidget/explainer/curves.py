@@ -9,6 +9,7 @@ import numpy as np
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
+from pdwidget.common.methods import TWINS
 from pdwidget.common.progress import report, warn
 from pdwidget.data.column import Column
 from pdwidget.data.grid import SHOWN_LEVELS
@@ -77,7 +78,7 @@ def _series(study: Study, settings: Settings, asked: Question, by: Column | None
     return [
         Series(
             member,
-            Estimand(asked.query, method, None if method in ("pd", "ale") else settings.cut, group),
+            Estimand(asked.query, method, settings.cut if method in TWINS else None, group),
             has_ice=settings.ice and method == settings.methods[0],
         )
         for member, group, method in product(study.members, groups, settings.methods)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from pdwidget.charts.panel import Panel
-from pdwidget.common.methods import METHODS
+from pdwidget.common.methods import METHODS, TWINS
 
 if TYPE_CHECKING:
     from pdwidget.results.curves import Curves
@@ -47,7 +47,7 @@ def _rows(curves: "Curves") -> str:
     words = (
         f"{'weighted and ' * curves.weighted}averaged {'within groups ' * bool(curves.by)}over {rows} rows"
     )
-    has_twins = set(curves.methods) - {"pd", "ale"}
+    has_twins = TWINS.intersection(curves.methods)
     return f"{words} (for twins, those with enough plausible twins)" if has_twins else words
 
 

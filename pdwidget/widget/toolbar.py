@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pdwidget.common import limits
-from pdwidget.common.methods import BANDS, METHODS, RANKINGS
+from pdwidget.common.methods import BANDS, METHODS, RANKINGS, TWINS
 from pdwidget.common.scales import SCALES, Scale
 from pdwidget.explainer.facts import Facts
 from pdwidget.explainer.settings import as_list
@@ -188,7 +188,7 @@ class _Toolbar:
             why_not["causal"] = f"Needs a scale whose differences add up, such as {usable[0]}."
         one_or_more = _sets("method", lambda names: names if len(names) > 1 else (names or ["pd"])[0])
         yield several("checks", "Methods", METHODS, methods, one_or_more, why_not)
-        if set(methods) - {"pd", "ale"}:
+        if TWINS.intersection(methods):
             cut = self.settings.cut
             yield slider("Cut", cut, (0, max(0.5, cut), 0.01), f"{cut:g}", _sets("cut"))
 

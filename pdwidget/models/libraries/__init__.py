@@ -1,12 +1,14 @@
 """What each model library needs beyond `fit` and `predict`: one file per library, named as its package."""
 
 from importlib import import_module
+from pkgutil import iter_modules
 from typing import Any
 
 from pdwidget.models.libraries.estimator import Estimator
 from pdwidget.models.libraries.function import Function
 
-LIBRARIES = ("catboost", "lightgbm", "sklearn", "sksurv", "xgboost")
+_SHARED = {"booster", "estimator", "function"}
+LIBRARIES = {module.name for module in iter_modules(__path__)} - _SHARED
 
 
 def library_of(thing: Any) -> str:
