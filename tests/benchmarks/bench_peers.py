@@ -68,7 +68,12 @@ def brute_force(model, X, grids, time):
     levels = [name for name, values in grids.items() if values.dtype == object]
     return [
         partial_dependence(
-            model, X, [name], method="brute", custom_values={name: values}, categorical_features=levels or None
+            model,
+            X,
+            [name],
+            method="brute",
+            custom_values={name: values},
+            categorical_features=levels or None,
         ).average[0]
         for name, values in grids.items()
     ]

@@ -46,7 +46,11 @@ def problems(rows, columns):
     return {
         "regression": (LGBMRegressor(**options).fit(X, y), X, y),
         "classes": (LGBMClassifier(**options).fit(X, classes), X, classes),
-        "survival": (RandomSurvivalForest(50, min_samples_leaf=10).fit(numbers[few], outcome[few]), numbers, outcome),
+        "survival": (
+            RandomSurvivalForest(50, min_samples_leaf=10).fit(numbers[few], outcome[few]),
+            numbers,
+            outcome,
+        ),
     }
 
 
@@ -89,7 +93,9 @@ def once_warm(call):
 def column_of_times(shape, folder):
     known, times = problems(*shape), {}
     for family, settings in SETTINGS:
-        name = f"{family}, " + (", ".join(f"`{key}={value!r}`" for key, value in settings.items()) or "defaults")
+        name = f"{family}, " + (
+            ", ".join(f"`{key}={value!r}`" for key, value in settings.items()) or "defaults"
+        )
         both = (partial(way, known[family], settings) for way in (through_explainer, through_widget))
         times[name] = " / ".join(map(once_warm, both))
     for name, call in CALLS.items():
@@ -97,7 +103,9 @@ def column_of_times(shape, folder):
     explainer = Explainer(*known["regression"])
     for suffix in EXPORTS:
         path = Path(folder, f"figure{suffix}")
-        times[f"`{suffix}`, with ICE lines"] = once_warm(lambda path=path: explainer.curves(ice=True).save(path))
+        times[f"`{suffix}`, with ICE lines"] = once_warm(
+            lambda path=path: explainer.curves(ice=True).save(path)
+        )
     return times
 
 

@@ -34,7 +34,7 @@ FEW = {"n_estimators": 8, "random_state": 0}
         (en.GradientBoostingRegressor(**FEW), "trees"),
         (en.GradientBoostingRegressor(loss="huber", init="zero", **FEW), "trees"),
         (en.GradientBoostingRegressor(n_estimators=200, n_iter_no_change=1, tol=1.0), "trees"),
-        (en.GradientBoostingRegressor(init=lm.LinearRegression(), **FEW), "predict"),
+        (en.GradientBoostingRegressor(init=tree.DecisionTreeRegressor(max_depth=2), **FEW), "predict"),
         (en.HistGradientBoostingRegressor(early_stopping=True, n_iter_no_change=3, tol=1.0), "trees"),
         (en.HistGradientBoostingRegressor(loss="poisson", max_iter=8), "trees"),
         (en.BaggingRegressor(max_features=3, **FEW), "predict"),

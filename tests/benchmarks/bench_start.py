@@ -1,0 +1,40 @@
+"""What a new process waits for: imports, and the kernels on first and later use."""
+
+import os
+import subprocess
+import sys
+from statistics import median
+from tempfile import TemporaryDirectory
+
+from tests.benchmarks.timing import duration, header, row, verdict
+
+HOST = "import IPython, pandas, sklearn.ensemble"
+FITTED = """
+from sksurv.ensemble import RandomSurvivalForest
+from pdwidget import Explainer
+from tests import datasets
+X, y = datasets.pbc()
+model = RandomSurvivalForest(10).fit(X, y)
+"""
+CURVES = "Explainer(model, X, y).curves(ice=True)"
+
+
+def seconds(setup, statement, **environment):
+    code = f"{setup}\nimport time\nt = time.perf_counter()\n{statement}\nprint(time.perf_counter() - t)"
+    return float(subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment))
+
+
+def typical(*arguments, **environment):
+    return duration(median(seconds(*arguments, **environment) for _ in range(3)))
+
+
+def main():
+    header("In a new process", "Time")
+    row("`import pdwidget`", typical("", "import pdwidget"))
+    for name in ("Explainer", "PDWidget"):
+        statement = f"from pdwidget import {name}"
+        row(f"`{statement}`, after IPython, pandas and scikit-learn", typical(HOST, statement))
+    with TemporaryDirectory() as cache:
+        first = seconds(FITTED, CURVES, NUMBA_CACHE_DIR=cache)
+        row("First curves of a forest after installing (10 s at most)", verdict(duration(first), first <= 10))
+        row("First curves of a forest, kernels on disk", typical(FITTED, CURVES, NUMBA_CACHE_DIR=cache))

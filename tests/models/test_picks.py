@@ -1,0 +1,50 @@
+"""Scattered cells of an ICE table, which ALE and the permutation ranking ask for, on every route."""
+
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import PoissonRegressor
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import SplineTransformer
+
+from pdwidget import Explainer
+from pdwidget.data.grid import Sweep
+from pdwidget.explainer.questions import overall_query
+from pdwidget.models import predictor
+from pdwidget.models.route import Picks
+from tests.datasets import friedman
+from tests.oracle import assert_close
+
+X, y = friedman(300, 5)
+MODELS = {
+    "TreeRoute": [RandomForestRegressor(8, random_state=0)],
+    "LinearRoute": [PoissonRegressor()],
+    "NetworkRoute": [MLPRegressor(hidden_layer_sizes=[7], max_iter=20, random_state=0)],
+    "EncodedRoute": [KNeighborsRegressor()],
+    "WholeRoute": [PCA(3), KNeighborsRegressor()],
+}
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(
+    ("points", "columns", "chunk"), [(5, [2], 1000), (300, [0, 3], 1000), (90, [1, 4], 70)]
+)
+@pytest.mark.parametrize("route", MODELS)
+def test_each_pick_is_the_models_own_prediction(route, points, columns, chunk, monkeypatch):
+    monkeypatch.setattr(predictor, "MOST_CHUNK_ROWS", chunk)
+    first = [] if route == "WholeRoute" else [SplineTransformer(n_knots=3)]
+    model = make_pipeline(*first, *MODELS[route]).fit(X, y)
+    study, rng = Explainer(model, X).study, np.random.default_rng(points)
+    fit = study.members[0].fit
+    assert type(fit.predictor.route).__name__ == route
+
+    picks = Picks(rng.integers(len(X), size=700), rng.integers(points, size=700))
+    sweeps = [Sweep({at: X.iloc[:points, at]}) for at in columns]
+    for at, found in zip(
+        columns, fit.predictor.picked(fit.rows, sweeps, overall_query(study), picks), strict=True
+    ):
+        changed = X.iloc[picks.row].assign(**{X.columns[at]: X.iloc[picks.point, at].to_numpy()})
+        assert_close(found[:, 0], model.predict(changed))
