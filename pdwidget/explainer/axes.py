@@ -1,14 +1,15 @@
 """Each feature's grid, and the axis that draws it."""
 
-from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pdwidget.charts.panel import Axis
 from pdwidget.common.arrays import Floats
-from pdwidget.data.column import Column
+from pdwidget.common.parallel import on_threads
+from pdwidget.data.column import SKETCH_ROWS, Column
 from pdwidget.data.grid import Grid, default_grid, given_grid
 from pdwidget.explainer.settings import GRID_POINTS, Settings
 from pdwidget.explainer.study import Study
@@ -30,29 +31,38 @@ def by_position(study: Study, setting: Any, argument: str) -> dict[int, Any]:
     return {study.feature(name, argument, has_grid=True).position: value for name, value in setting.items()}
 
 
-def layout(study: Study, column: Column, settings: Settings, *, default_size: int = GRID_POINTS) -> Layout:
+def layouts_of(
+    study: Study, columns: Sequence[Column], settings: Settings, *, default_size: int = GRID_POINTS
+) -> list[Layout]:
     """A reference value that is not on the grid is added to it. Without one, the first point serves."""
-    grids, references = (
-        by_position(study, settings.grid, "grid"),
-        by_position(study, settings.center, "center"),
-    )
+    grids = by_position(study, settings.grid, "grid")
+    references = by_position(study, settings.center, "center")
     size = default_size if isinstance(settings.grid, Mapping) else settings.grid
-    given = given_grid(column, grids[column.position]) if column.position in grids else None
-    point = (
-        given_grid(column, [references[column.position]], "center") if column.position in references else None
-    )
+    wishes, keys = [], []
+    for column in columns:
+        at = column.position
+        given = given_grid(column, grids[at]) if at in grids else None
+        point = given_grid(column, [references[at]], "center") if at in references else None
+        wishes.append((column, size, given, point))
+        keys.append(("layout", at, given.key if given else size, point and point.key))
 
-    def build() -> Layout:
-        ordered = np.empty(0) if column.categorical else column.ordered()
-        grid = default_grid(column, size, ordered=ordered) if given is None else given
-        if point is None:
-            return Layout(grid, axis_of(grid, ordered))
-        grid = Grid(column, np.unique(np.append(grid.numbers, point.numbers)))
-        return Layout(grid, axis_of(grid, ordered), int(grid.nearest(point.numbers)[0]))
+    # Sorting a long column is most of the work.
+    n_jobs = study.n_jobs if len(study.table) > SKETCH_ROWS else 1
+    found = study.cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
+    return [replace(own, reference=(own.reference or 0) if settings.center else None) for own in found]
 
-    key: Hashable = ("layout", column.position, size if given is None else given.key, point and point.key)
-    found = study.cached(key, build)
-    return Layout(found.grid, found.axis, (found.reference or 0) if settings.center else None)
+
+def layout(study: Study, column: Column, settings: Settings) -> Layout:
+    return layouts_of(study, [column], settings)[0]
+
+
+def _build(column: Column, size: int, given: Grid | None, point: Grid | None) -> Layout:
+    ordered = np.empty(0) if column.categorical else column.ordered()
+    grid = default_grid(column, size, ordered=ordered) if given is None else given
+    if point is None:
+        return Layout(grid, axis_of(grid, ordered))
+    grid = Grid(column, np.unique(np.append(grid.numbers, point.numbers)))
+    return Layout(grid, axis_of(grid, ordered), int(grid.nearest(point.numbers)[0]))
 
 
 def axis_of(grid: Grid, ordered: Floats) -> Axis:

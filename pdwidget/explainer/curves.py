@@ -16,7 +16,7 @@ from pdwidget.data.grid import SHOWN_LEVELS
 from pdwidget.data.groups import Groups, groups_of
 from pdwidget.effects.bands import half_widths
 from pdwidget.effects.ties import TIE_ROWS, strong_ties
-from pdwidget.explainer.axes import Layout, by_position, layout
+from pdwidget.explainer.axes import Layout, by_position, layouts_of
 from pdwidget.explainer.estimates import Estimand, estimates, ice_lines, refit_estimates
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.questions import Question, question
@@ -43,7 +43,7 @@ def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None
     by = None if settings.by is None else study.table.column(settings.by, "by")
     series = _series(study, settings, asked, by)
     columns = _chosen(study, settings, series, len(asked.targets))
-    layouts = [layout(study, column, settings) for column in columns]
+    layouts = layouts_of(study, columns, settings)
     result = Curves(
         panels=(),
         measure=asked.measure,

@@ -86,12 +86,11 @@ def _through_cache(
     compute: Callable[[list[Grid]], list[Floats]],
 ) -> list[Floats]:
     """All the grids that are new go to the model together, since a walk of the trees serves them all."""
-    found = {grid.key: study.cache.get((about, grid.key)) for grid in grids}
-    if new := [grid for grid in grids if found[grid.key] is None]:
-        for grid, values in zip(new, compute(new), strict=True):
-            values.flags.writeable = False
-            found[grid.key] = study.cache[about, grid.key] = values
-    return [np.asarray(found[grid.key]) for grid in grids]
+    keys = [(about, grid.key) for grid in grids]
+    found = study.cached_together(keys, lambda new: compute([grids[place] for place in new]))
+    for values in found:
+        values.flags.writeable = False
+    return found
 
 
 def _compute(

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any
 
+from pdwidget.common.lazy import lazy
 from pdwidget.common.progress import report
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
@@ -30,7 +30,7 @@ class Member:
     # By kind of band: the refits so far, or the reasons that they failed.
     refits: dict[str, list[Fit | str]] = field(default_factory=dict)
 
-    @cached_property
+    @lazy
     def trial(self) -> Trial:
         return Trial.run(self.model, self.table, self.rows, self.outcome)
 
@@ -38,12 +38,12 @@ class Member:
     def outputs(self) -> Outputs:
         return self.trial.nature.outputs
 
-    @cached_property
+    @lazy
     def fit(self) -> Fit:
         route = choose_route(self.model, self.trial)
         return Fit(Predictor(route, self.outputs, self.trial.feed.positions, self.n_jobs), self.rows)
 
-    @cached_property
+    @lazy
     def recipe(self) -> Recipe:
         return Recipe(self.model, self.trial.feed, self.outputs, self.refit)
 

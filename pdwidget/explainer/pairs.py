@@ -7,7 +7,7 @@ import numpy as np
 from pdwidget.common import limits
 from pdwidget.common.errors import check_count
 from pdwidget.effects import pairs
-from pdwidget.explainer.axes import by_position, layout
+from pdwidget.explainer.axes import by_position, layouts_of
 from pdwidget.explainer.questions import question
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings
@@ -27,7 +27,7 @@ def surface(study: Study, a: Hashable, b: Hashable, settings: Settings) -> Surfa
     ]
     if columns[0] is columns[1]:
         raise ValueError(f"A surface needs two different features, but a and b are both {a!r}.")
-    first, second = (layout(study, column, settings, default_size=SURFACE_POINTS) for column in columns)
+    first, second = layouts_of(study, columns, settings, default_size=SURFACE_POINTS)
     if (cells := len(first.grid) * len(second.grid)) > limits.SURFACE_CELLS:
         raise ValueError(
             f"grid: this surface has {cells:,} cells, and the limit is {limits.SURFACE_CELLS:,}."

@@ -1,9 +1,8 @@
 """The models and the data of one explainer, and all that has been computed from them."""
 
-from collections.abc import Callable, Hashable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from threading import RLock
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from cachetools import LRUCache
@@ -11,6 +10,7 @@ from cachetools import LRUCache
 from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing, not_among
+from pdwidget.common.lazy import lazy
 from pdwidget.data.column import Column
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows, generator, read_weights
@@ -77,6 +77,16 @@ class Study:
             self.cache[key] = compute()
         return self.cache[key]
 
+    def cached_together(
+        self, keys: Sequence[Hashable], compute: Callable[[list[int]], Iterable[T]]
+    ) -> list[T]:
+        """As `cached`, for values that are quicker to make together. `compute` gets the new keys' places."""
+        found = [self.cache.get(key) for key in keys]
+        if new := [place for place, value in enumerate(found) if value is None]:
+            for place, value in zip(new, compute(new), strict=True):
+                found[place] = self.cache[keys[place]] = value
+        return cast(list[T], found)
+
     def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
         """For what is slow to make and comes in few variants."""
         if key not in self._kept:
@@ -88,7 +98,7 @@ class Study:
             ("rows", purpose, count), lambda: self.rows.at_most(count, self.generator(purpose))
         )
 
-    @cached_property
+    @lazy
     def outputs(self) -> Outputs:
         return in_common({member.name: member.outputs for member in self.members})
 
@@ -103,7 +113,7 @@ class Study:
             raise ValueError(f"{what} needs one model, but {len(self.members)} are being compared.")
         return self.members[0]
 
-    @cached_property
+    @lazy
     def features(self) -> list[Column]:
         """The models' columns that can have a panel, in table order."""
         models = [member.model for member in self.members]
@@ -148,7 +158,7 @@ class Study:
                 return reason if member.name is None else f"{member.name}: {reason}"
         return None
 
-    @cached_property
+    @lazy
     def _training(self) -> Training:
         return Training(
             self.table, self.needs_outcome("A band"), self.weights, self.rows.positions, self.seed

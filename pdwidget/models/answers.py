@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.lazy import lazy
 from pdwidget.common.scales import SCALES, Family, Quantity
 from pdwidget.data.outcome import Outcome
 from pdwidget.models.libraries.estimator import Estimator, as_columns
@@ -42,7 +42,7 @@ class Answers:
     def __init__(self, estimator: Estimator, X: Any, rows: int) -> None:
         self.estimator, self.X, self.rows = estimator, X, rows
 
-    @cached_property
+    @lazy
     def predictions(self) -> Any:
         predictions = self.estimator.predict(self.X)
         if not hasattr(predictions, "__len__") or len(predictions) != self.rows:
@@ -51,7 +51,7 @@ class Answers:
             )
         return predictions
 
-    @cached_property
+    @lazy
     def numbers(self) -> Floats:
         predictions = self.predictions
         try:
@@ -61,19 +61,19 @@ class Answers:
                 "The model must return numbers. For a classifier, return probabilities."
             ) from error
 
-    @cached_property
+    @lazy
     def probabilities(self) -> Floats | None:
         return self.estimator.probabilities(self.X)
 
-    @cached_property
+    @lazy
     def margins(self) -> Floats:
         return self.estimator.margins(self.X)
 
-    @cached_property
+    @lazy
     def survival(self) -> tuple[Floats, Floats] | None:
         return self.estimator.curves(self.X, "predict_survival_function")
 
-    @cached_property
+    @lazy
     def hazard(self) -> tuple[Floats, Floats] | None:
         return self.estimator.curves(self.X, "predict_cumulative_hazard_function")
 

@@ -54,10 +54,11 @@ class LinearRoute(HeadRoute):
         sweeps = self.encoding.sweeps(rows, job.sweeps)
         readout = self.head.link.readout(query, coefficients.shape[1])
 
+        shifts = {sweep: sweep.values @ coefficients[sweep.columns] for sweep in sweeps}
+
         def ice(block: Floats, margins: Floats, sweep: EncodedSweep) -> Floats:
-            own = coefficients[sweep.columns]
-            without = margins - block[:, sweep.columns] @ own
-            return query.transformed(readout(without[:, None] + sweep.values @ own))
+            without = margins - block[:, sweep.columns] @ coefficients[sweep.columns]
+            return query.transformed(readout(without[:, None] + shifts[sweep]))
 
         if job.summed and readout.linear and not query.scale.curved and rows.total_weight > 0:
             mean_row = np.average(matrix, axis=0, weights=rows.weights)[None]

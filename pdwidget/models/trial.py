@@ -20,7 +20,7 @@ BASE_ROWS = 12
 MOST_POINTS = 4
 
 # Each column gets a probe at least, and else the number stays within these bounds.
-LEAST_PROBES, MOST_PROBES = 48, 512
+LEAST_PROBES, MOST_PROBES = 32, 512
 
 
 @dataclass(frozen=True, eq=False)

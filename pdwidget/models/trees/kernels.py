@@ -15,6 +15,7 @@ from pdwidget.common.arrays import Floats, Ints
 
 U = np.uint64
 ZERO, ONE = U(0), U(1)
+STRETCH = 32
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 
@@ -273,16 +274,18 @@ def walk(
 @kernel
 def find_jumps(curves: Floats, leaves: Ints, node: Ints, time: Ints, jumps: Floats) -> int:
     """List the jumps of the leaves' curves (nodes, times, [hazard, survival]), and count them."""
-    found = 0
+    found, times = 0, curves.shape[1]
     for leaf in leaves:
         hazard, survival = 0.0, 1.0
-        for step in range(curves.shape[1]):
-            if curves[leaf, step, 0] != hazard or curves[leaf, step, 1] != survival:
-                node[found], time[found] = leaf, step
-                jumps[found, 0], jumps[found, 1] = (
-                    curves[leaf, step, 0] - hazard,
-                    curves[leaf, step, 1] - survival,
-                )
-                hazard, survival = curves[leaf, step, 0], curves[leaf, step, 1]
-                found += 1
+        for start in range(0, times, STRETCH):
+            stop = min(start + STRETCH, times)
+            # The curves are monotonic, so a stretch that ends where it began is flat and need not be read.
+            if curves[leaf, stop - 1, 0] == hazard and curves[leaf, stop - 1, 1] == survival:
+                continue
+            for step in range(start, stop):
+                rise, change = curves[leaf, step, 0] - hazard, curves[leaf, step, 1] - survival
+                if rise or change:
+                    node[found], time[found], jumps[found, 0], jumps[found, 1] = leaf, step, rise, change
+                    hazard, survival = curves[leaf, step, 0], curves[leaf, step, 1]
+                    found += 1
     return found
