@@ -1,9 +1,9 @@
 """Runs work on threads, or on the joblib backend that the user has chosen. Results keep their order."""
 
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -12,7 +12,7 @@ from weakref import WeakKeyDictionary
 import joblib
 from threadpoolctl import ThreadpoolController
 
-from pdwidget.common.progress import checkpoint
+from pdwidget.common.progress import Cancelled, checkpoint
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -95,7 +95,17 @@ def on_workers(
     run = joblib.Parallel(
         n_jobs=cores(n_jobs), prefer="threads", return_as="generator", pre_dispatch="n_jobs"
     )
-    return run(joblib.delayed(work)(*shared, item) for item in items)
+    return _quiet_if_left(run(joblib.delayed(work)(*shared, item) for item in items))
+
+
+def _quiet_if_left(results: Generator[Result, None, None]) -> Iterator[Result]:
+    """joblib warns of unused tasks when its results are dropped, but not when an exception ends them."""
+    try:
+        for result in results:  # noqa: UP028 - `yield from` would close them first
+            yield result
+    finally:
+        with suppress(Cancelled):
+            results.throw(Cancelled())
 
 
 def _on_dask(
