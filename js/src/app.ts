@@ -18,8 +18,11 @@ export function mount(model: Model, el: HTMLElement): () => void {
   const toolbar = new Toolbar(link, exports.element);
   const status = new Status(link, toolbar.places.notes);
   const stage = new Stage(link, toolbar.places.focus);
-  // Without this attribute, JupyterLab takes a key pressed on a control as a notebook command.
-  const root = h("div", { class: "pdw", "data-state": "busy", "data-lm-suppress-shortcuts": "true" });
+  const root = h("div", { class: "pdw", "data-state": "busy" });
+  // JupyterLab takes a key as a notebook command, unless the very element with the focus declines.
+  root.addEventListener("focusin", ({ target }) => {
+    set(target as Element, { "data-lm-suppress-shortcuts": "true" });
+  });
   root.append(toolbar.element, status.error, stage.element, status.notes, status.line);
   // The tooltip and the still picture lie outside the widget, which a host may put in a shadow root.
   const outside = document.head.appendChild(h("style"));
@@ -29,6 +32,7 @@ export function mount(model: Model, el: HTMLElement): () => void {
   let silence: ReturnType<typeof setTimeout> | undefined;
   let resizing: ReturnType<typeof setTimeout> | undefined;
   let width = 0;
+  let failure: string | null = null;
 
   function onSend(): void {
     silence ??= setTimeout(() => {
@@ -57,14 +61,14 @@ export function mount(model: Model, el: HTMLElement): () => void {
     if (!frame.controls) return;
     toolbar.update(frame as Frame);
     exports.update(frame as Frame);
-    status.update(frame as Frame, unanswered);
+    status.update({ ...(frame as Frame), error: frame.error ?? failure }, unanswered);
   }
 
   /** Pictures that arrive during a drawing are skipped, but for the last. */
   async function draw(): Promise<void> {
     outdated = true;
     if (drawing) return;
-    drawing = true;
+    [drawing, failure] = [true, null];
     showState();
     try {
       while (outdated && !closed) {
@@ -74,11 +78,11 @@ export function mount(model: Model, el: HTMLElement): () => void {
         drawn ||= Boolean(picture);
       }
     } catch (error) {
-      status.fail(`The chart could not be drawn: ${error}`);
+      failure = `The chart could not be drawn: ${error}`;
     }
     drawing = false;
     if (closed) stage.close();
-    else showState();
+    else showFrame();
   }
 
   function measure(): void {

@@ -37,7 +37,14 @@ export class Chart {
       view.width(size.width).height(size.height).resize();
     }
     this.last = { ...plot, ...drawing };
+    // Vega would only log an error, and leave a picture that is half drawn.
+    const failures: unknown[] = [];
+    Object.assign(view, { error: (error: unknown) => failures.push(error) });
     await view.runAsync();
+    if (failures.length) {
+      this.last = undefined;
+      throw failures[0];
+    }
     if (!holder) return;
     // Swapped only now, so that the old picture stays until the new one is drawn.
     this.close();

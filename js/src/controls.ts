@@ -22,17 +22,18 @@ export function labelled(
 }
 
 function toggle({ label }: Of<"toggle">, answer: Answer): Widget<Of<"toggle">> {
-  const reason = h("span", { id: uniqueId(), class: "pdw-reason" });
-  const input = h("input", { type: "checkbox", "aria-describedby": reason.id });
+  const reason = h("span", { class: "pdw-reason" });
+  const input = h("input", { type: "checkbox" });
   input.addEventListener("change", () => answer(input.checked));
   const element = h("span", { class: "pdw-control" }, h("label", {}, input, label), reason);
   return {
     element,
-    update({ value, whyNot }) {
+    update({ value, whyNot, lacks }) {
       input.checked = value;
       input.disabled = Boolean(whyNot);
       set(element, { title: whyNot });
-      setText(reason, whyNot ?? "");
+      set(input, { title: whyNot });
+      setText(reason, lacks ? `(need ${lacks})` : "");
     },
   };
 }

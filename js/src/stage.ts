@@ -1,6 +1,6 @@
 // Draws a picture: the grid, the enlarged panel and any other charts.
 import { Chart } from "./chart";
-import { arrange, h, set, setText, whenChanged } from "./dom";
+import { arrange, h, set, setText, uniqueId, whenChanged } from "./dom";
 import { legendEntry } from "./legend";
 import type { Link } from "./link";
 import { PanelView } from "./panel";
@@ -41,15 +41,23 @@ export class Stage {
     this.pane = h("div", { class: "pdw-focus" }, focusControls, this.focus.element, this.overTime);
     this.body = h("div", { class: "pdw-body" }, this.pane, this.cells);
     this.curves = h("div", { class: "pdw-curves", hidden: true }, this.label, this.body);
-    this.element = h("div", { class: "pdw-stage" }, this.inks, this.legend, this.curves, this.others);
+    this.element = h(
+      "div",
+      { id: uniqueId(), class: "pdw-stage" },
+      this.inks,
+      this.legend,
+      this.curves,
+      this.others,
+    );
   }
 
   async draw(picture: Picture, isStale: () => boolean): Promise<void> {
     const { grid, config, inks } = picture;
+    const { id } = this.element;
     const rules = Object.entries(inks).flatMap(([name, colour]) =>
-      ["fill", "stroke"].map((paint) => `.pdw [${paint}="${colour}"] { ${paint}: var(--pdw-${name}); }`),
+      ["fill", "stroke"].map((paint) => `#${id} [${paint}="${colour}"] { ${paint}: var(--pdw-${name}); }`),
     );
-    setText(this.inks, [...rules, `.pdw-stage { font-family: ${config.font}; }`].join("\n"));
+    setText(this.inks, [...rules, `#${id} { font-family: ${config.font}; }`].join("\n"));
     this.showLegend(grid?.legend ?? []);
     set(this.curves, { hidden: !grid });
     for (const gone of this.panels.splice(grid?.panels.length ?? 0)) gone.close();

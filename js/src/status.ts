@@ -9,8 +9,17 @@ export class Status {
   private readonly cancel = button("Cancel", () => this.link.send({ type: "cancel" }), { hidden: true });
   private readonly resume = button("Resume", () => this.link.send({ type: "resume" }), { hidden: true });
   private readonly list = h("div", { "aria-live": "polite" });
+  private readonly hint = h("span", { class: "pdw-hint" });
   readonly error = h("p", { class: "pdw-error", role: "alert", hidden: true });
-  readonly line = h("div", { class: "pdw-status" }, this.words, this.bar, this.cancel, this.resume);
+  readonly line = h(
+    "div",
+    { class: "pdw-status" },
+    this.words,
+    this.bar,
+    this.cancel,
+    this.resume,
+    this.hint,
+  );
   readonly notes: HTMLElement;
 
   constructor(
@@ -20,21 +29,18 @@ export class Status {
     this.notes = h("div", { class: "pdw-notes" }, this.list, controls);
   }
 
-  update({ busy, progress, stopped, error, notes }: Frame, unanswered: boolean): void {
+  update({ busy, progress, stopped, error, notes, hint }: Frame, unanswered: boolean): void {
     const working = progress ? `${progress[0]}: ${progress[1]} of ${progress[2]}` : "Computing…";
     const state = stopped ? (busy ? "Stopping…" : "Stopped.") : busy ? working : "";
     setText(this.words, unanswered ? "Waiting for the kernel…" : state);
     this.line.classList.toggle("pdw-active", Boolean(this.words.textContent));
+    setText(this.hint, hint);
     set(this.bar, { hidden: !progress, value: progress?.[1], max: progress?.[2] });
     this.cancel.hidden = !busy || stopped;
     this.resume.hidden = busy || !stopped;
-    this.fail(error);
-    this.show(notes);
-  }
-
-  fail(error: string | null): void {
     setText(this.error, error ?? "");
     this.error.hidden = !error;
+    this.show(notes);
   }
 
   private readonly show = whenChanged((notes: string[]) =>

@@ -18,6 +18,7 @@ export interface Frame {
   stopped: boolean;
   error: string | null;
   notes: string[];
+  hint: string;
   caption: string | null;
   code: string;
   formats: Record<string, string>;
@@ -28,7 +29,7 @@ export type Place = "main" | "draw" | "more" | "focus" | "pair" | "notes";
 export type Option = { text: string; whyNot: string | null };
 export type Track = { min: number; max: number; step: number };
 export type Control = { label: string; place: Place } & (
-  | { kind: "toggle"; value: boolean; whyNot?: string | null }
+  | { kind: "toggle"; value: boolean; whyNot?: string; lacks?: string }
   | { kind: "button" }
   | ({ kind: "number"; value: number; bare?: boolean } & Track)
   | ({ kind: "slider"; value: number; text: string } & Track)

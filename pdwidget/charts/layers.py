@@ -162,9 +162,7 @@ class Layers:
         ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=self._tooltip())
         if "groups" in look.parts:
             numbered = points.transform_filter("isValid(datum.group)")
-            yield numbered.mark_text(**at, dy=-size).encode(
-                **x, y=self.y("estimate"), text="group:Q"
-            )
+            yield numbered.mark_text(**at, dy=-size).encode(**x, y=self.y("estimate"), text="group:Q")
 
     def _annotations(self) -> Iterator[Any]:
         size = self.theme.font_size

@@ -16,6 +16,7 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
 OBSERVED = "Observed"
+TINT = 0.55  # the share of its curve's colour in an ICE line
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,9 +135,9 @@ def ice_of(
     if not carriers:
         return None
     values, rows = pooled_ice(panel)
-    if len(carriers) == 1:
-        # With nothing to tell apart, colour is left to the mean and its ribbon.
-        carriers = [(replace(style, colour=theme.faint), count) for style, count in carriers]
+    # Full colour is left to the means, or lines that coincide would rival them. One set needs none.
+    tint = TINT if len(carriers) > 1 else 0
+    carriers = [(replace(own, colour=_mixed(own.colour, theme.faint, tint)), n) for own, n in carriers]
     series = [style for style, count in carriers for _ in range(count)]
     faint = float(np.clip(2 / np.sqrt(max(len(rows), 1)), 0.02, 0.5))
     brushed = any(subset.brushed for subset, _ in marked.values())
@@ -155,6 +156,11 @@ def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:
     carriers = [line for line in panel.lines if line.ice is not None]
     rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
     return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)  # type: ignore[misc]
+
+
+def _mixed(colour: str, other: str, share: float) -> str:
+    channels = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
+    return "#" + bytes(round(share * one + (1 - share) * two) for one, two in channels).hex()
 
 
 def _with_gap(places: Any, axis: Axis) -> Any:

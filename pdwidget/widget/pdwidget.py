@@ -31,10 +31,19 @@ from pdwidget.widget.sources import same, source_of
 from pdwidget.widget.still import is_unattended
 from pdwidget.widget.view import DEFAULTS, State, View, grouped
 
-# One trait for each field of Settings and View, which check the values.
-_Traits: Any = type(
-    "_Traits", (AnyWidget,), {name: traitlets.Any(value, allow_none=True) for name, value in DEFAULTS.items()}
-)
+
+class _Setting(traitlets.Any):
+    """Checked as it is set. Under `hold_trait_notifications`, a cross-validator would keep a bad value."""
+
+    def validate(self, widget: "PDWidget", value: Any) -> Any:
+        if session := widget._presenter.session:
+            grouped({str(self.name): value})
+            session.source.check(str(self.name), value)
+        return value
+
+
+# One trait for each field of Settings and View.
+_Traits: Any = type("_Traits", (AnyWidget,), {name: _Setting(value) for name, value in DEFAULTS.items()})
 
 
 class PDWidget(_Traits):
@@ -78,6 +87,8 @@ class PDWidget(_Traits):
 
         super().__init__(_library=library.reference(), **values)
         self.on_msg(type(self)._receive)
+        # Past traitlets, which would compare the table with None.
+        self._trait_values["selection"] = source.rows(())
         self._presenter.session = Session(source, state, self._presenter.refresh)
         self._presenter.session.request(state)
 
@@ -172,18 +183,6 @@ class PDWidget(_Traits):
         # A user's observer may ask before ours has run.
         self._request()
         return replace(self._session.scene(), screen_width=self._presenter.width)
-
-    @traitlets.default("selection")
-    def _no_rows(self) -> Any:
-        return self._session.source.rows(())
-
-    @traitlets.validate(*DEFAULTS)
-    def _checked(self, proposal: Any) -> Any:
-        name, value = proposal["trait"].name, proposal["value"]
-        if session := self._presenter.session:
-            grouped({name: value})
-            session.source.check(name, value)
-        return value
 
     @traitlets.observe(*DEFAULTS, "_brushed")
     def _changed(self, change: Any) -> None:

@@ -4,6 +4,22 @@ from typing import Any
 
 from pdwidget.explainer.settings import Settings
 from pdwidget.widget.scenes import CurvesScene, ImportanceScene, InteractionsScene, Scene
+from pdwidget.widget.view import State
+
+
+def hint(scene: Scene | None, state: State) -> str:
+    """The gestures that no control shows, and that have not been used."""
+    if isinstance(scene, ImportanceScene):
+        return "Click a bar to open its feature."
+    if isinstance(scene, InteractionsScene):
+        return "" if scene.surface else "Click a pair to open its surface."
+    if scene is None:
+        return ""
+    unused = {
+        "Click a panel to enlarge it.": state.view.focus is None,
+        "Drag across ICE lines to select their rows.": state.settings.ice and not state.brushed,
+    }
+    return " ".join(words for words, applies in unused.items() if applies)
 
 
 def picked(scene: Scene | None, settings: Settings, what: str, at: int) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from pdwidget.charts.theme import THEMES
 from pdwidget.results.files import FORMATS
 from pdwidget.widget import code, wire
 from pdwidget.widget.controls import Control
+from pdwidget.widget.picks import hint
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.scenes import CurvesScene, Scene
 from pdwidget.widget.session import Outlook, Session
@@ -106,6 +107,7 @@ class Presenter:
             "stopped": outlook.stopped,
             "error": sentence(outlook.error) if outlook.error else self.complaint,
             "notes": [*outlook.warnings, *(scene.notes if scene else ())],
+            "hint": hint(self.shown, outlook.wanted),
             "caption": scene and scene.curves.caption,
             "code": code.call(session.source, outlook.wanted),
             "formats": FORMATS,

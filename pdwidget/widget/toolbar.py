@@ -63,7 +63,9 @@ class _Toolbar:
         if facts or self.source.defaults["bands"]:
             bands = toggle("Bands", settings.bands, lambda on: {"bands": on or None})
             # Python may have turned them on in vain, and then the toggle must be able to turn them off.
-            yield bands.but(whyNot=facts.why_no_bands) if facts and not settings.bands else bands
+            if facts and facts.why_no_bands and not settings.bands:
+                bands = bands.but(whyNot=facts.why_no_bands, lacks="refit=" if facts.has_y else "y")
+            yield bands
         if facts and settings.bands:
             levels = [
                 (level, f"{100 * level:g}%") for level in sorted({0.8, 0.9, 0.95, 0.99, settings.level})
@@ -141,7 +143,8 @@ class _Toolbar:
 
     def _question(self, facts: Facts) -> Controls:
         settings, scale = self.settings, self._scale(facts)
-        if len(facts.scales) > 1 or scale.name not in facts.scales:
+        # A regression's raw score is its prediction, so those two are no choice.
+        if scale.name != facts.scales[0] or facts.scales not in ([scale.name], ["response", "score"]):
             yield select(
                 "Scale", [(name, SCALES[name].menu_name) for name in facts.scales], scale.name, _sets("scale")
             )

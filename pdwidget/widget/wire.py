@@ -64,7 +64,9 @@ def _grid(scene: CurvesScene, width: float, buffer: Buffer) -> dict[str, Any]:
         "pending": scene.figure.pending,
         "legend": [asdict(each) for each in series] if len(series) > 1 else [],
     }
-    return {"grid": grid, "plots": [_plot("over_time", layout.over_time, buffer)] if layout.over_time else []}
+    plots = [_plot("over_time", layout.over_time, buffer)] if layout.over_time else []
+    # On a dark page the accent is lighter, which only a curve that stands alone can afford.
+    return {"grid": grid, "plots": plots, "inks": INKS | ({} if grid["legend"] else {"accent": THEME.accent})}
 
 
 def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:

@@ -5,9 +5,15 @@ import json
 from textwrap import dedent
 
 import nbformat
+import pandas as pd
 
 from tests.ui.screen import Screen
 
+IMPORTS = """
+import numpy as np
+from pdwidget import Curves, Explainer, PDWidget
+from tests.widget import models
+"""
 PANEL = "jupyterapp.shell.currentWidget"
 KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
@@ -33,7 +39,7 @@ def write(path, *cells):
 
 class Notebook:
     def __init__(self, page, server, name, app="lab"):
-        self.page, self.path = page, server.folder / name
+        self.page, self.server, self.path = page, server, server.folder / name
         if not self.path.exists():
             write(self.path, "")
         place = f"lab/workspaces/{self.path.stem}/tree" if app == "lab" else "notebooks"
@@ -60,6 +66,13 @@ class Notebook:
         dumped = f"__import__('json').dumps(({expression}), default=lambda array: array.tolist())"
         return json.loads(ast.literal_eval(self.execute("", it=dumped)["it"]["data"]["text/plain"]))
 
+    def table(self, expression):
+        return pd.DataFrame(self.value(f"({expression}).to_dict('list')"))
+
+    def curves(self, settings=""):
+        """What an explainer of its own makes of the widget's `data`."""
+        return self.table(f"Explainer(*data).curves({settings}).to_frame()")
+
     def run(self, source, cell=0):
         complaints = self.page.evaluate(RUN_CELL, [cell, dedent(source).strip()])
         assert not complaints, complaints
@@ -71,6 +84,11 @@ class Notebook:
         """Runs `w = call` in a cell, and waits for its picture."""
         self.run(f"w = {call}\nw", cell)
         return self.screen(cell).ready()
+
+    def explain(self, data, settings=""):
+        """Shows a widget of `data`, an expression for the model, X and y."""
+        self.execute(f"data = {data}")
+        return self.show(f"PDWidget(*data, {settings})")
 
     def command(self, name, **arguments):
         self.page.evaluate(
@@ -85,6 +103,17 @@ class Notebook:
     def save(self):
         self.page.evaluate(f"async () => {{ await {PANEL}.context.save(); }}")
         return nbformat.read(self.path, as_version=4)
+
+    def clear(self):
+        """Closes every widget, and leaves one empty cell."""
+        self.execute("""
+            import gc
+            for w in [each for each in gc.get_objects() if type(each) is PDWidget]:
+                w.close()
+        """)
+        self.command("notebook:select-all")
+        self.command("notebook:delete-cell")
+        self.page.locator(".jp-Notebook .pdw").first.wait_for(state="detached")
 
     def shut_down(self):
         self.page.evaluate(f"async () => {{ await {PANEL}.sessionContext.shutdown(); }}")

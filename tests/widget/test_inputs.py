@@ -49,7 +49,9 @@ def test_each_kind_of_column_is_drawn_enlarged_brushed_and_paired(opened, kind):
     X = pd.DataFrame({"x": COLUMNS[kind], "other": ROWS % 11 / 10})
 
     def model(rows):
-        return rows["x"].astype(str).map(lambda text: sum(str(text).encode()) % 7).to_numpy(float) * rows.other
+        return (
+            rows["x"].astype(str).map(lambda text: sum(str(text).encode()) % 7).to_numpy(float) * rows.other
+        )
 
     w, peer = opened(model, X, model(X), ice=True, focus="x", log_x=True)
     assert_drawn(w, peer)
@@ -95,7 +97,9 @@ def test_any_unit_of_the_target_gets_a_usable_range(opened, unit):
 
 
 def test_columns_with_no_curve_are_not_offered_and_explained_when_asked_for(opened):
-    X = pd.DataFrame({"x": ROWS, "z": ROWS % 5, "same": 1, "empty": np.nan, "id": [f"n{row}" for row in ROWS]})
+    X = pd.DataFrame(
+        {"x": ROWS, "z": ROWS % 5, "same": 1, "empty": np.nan, "id": [f"n{row}" for row in ROWS]}
+    )
     w, peer = opened(lambda rows: rows.x * 1.0, X)
     assert [option["text"] for option in peer.controls["Pick features"]["options"]] == ["x", "z"]
     w.features = "same"

@@ -1,6 +1,7 @@
 """Work off the main thread: partial results, cancelling, errors and the last word."""
 
 import os
+import time
 
 import joblib
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from pdwidget import Explainer
-from pdwidget.widget import presenter
+from pdwidget.widget import presenter, session
 from tests.widget import models
 from tests.widget.peer import decoded, until
 
@@ -59,10 +60,21 @@ def test_refits_show_progress_and_cancel_turns_the_bands_off(opened, box):
     assert box.refits < 20
 
 
+def test_cancelled_refits_leave_no_warning_in_the_notebook(opened, box, recwarn):
+    w, peer = opened(box, box.X, box.y, refit=box.refit, n_jobs=2, nvars=1, bands=True, refits=20)
+    until(box.reached.is_set)
+    w.bands = None
+    time.sleep(session.QUICK)
+    box.gate.set()
+    assert peer.frame["error"] is None
+    assert [str(warning.message) for warning in recwarn] == []
+
+
 def test_a_new_scale_horizon_level_or_count_needs_no_refits(opened):
     model, X, y = models.pbc()
     calls = []
     w, _ = opened(model, X, y, refit=lambda X, y: calls.append(1) or model, bands=True, refits=3, nvars=2)
+    assert w.curves.band.refits == 3
     for name, value in {"scale": "rmst", "time": 400, "level": 0.8, "nvars": 4}.items():
         setattr(w, name, value)
         assert w.to_frame()["lower"].notna().all()
@@ -94,8 +106,8 @@ def test_the_last_position_wins_and_messages_are_paced(opened):
     assert peer.panels
     sent, send_state = [], w.send_state
     w.send_state = lambda names: (sent.append(w._presenter._sent_at), send_state(names))
-    for time in range(500, 3500, 3):
-        peer.tell("control", label="Horizon", value=time, dragging=True)
+    for horizon in range(500, 3500, 3):
+        peer.tell("control", label="Horizon", value=horizon, dragging=True)
     assert "time 3497 " in peer.picture["grid"]["label"]
     assert np.diff(sent).min(initial=1) >= presenter.PACE
 

@@ -1,0 +1,93 @@
+"""The Export menu gives what is on screen."""
+
+import io
+import json
+import struct
+
+import altair as alt
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from tests.ui.reading import Reading
+
+INK = """canvas => {
+    const {width, height} = canvas, {left, top} = canvas.getBoundingClientRect();
+    const {data} = canvas.getContext("2d").getImageData(0, 0, width, height), inked = [];
+    for (let at = 0; at < width * height; at++)
+        if (data[4 * at + 3]) inked.push([left + (at % width) + 0.5, top + Math.floor(at / width) + 0.5]);
+    return inked;
+}"""
+
+
+def along(line):
+    """Places a quarter of a pixel apart."""
+    lengths = np.append(0, np.cumsum(np.hypot(*np.diff(line, axis=0).T)))
+    steps = np.arange(0, lengths[-1], 0.25)
+    return np.column_stack([np.interp(steps, lengths, own) for own in line.T])
+
+
+@pytest.mark.parametrize("settings", ["features='size'", "features='count', center=True, y_range=(-20, 20)"])
+def test_live_ice_lines_lie_where_the_exported_ones_do(lab, new_page, settings):
+    from scipy.spatial import KDTree
+
+    screen = lab.explain("models.untidy()", settings).tick("ICE lines").enter("Line count", 4)
+    page = new_page()
+    page.set_content(screen.press("Export").download("SVG").decode())
+    exported, live = Reading(page.locator("svg")), Reading(screen.panels.first)
+    assert exported.y.values == live.y.values
+    assert len(exported.lines) == 4 + 1
+
+    moved = [
+        np.column_stack([live.x.pixel(exported.x.value(x)), live.y.pixel(exported.y.value(y))])
+        for x, y in (line.T for line in exported.lines[:-1])
+    ]
+    wanted = np.concatenate([along(line) for line in moved])
+    inked = np.array(screen.panels.first.locator("canvas").evaluate(INK))
+    assert KDTree(inked).query(wanted)[0].max() < 2
+    assert KDTree(wanted).query(inked)[0].max() < 2.5
+
+
+def test_every_format_holds_what_is_on_screen(lab, new_page, tmp_path):
+    screen = lab.explain("models.pbc()", "features='bili', ice=True, ice_lines=5, y_range=(0.2, 0.9)")
+    screen.slide("Horizon", 2500).press("Export")
+    table = lab.curves("'bili', time=2500")
+
+    spec = json.loads(screen.download("Vega-Lite"))
+    assert spec == lab.value("w.to_vegalite()")
+    alt.Root.validate(spec)
+    assert json.loads(screen.download("Vega")) == lab.value("w.to_vega()")
+    np.testing.assert_allclose(pd.read_csv(io.BytesIO(screen.download("CSV")))["estimate"], table["estimate"])
+
+    (tmp_path / "figure.html").write_bytes(screen.download("HTML"))
+    page = new_page()
+    page.goto((tmp_path / "figure.html").as_uri())
+    expect(page.get_by_text("2500")).to_be_visible()
+    reading = Reading(page.locator("svg.marks"))
+    reading.y.agrees(reading.lines[-1][:, 1], table["estimate"])
+    assert (len(reading.lines), reading.y.values) == (5 + 1, screen.read("bili").y.values)
+    assert page.refused == page.errors == []
+
+    screen.choose("Theme", "Manuscript").enter("Width (mm)", 127).enter("Resolution (dpi)", 100)
+    assert struct.unpack(">I", screen.download("PNG")[16:20]) == (500,)
+    assert screen.download("PDF").startswith(b"%PDF")
+    assert b"#1f7fc4" not in screen.download("SVG")
+
+
+def test_copied_code_rebuilds_the_view(lab):
+    lab.execute("model, X, y = data = models.pbc()")
+    screen = lab.show("PDWidget(model, X, y, nvars=2)").choose("Scale", "Risk").slide("Horizon", 700)
+
+    def copied(name):
+        screen.press(name)
+        expect(screen.root.get_by_text("Copied")).to_be_visible()
+        return lab.page.evaluate("navigator.clipboard.readText()")
+
+    screen.press("Export")
+    code, settings = copied("Copy code"), lab.value("w.settings")
+    screen = lab.show(code)
+    screen.shows(lab.curves("nvars=2, scale='risk', time=700"))
+    assert lab.value("w.settings") == settings
+    screen.press("Export")
+    assert copied("Copy caption") == lab.value("w.caption")
