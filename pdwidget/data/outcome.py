@@ -60,6 +60,10 @@ class Outcome:
     def numbers(self) -> Floats:
         """Rows by outputs."""
         self._require_complete()
+        if any(dtype.kind in "mM" for dtype in self.frame.dtypes):
+            raise TypeError(
+                "y holds dates or durations. Pass numbers, in the units that the model was fitted on."
+            )
         try:
             return np.asarray(self.frame.to_numpy(float))
         except (TypeError, ValueError) as error:

@@ -197,7 +197,7 @@ def _with_bands(
             reference = _reference(layouts[place], full, estimand, settings)
             stacked = _centred(np.array([own[place] for own in by_refit]), reference)
             widths, usable = half_widths(kind, stacked, len(study.table), settings.level)
-            fewest = int(usable[~np.isnan(full)].min(initial=fewest))
+            fewest = int(usable[~np.isnan(full + widths)].min(initial=fewest))
             any_band |= not np.isnan(widths).all()
             low, high = estimand.query.scale.bounds
             bounds = (low, high) if reference is None else (low - high, high - low)

@@ -93,10 +93,12 @@ def _answer_chunk(route: Route, source: Source, task: tuple[Ints, Floats | None,
 def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:
     if np.isfinite(by_point).all():
         return
-    point = int(np.argwhere(~np.isfinite(by_point))[0, 0])
-    names = rows.source.frame.columns.tolist()
+    spoilt = ~np.isfinite(by_point).reshape(len(by_point), -1).all(axis=1)
+    point, names = int(spoilt.argmax()), rows.source.frame.columns.tolist()
     where = " and ".join(f"{names[at]!r} is {values.iloc[point]}" for at, values in sweep.values.items())
-    raise ValueError(
-        f"The model's prediction is NaN or infinite for some rows when {where}. "
-        "Give a grid that avoids this value, or leave the feature out."
+    remedy = (
+        ", and at every other value tried. Leave out the rows that it cannot predict, such as any with gaps."
+        if spoilt.all() and len(spoilt) > 1
+        else ". Give a grid that avoids this value, or leave the feature out."
     )
+    raise ValueError(f"The model's prediction is NaN or infinite for some rows when {where}{remedy}")

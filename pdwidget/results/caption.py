@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from pdwidget.charts.panel import Panel
 from pdwidget.common.methods import METHODS, TWINS
 
@@ -69,6 +71,12 @@ def _band(curves: "Curves") -> str:
     if band is None:
         return "bands are pointwise intervals" if any(line.lower is not None for line in curves.lines) else ""
     usable = f" (at least {band.fewest} usable at each point)" if band.fewest < band.refits else ""
+    if any(
+        (np.isnan(line.lower) > np.isnan(line.estimate)).any()
+        for line in curves.lines
+        if line.lower is not None
+    ):
+        usable += ", and are left out where too few refits give a value"
     return (
         f"bands are pointwise {100 * band.level:g}% confidence intervals "
         f"from {band.refits} {band.kind} refits{usable}"

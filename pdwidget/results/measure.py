@@ -61,4 +61,4 @@ class Band:
     kind: str
     level: float
     refits: int  # asked for
-    fewest: int  # usable at the point that has the fewest
+    fewest: int  # usable, at the worst of the points that have a band

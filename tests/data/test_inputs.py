@@ -321,6 +321,12 @@ def test_a_prediction_that_is_not_finite(bad):
         points(range(9), lambda X: np.where(X.x == 7, bad, 1.0))
 
 
+def test_rows_that_the_model_cannot_predict_are_not_blamed_on_the_grid():
+    X = pd.DataFrame({"x": [1, 2, 3], "z": [1, np.nan, 3]})
+    with pytest.raises(ValueError, match=r"'x' is 1, and at every other value tried\. Leave out the rows"):
+        Explainer(lambda X: X.x + X.z, X).curves("x")
+
+
 X, y = friedman(40, 5)
 FITTED = Ridge().fit(X, y)
 

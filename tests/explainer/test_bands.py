@@ -168,6 +168,14 @@ def test_a_refit_that_lacks_a_level_is_left_out_there(levels):
     assert (table.upper - table.lower).round(3).gt(0).tolist() == [True, True, False]
 
 
+def test_a_point_that_too_few_refits_give_has_no_band():
+    rows = pd.DataFrame({"kind": np.repeat(["rare", "a", "b"], [1, 99, 100])})
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
+    curves = Explainer(model, rows, y, random_state=1).curves(bands="subsample", refits=4)
+    assert curves.to_frame().lower.isna().tolist() == [False, False, True]
+    assert "4 subsample refits, and are left out where too few refits give a value" in curves.caption
+
+
 def test_a_function_needs_refit():
     with pytest.raises(ValueError, match=r"Pass refit=, a function \(X, y\) -> model"):
         Explainer(LINEAR.predict, X, y).curves(bands=True)

@@ -85,3 +85,16 @@ def test_free_text_is_refitted():
     ex = Explainer(model, rows, y > 1)
     assert_exact(ex, lambda X: model.predict_proba(X)[:, 1], rows, "predict", features=["note"])
     assert ex.curves("note", bands=True, refits=2).to_frame().eval("upper > lower").all()
+
+
+def test_a_native_classifier_keeps_its_labels():
+    labels = np.where(y > 2, "dear", "cheap")
+    model = cb.CatBoost(FEW | {"loss_function": "Logloss"}).fit(X, labels)
+    ex = Explainer(model, X, labels)
+    assert_exact(ex, lambda X: model.predict(X, "Probability")[:, 0], X, "trees", target="cheap")
+    assert ex.curves("size", bands=True, refits=3).to_frame().eval("upper > lower").all()
+
+
+def test_failure_times_stay_raw():
+    model = cb.CatBoostRegressor(loss_function="SurvivalAft", **FEW).fit(X, np.exp(np.c_[y, y + 1] / 3))
+    assert_exact(Explainer(model, X), model.predict, X, "trees")

@@ -88,13 +88,12 @@ def test_a_decision_threshold_leaves_the_probabilities_on_the_fast_route(wrapper
 def test_equals_scikit_learns_brute_force_on_correlated_features():
     tied = X.assign(x1=X.x0 + X.x1 / 20)
     model = en.RandomForestRegressor(**FEW).fit(tied, y)
-    curve = Explainer(model, tied).curves("x0").to_frame()
-    options = {"custom_values": {"x0": curve.value.to_numpy()}}
-    assert_close(
-        curve.estimate, partial_dependence(model, tied, ["x0"], method="brute", **options).average[0]
+    brute, by_node_counts = (
+        partial_dependence(model, tied, ["x0"], method=m) for m in ("brute", "recursion")
     )
-    by_node_counts = partial_dependence(model, tied, ["x0"], method="recursion", **options).average[0]
-    assert np.abs(curve.estimate - by_node_counts).max() > 0.05
+    curve = Explainer(model, tied).curves("x0", grid={"x0": brute.grid_values[0]}).to_frame()
+    assert_close(curve.estimate, brute.average[0])
+    assert np.abs(curve.estimate - by_node_counts.average[0]).max() > 0.05
 
 
 @pytest.mark.parametrize(
@@ -154,6 +153,11 @@ def test_no_probabilities_means_the_score(model, route):
     assert ex.curves().scale == "score"
     with pytest.raises(ValueError, match="CalibratedClassifierCV"):
         ex.curves(scale="prob")
+
+
+def test_margins_of_pairs_are_not_taken_for_those_of_classes():
+    model = SVC(decision_function_shape="ovo").fit(X, LABELS[3])
+    assert_exact(Explainer(model, X), lambda X: model.predict(X) == "mid", X, "predict", target="mid")
 
 
 @pytest.mark.parametrize(

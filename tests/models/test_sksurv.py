@@ -125,6 +125,12 @@ def test_any_form_of_outcome(outcome):
     pd.testing.assert_frame_equal(found, expected)
 
 
+def test_durations_are_refused_because_the_model_knows_no_unit():
+    outcome = pd.DataFrame({"dead": y["event"], "after": pd.to_timedelta(y["time"], unit="D")})
+    with pytest.raises(TypeError, match="Pass numbers, in the units"):
+        Explainer(CoxPHSurvivalAnalysis().fit(X, y), X, outcome).curves()
+
+
 def test_search_pipeline_levels_and_gaps():
     X, price = untidy(120)
     X["city"] = X.city.fillna("z")

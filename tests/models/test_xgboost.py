@@ -2,6 +2,7 @@ import pickle
 from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
 import xgboost as xgb
 from scipy import sparse
@@ -169,3 +170,29 @@ def test_a_saved_model_has_curves_but_no_parameters_to_refit_with(tmp_path):
     with pytest.raises(ValueError, match=r"read from a file that lacks its parameters\. Pass refit="):
         ex.curves(bands=True)
     assert Explainer(pickle.loads(pickle.dumps(model)), X, y).facts.why_no_bands is None
+
+
+def test_columns_with_names_on_two_levels():
+    nested = NUMBERS.set_axis(pd.MultiIndex.from_tuples([("a", "x"), ("a", "y"), ("b", "x")]), axis=1)
+    model = xgb.XGBRegressor(**FEW).fit(nested, y)
+    assert_exact(Explainer(model, nested.iloc[:, ::-1]), model.predict, nested, "trees")
+
+
+def test_failure_times():
+    rows = xgb.DMatrix(NUMBERS, label_lower_bound=np.exp(y / 3), label_upper_bound=np.exp(y / 3))
+    booster = xgb.train({"objective": "survival:aft"}, rows, 5)
+    assert_exact(Explainer(booster, NUMBERS), lambda X: booster.predict(xgb.DMatrix(X)), NUMBERS, "trees")
+
+
+def test_a_booster_refuses_infinity_as_its_matrix_does():
+    booster = xgb.train({}, xgb.DMatrix(NUMBERS, y), 2)
+    with pytest.raises(ValueError, match="inf"):
+        Explainer(booster, NUMBERS.assign(ratio=NUMBERS.ratio.mask(NUMBERS.index == 77, np.inf))).curves()
+
+
+def test_a_ranker_is_called_and_its_refits_need_a_function():
+    model = xgb.XGBRanker(**FEW).fit(X, THREE, qid=np.arange(len(X)) // 30)
+    ex = Explainer(model, X, THREE)
+    assert_exact(ex, model.predict, X, "predict")
+    with pytest.raises(ValueError, match=r"qid.*Pass refit="):
+        ex.curves(bands=True, refits=2)

@@ -39,7 +39,7 @@ class Booster(Estimator):
     def classes(self) -> list[Any] | None:
         if self.family != "classification":
             return None
-        return list(range(max(2, self.margin_count))) if self.is_native else super().classes
+        return super().classes or (list(range(max(2, self.margin_count))) if self.is_native else None)
 
     def probabilities(self, X: Any) -> Floats | None:
         return self.native_probabilities(X) if self.is_native else super().probabilities(X)

@@ -93,7 +93,7 @@ class Estimator:
     def classes(self) -> list[Any] | None:
         """None for a model of several labels at once, or one that does not name its classes."""
         classes = getattr(self.estimator, "classes_", None)
-        if classes is None or np.ndim(classes[0]):
+        if classes is None or not len(classes) or np.ndim(classes[0]):
             return None
         return list(np.asarray(classes).tolist())
 

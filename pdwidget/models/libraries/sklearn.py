@@ -38,6 +38,8 @@ def adapt(estimator: Any) -> Estimator:
     in_linear_module = type(estimator).__module__.startswith("sklearn.linear_model")
     if in_linear_module or name in ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis"):
         return LinearModel(estimator)
+    if getattr(estimator, "decision_function_shape", None) == "ovo":
+        return Pairwise(estimator)
     return Perceptron(estimator) if stem == "MLP" else Estimator(estimator)
 
 
@@ -218,6 +220,14 @@ class LinearModel(Estimator):
         if not hasattr(self.estimator, "coef_"):
             return None
         return Linear(np.atleast_2d(self.estimator.coef_).T, np.ravel(self.estimator.intercept_), self.link)
+
+
+class Pairwise(Estimator):
+    """Its margins are one per pair of classes. With three classes, they would pass for one per class."""
+
+    @property
+    def has_margins(self) -> bool:
+        return len(self.estimator.classes_) == 2
 
 
 class Perceptron(Estimator):

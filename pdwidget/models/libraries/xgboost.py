@@ -89,6 +89,10 @@ class XGBoost(Booster):
     def column_count(self) -> int | None:
         return int(self._booster.num_features())
 
+    @staticmethod
+    def spelling(name: Hashable) -> str:
+        return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
+
     @property
     def link(self) -> Link:
         link = _LINKS.get(self._objective, IDENTITY)
