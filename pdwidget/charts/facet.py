@@ -9,9 +9,9 @@ import numpy as np
 
 from pdwidget.charts.axes import DAY, date_format, tick_format
 from pdwidget.charts.drawing import Drawing
-from pdwidget.charts.layers import Layers
+from pdwidget.charts.layers import GAP_ROOM, Layers
 from pdwidget.charts.legend import line_guide, series_of
-from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, wrapped, y_title
+from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, title, wrapped
 from pdwidget.charts.theme import Theme
 
 YEAR = 365.2425 * DAY
@@ -26,7 +26,9 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
 
     rows: list[dict[str, Any]] = []
     names = distinct([each.panel.axis.title for each in drawings])
-    panel_width = round(min(each.width for each in drawings), 1)
+    axes = look.y.extent * (columns if free_y else 1) + 3.5 * theme.font_size + SPACING * (columns - 1)
+    gap = GAP_ROOM * theme.font_size * ("gap" in parts)
+    panel_width = round(max((width - axes) / columns - gap, 40), 1)
     headings = _headings(names, panel_width, theme)
     for at, (drawing, name) in enumerate(zip(drawings, names, strict=True)):
         shared = {"feature": name, "heading": headings[at], "panel": at}
@@ -55,15 +57,20 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     height = np.ceil(len(drawings) / columns) * (first.height + 3 * theme.font_size)
     header = {"labelOrient": "bottom", "labelFontSize": theme.font_size + 1, "labelPadding": 3}
     header |= {"labelExpr": "split(datum.value, '\\n')", "labelBaseline": "top"}
+    # The y title is the facet's own, so that the chart's title is left for the user.
+    header |= {"titleOrient": "left", "titlePadding": 6}
     chart = alt.FacetChart(
         data=alt.NamedData("curves"),
         facet=alt.Facet(
-            field="heading", type="nominal", sort={"field": "panel", "op": "min"}, title=None, header=header
+            field="heading",
+            type="nominal",
+            sort={"field": "panel", "op": "min"},
+            title=title(wrapped(label, height, theme)),
+            header=header,
         ),
         spec=alt.LayerChart(layer=layers, width=panel_width, height=first.height),
         columns=columns,
         spacing=SPACING,
-        title=y_title(label, height, theme),
         resolve={"scale": {"x": "independent", "y": "independent" if free_y else "shared"}},
     )
     fields = dict.fromkeys(field for row in rows for field in row)
@@ -84,6 +91,9 @@ def _headings(names: Sequence[str], width: float, theme: Theme) -> list[str]:
 def _x_labels(drawings: Sequence[Drawing]) -> str:
     """Panels share one axis definition, so a year's lack of a separator, and a date, go by the tick."""
     labels = "abs(datum.value) < 10000 ? replace(datum.label, ',', '') : datum.label"
+    whole = [at for at, drawing in enumerate(drawings) if drawing.look.x.kind == "integer"]
+    if whole:
+        labels = f"indexof({whole}, parent.min_panel_by_heading) >= 0 && datum.value % 1 ? '' : ({labels})"
     for at, drawing in enumerate(drawings):
         if drawing.look.x.kind == "date":
             # A calendar year starts up to a day and a half from the start of a mean year.

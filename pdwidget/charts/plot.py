@@ -16,6 +16,11 @@ Table = dict[str, Any]  # equally long columns: arrays of numbers, or lists
 SPACING = 14
 
 _NOT_IN_XML = re.compile("[\x00-\x1f\ufffe\uffff\ud800-\udfff]")
+# Vega looks text up in plain JavaScript objects, where these words are always found, and draws nothing.
+_RESERVED = re.compile(
+    r"if|constructor|to(Locale)?String|valueOf|hasOwnProperty|isPrototypeOf|propertyIsEnumerable"
+    r"|__(proto|(define|lookup)[GS]etter)__"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,8 +35,9 @@ class Plot:
 
 
 def joined(plots: Sequence[Plot], across: bool, spacing: float = SPACING, **properties: Any) -> Plot:
-    concat: Any = alt.HConcatChart if across else alt.VConcatChart
-    chart = concat(alt.Undefined, [plot.chart for plot in plots], spacing=spacing, **properties)
+    chart = (alt.HConcatChart if across else alt.VConcatChart)(spacing=spacing, **properties)
+    # Given to the constructor, every panel would be copied again at each level of nesting.
+    chart["hconcat" if across else "vconcat"] = [plot.chart for plot in plots]
     return Plot(chart, {name: table for plot in plots for name, table in plot.tables.items()})
 
 
@@ -65,7 +71,7 @@ def stacked(tables: Sequence[Table]) -> Table:
 
 def drawable(text: str) -> str:
     """A control character would make an SVG file unreadable."""
-    return _NOT_IN_XML.sub(" ", text)
+    return f"{text}\xa0" if _RESERVED.fullmatch(text) else _NOT_IN_XML.sub(" ", text)
 
 
 def distinct(texts: Sequence[str]) -> list[str]:

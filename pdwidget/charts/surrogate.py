@@ -17,4 +17,5 @@ def surrogate_chart(
     }
     # A panel of many levels is wide, and would leave holes among the others.
     panels = tuple(sorted(panels, key=lambda panel: panel.axis.kind == "categorical"))
-    return Figure(panels, label, columns=columns, styles=styles).chart("both", theme, width)
+    # On a shared axis, a weak feature's term and curve would be one flat line.
+    return Figure(panels, label, columns=columns, share_y=False, styles=styles).chart("both", theme, width)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from pdwidget.results import files
+from pdwidget.results import files, pictures
 
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
@@ -29,7 +29,7 @@ class Result(ABC):
 
     def to_vega(self, **options: Any) -> dict[str, Any]:
         """A Vega spec that holds its data. Takes the options of `chart()`."""
-        return files.vega(self.to_vegalite(**options))
+        return pictures.vega(self.to_vegalite(**options))
 
     def save(
         self,

@@ -16,8 +16,6 @@ from pdwidget.results.measure import Band, Measure
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
 
-__all__ = ["Band", "Curves", "Measure"]
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves(Result):
@@ -126,6 +124,8 @@ class Curves(Result):
         """
         from pdwidget.charts.figure import Figure
 
+        if width and len(self.panels) == 1:
+            columns = columns or 1  # the panel then takes all the width
         figure = Figure(self.panels, self.label, self.by, columns=columns, share_y=share_y, y_range=y_range)
         return figure.chart(which, theme, width)
 

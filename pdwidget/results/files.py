@@ -3,20 +3,18 @@
 import json
 import re
 from base64 import b64encode
-from dataclasses import dataclass
 from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pdwidget.common.errors import check_number, listing
+from pdwidget.results.pictures import PIXELS_PER, Spec, svg, vega
 from pdwidget.results.spreadsheet import to_csv
 
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
     from pdwidget.results.base import Result
-
-Spec = dict[str, Any]
 
 FORMATS = {
     ".svg": "SVG",
@@ -27,9 +25,8 @@ FORMATS = {
     ".vg.json": "Vega",
     ".csv": "CSV",
 }
-PIXELS_PER = {"px": 1.0, "pt": 96 / 72, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96.0}
 NARROWEST, WIDEST = 150, 10_000
-MOST_PNG_PIXELS = 200_000_000
+SLACK = 0.03  # the share by which a picture, and so its text, is scaled rather than laid out again
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -41,42 +38,16 @@ PAGE = """<!doctype html>
 """
 
 
-@dataclass(frozen=True)
-class Svg:
-    text: str
-
-    @property
-    def size(self) -> tuple[float, float]:
-        box = re.search(r'viewBox="0 0 ([\d.]+) ([\d.]+)"', self.text)
-        assert box, "Vega gives every picture a view box"
-        return float(box[1]), float(box[2])
-
-    def sized(self, width: float) -> "Svg":
-        size = f'width="{width:.4f}" height="{width * self.size[1] / self.size[0]:.4f}"'
-        return Svg(re.sub(r'width="[\d.]+" height="[\d.]+"', size, self.text, count=1))
-
-
 def vegalite(chart: "Chart") -> Spec:
-    # Validation walks every data row, and a user's data transformer must not rewrite the spec.
-    return chart.to_dict(validate=False, context={"pre_transform": False})
-
-
-def vega(spec: Spec) -> Spec:
-    import vl_convert
-
-    return vl_convert.vegalite_to_vega(spec)
-
-
-def svg(spec: Spec) -> Svg:
-    import vl_convert
-
-    return Svg(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+    # Altair would walk every data row, and a user's data transformer must not rewrite the spec.
+    spec = chart.to_dict(validate=False, ignore=["datasets"], context={"pre_transform": False})
+    return spec | {"datasets": chart.datasets}
 
 
 def picture_bundle(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
     """A notebook's output, at twice the size it is shown, for dense screens."""
     drawn = svg(spec)
-    png = _png(drawn, drawn.size[0], 192)
+    png = drawn.png(drawn.size[0], 192)
     return {"image/png": b64encode(png).decode()}, {"image/png": {"width": round(drawn.size[0])}}
 
 
@@ -118,13 +89,15 @@ def contents(
         return json.dumps(vega(spec) if ending == ".vg.json" else spec, allow_nan=False).encode()
 
     drawn = svg(spec)
-    if pixels and abs(excess := drawn.size[0] - pixels) > 0.01 * pixels:
+    if pixels and abs(excess := drawn.size[0] - pixels) > SLACK * pixels:
         # Labels have a width only once drawn. A second layout allows for it, so little is left to scale.
         drawn = svg(result.to_vegalite(width=max(pixels - excess, pixels / 2), **options))
+        # A chart with few cells or panels stops growing, and scaling it up would enlarge its text.
+        drawn = drawn.padded(pixels)
     pixels = pixels or drawn.size[0]
     if ending == ".svg":
-        return drawn.sized(pixels).text.encode()
-    return _png(drawn, pixels, resolution) if ending == ".png" else _pdf(drawn, pixels)
+        return drawn.scaled(pixels).encode()
+    return drawn.png(pixels, resolution) if ending == ".png" else drawn.pdf(pixels)
 
 
 def width_in_pixels(width: float | str | None) -> float | None:
@@ -144,25 +117,6 @@ def width_in_pixels(width: float | str | None) -> float | None:
             'For print, give a unit, as in "85mm" or "6.5in".'
         )
     return pixels
-
-
-def _png(drawn: Svg, pixels: float, resolution: float) -> bytes:
-    import vl_convert
-
-    dots = round(pixels / 96 * resolution)
-    if dots**2 * drawn.size[1] / drawn.size[0] > MOST_PNG_PIXELS:
-        raise ValueError(
-            f"resolution: this PNG would pass the limit of {MOST_PNG_PIXELS:,} pixels. "
-            "Lower it, draw fewer panels, or save a PDF."
-        )
-    # The converter takes a unit as a point, and rounds the size down.
-    return vl_convert.svg_to_png(drawn.sized((dots + 0.25) * 72 / resolution).text, ppi=resolution)
-
-
-def _pdf(drawn: Svg, pixels: float) -> bytes:
-    import vl_convert
-
-    return vl_convert.svg_to_pdf(drawn.sized(pixels / PIXELS_PER["pt"]).text)
 
 
 def _page(spec: Spec) -> str:

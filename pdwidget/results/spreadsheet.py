@@ -10,8 +10,9 @@ from typing import Any
 
 import pandas as pd
 
+# A negative number is no formula.
 # Text that already starts with apostrophes gets one more, so that removing one always restores it.
-_FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r\n])")
+_FORMULA = re.compile(r"(?!-\d+(\.\d+)?\Z)'*(\s*[=+\-@]|[\t\r\n])")
 
 
 def to_csv(table: pd.DataFrame) -> bytes:

@@ -19,7 +19,7 @@ from pdwidget.common.parallel import active_backend
 from pdwidget.explainer.api import OPTIONS, Explainer
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings, takes_keywords
-from pdwidget.results import files
+from pdwidget.results import files, pictures
 from pdwidget.results.curves import Curves
 from pdwidget.widget import code, library
 from pdwidget.widget.picks import picked
@@ -123,7 +123,7 @@ class PDWidget(_Traits):
         return files.vegalite(self.chart(**options))
 
     def to_vega(self, **options: Any) -> dict[str, Any]:
-        return files.vega(self.to_vegalite(**options))
+        return pictures.vega(self.to_vegalite(**options))
 
     def to_frame(self) -> pd.DataFrame:
         """The numbers of the present view."""

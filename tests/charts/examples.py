@@ -7,9 +7,10 @@ from pdwidget import Explainer
 from pdwidget.charts.panel import Axis, Line, Panel
 from pdwidget.common.methods import MISSING
 from pdwidget.effects.merging import merge_path
-from pdwidget.results.curves import Band, Curves, Measure
+from pdwidget.results.curves import Curves
 from pdwidget.results.importance import Importance
 from pdwidget.results.interactions import Interactions
+from pdwidget.results.measure import Band, Measure
 from pdwidget.results.merge import LevelMerge
 from pdwidget.results.surface import Surface
 
@@ -23,6 +24,7 @@ AWKWARD = [
     "'=2",
     "年齢",
     "constructor",
+    "if",
     "datum.x",
     "NA",
 ]

@@ -1,6 +1,7 @@
 import json
 import re
 from dataclasses import replace
+from xml.etree import ElementTree
 
 import altair as alt
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 import vl_convert
 
 from pdwidget import Explainer
-from pdwidget.results import files
+from pdwidget.results import files, pictures
 from tests.charts import examples
 from tests.charts.rendering import drawn, marks, texts
 
@@ -55,6 +56,24 @@ def test_years_have_no_separator_and_dates_have_their_year(which):
     assert {"1960", "Jan 2020"} <= set(shown)
 
 
+def test_a_facet_of_whole_numbers_has_no_fractions_on_its_axis():
+    shown = texts(examples.curves(over=[YEAR, EDEMA]).to_vegalite(which="continuous", y_range=(-50, 50)))
+    assert "1" in shown
+    assert [text for text in shown if "." in text] == []
+
+
+def test_a_panels_ice_lines_are_clipped_together():
+    def clips(lines):
+        spec = examples.curves(ice=lines, over=[YEAR]).to_vegalite()
+        root = ElementTree.fromstring(pictures.svg(spec).text)
+        clipped = root.findall(".//*[@clip-path]")
+        paths = {path for group in clipped for path in group.iterfind(".//{*}path[@opacity][@stroke]")}
+        return len(clipped), len(paths)
+
+    (few, few_paths), (many, many_paths) = clips(2), clips(30)
+    assert (many - few, many_paths - few_paths) == (0, 28)
+
+
 def test_hidden_levels_are_counted_and_long_names_keep_their_ends():
     names = [f"One storey, built in 1946 or later, style {letter}" for letter in "ABCDEFGHIJKL"]
     shown = texts(examples.curves(over=[examples.categorical("kind", names, hidden=12)]).to_vegalite())
@@ -88,7 +107,9 @@ def test_the_legend_has_each_curves_own_look_once(theme, variants):
 def test_a_figure_with_long_names_keeps_to_its_width(width, which):
     long = replace(YEAR, title="The year in which the respondent first moved to the present address")
     curves = examples.curves(variants=examples.ARMS, over=[long, BILIRUBIN, STAGE, DISTRICT, EDEMA])
-    assert files.svg(curves.to_vegalite(which=which, width=width)).size[0] == pytest.approx(width, rel=0.15)
+    assert pictures.svg(curves.to_vegalite(which=which, width=width)).size[0] == pytest.approx(
+        width, rel=0.15
+    )
 
 
 def test_the_facet_chart_takes_a_style_and_a_layer():

@@ -49,11 +49,11 @@ CASES = {
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_curves_come_back_from_their_frame_and_their_file(name, tmp_path):
+def test_curves_come_back_from_their_file_also_through_pandas(name, tmp_path):
     curves = CASES[name]()
     curves.save(tmp_path / "curves.csv")
-    assert_same(Curves.from_frame(curves.to_frame()), curves)
     assert_same(Curves.from_frame(tmp_path / "curves.csv"), curves)
+    assert_same(Curves.from_frame(pd.read_csv(tmp_path / "curves.csv", keep_default_na=False)), curves)
 
 
 @pytest.mark.parametrize("settings", [{"center": True}, {"by": "city"}, {"method": ["pd", "causal"]}])

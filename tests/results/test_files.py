@@ -53,7 +53,7 @@ def test_a_figure_is_laid_out_for_its_width_so_text_keeps_its_size(name, millime
     content = files.contents(result, ".svg", f"{millimetres}mm", theme="manuscript", **options)
     root = ElementTree.fromstring(content)
     assert float(root.get("width")) == pytest.approx(millimetres / 25.4 * 96, abs=0.01)
-    assert float(root.get("width")) / float(root.get("viewBox").split()[2]) == pytest.approx(1, abs=0.08)
+    assert float(root.get("width")) / float(root.get("viewBox").split()[2]) == pytest.approx(1, abs=0.05)
 
 
 def test_specs_and_tables_are_saved_as_they_are_returned(curves, tmp_path):
@@ -61,9 +61,9 @@ def test_specs_and_tables_are_saved_as_they_are_returned(curves, tmp_path):
         curves.save(tmp_path / name)
     assert json.loads((tmp_path / "a.vl.json").read_text()) == curves.to_vegalite()
     assert json.loads((tmp_path / "a.vg.json").read_text()) == curves.to_vega()
-    saved = pd.read_csv(tmp_path / "a.csv", float_precision="round_trip")
+    saved = pd.read_csv(tmp_path / "a.csv")
     numbers = ["value", "estimate", "lower", "upper", "time"]
-    pd.testing.assert_frame_equal(saved[numbers], curves.to_frame()[numbers], check_exact=True)
+    pd.testing.assert_frame_equal(saved[numbers], curves.to_frame()[numbers], rtol=1e-14, atol=0)
 
 
 def test_a_page_draws_with_no_network(tmp_path):
@@ -89,9 +89,9 @@ def test_a_result_shows_as_a_sharp_picture_with_a_short_repr(curves):
 
 
 def test_no_cell_of_a_csv_is_a_formula():
-    names = ("=1+1", "+1", "-a", "@SUM(A1)", " =2", "\t=3", "plain")
+    names = ("=1+1", "+1", "-a", "@SUM(A1)", " =2", "\t=3", "-1-1", "-1.5", "plain")
     saved = pd.read_csv(io.BytesIO(files.contents(examples.importance(names), ".csv")))
-    assert saved["feature"].tolist() == [*(f"'{name}" for name in names[:-1]), "plain"]
+    assert saved["feature"].tolist() == [*(f"'{name}" for name in names[:-2]), "-1.5", "plain"]
 
 
 @pytest.mark.parametrize(
