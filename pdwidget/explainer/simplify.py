@@ -57,7 +57,7 @@ def merged(
     fits = [fit for fit in done if isinstance(fit, Fit)]
     means = [refit_estimates(study, fit, [grid], Estimand(asked.query))[0][:, 0] for fit in fits]
     return LevelMerge(
-        own.axis, tuple(grid.names), asked.measure, path, PENALTY, np.array(means) if means else None
+        own.axis, tuple(grid.names), asked.measure.label, path, PENALTY, np.array(means) if means else None
     )
 
 

@@ -9,15 +9,15 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.charts.panel import Line, Panel
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.methods import MISSING
-from pdwidget.common.progress import report, warn
+from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
 from pdwidget.data.column import Column
 from pdwidget.effects.merging import merge_path
 from pdwidget.effects.surrogate.fitted import Fitted, Header, design, without_rows
-from pdwidget.effects.surrogate.regression import Regression, regress, require_statsmodels
+from pdwidget.effects.surrogate.regression import Regression, regress, regress_with_signs, require_statsmodels
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
 from pdwidget.explainer.axes import Layout
 from pdwidget.explainer.fidelity import fidelity
@@ -35,13 +35,14 @@ DAY = 86_400_000  # in the milliseconds that dates are held in
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """One feature's term, with the names of its columns and its values along the grid."""
+    """One feature's term, with the names of its columns, and its panel."""
 
     term: Term
     names: list[str]
-    along: Floats
+    panel: Panel
     note: str | None = None
     merge: LevelMerge | None = None
+    direction: str | None = None  # of a monotonic spline
 
 
 def surrogate(
@@ -57,9 +58,10 @@ def surrogate(
     if not columns:
         raise ValueError("features is empty. Name at least one, or pass None for the top six.")
     asked, family = _question(study, target), study.outputs.family
+    label = _label(asked)
     event, y = outcome.survival if family == "survival" else (None, study.response(asked.query.outputs[0]))
 
-    layouts, parts, panels = [whole_layout(study, column) for column in columns], [], []
+    layouts, parts = [whole_layout(study, column) for column in columns], []
     for column, own in zip(columns, layouts, strict=True):
         report("Terms", len(parts), len(columns))
         rows = rows_for(study, own.grid)
@@ -67,36 +69,39 @@ def surrogate(
         ice = log_hazard(ice, asked.query.quantity, study.outputs.better) if family == "survival" else ice
         curve = np.average(ice, axis=0, weights=rows.weights)
         if column in straight:
-            part = _as_it_is(own, curve)
+            parts.append(_as_it_is(own, curve))
         elif column.categorical:
             path = merge_path(ice, rows.weights, MERGE_METHOD)
-            merge = LevelMerge(own.axis, tuple(own.grid.names), asked.measure, path, penalty)
-            part = replace(_levels(own, merge.labels, merge.names, curve), merge=merge)
+            merge = LevelMerge(own.axis, tuple(own.grid.names), label, path, penalty)
+            parts.append(replace(_levels(own, merge.labels, merge.names, curve), merge=merge))
         else:
-            part = _smooth(
-                own, curve, directions.get(column) if isinstance(monotonic, Mapping) else monotonic
-            )
-        parts.append(part)
-        lines = Line(part.along, model="Surrogate's term"), Line(curve, model="Black box")
-        panels.append(Panel(own.axis, lines))
+            direction = directions.get(column) if isinstance(monotonic, Mapping) else monotonic
+            parts.append(_smooth(own, curve, direction))
 
     weights = np.ones(len(y)) if study.weights is None else study.weights
     used, terms = np.flatnonzero(weights > 0), [part.term for part in parts]
-    matrix = design(terms, [column.numbers(used) for column in columns])
-    regression = regress(matrix, family, y[used], None if event is None else event[used], weights[used])
+    regression, left_out = regress_with_signs(
+        design(terms, [column.numbers(used) for column in columns]),
+        np.array([part.direction is not None for part in parts for _ in part.names], dtype=bool),
+        partial(
+            regress,
+            family=family,
+            y=y[used],
+            event=None if event is None else event[used],
+            weights=weights[used],
+        ),
+    )
     header = Header(study.table.names, study.table.form.named)
     fitted = Fitted(header, [without_rows(own.grid) for own in layouts], terms, regression)
-    table = _coefficients(parts, regression)
-    _warn_of_reversals(parts, regression)
     return Surrogate(
         title=_title(study, asked, len(used)),
-        coefficients=table,
+        coefficients=_coefficients(parts, regression),
         statistic="t" if family == "regression" else "z",
         statistics=regression.statistics,
-        notes=_notes(parts, table),
+        notes=_notes(parts, regression, left_out),
         merges={part.merge.feature: part.merge for part in parts if part.merge},
-        panels=tuple(panels),
-        label=_label(asked),
+        panels=tuple(part.panel for part in parts),
+        label=label,
         fitted=fitted,
         compare=partial(fidelity, study, fitted, asked.measure.target),
     )
@@ -135,11 +140,16 @@ def _label(asked: Question) -> str:
     return f"Log {measure.label[0].lower()}{measure.label[1:]}" if is_logged else measure.label
 
 
+def _panel(own: Layout, term: Floats, curve: Floats) -> Panel:
+    return Panel(own.axis, (Line(term, model="Surrogate's term"), Line(curve, model="Black box")))
+
+
 def _smooth(own: Layout, curve: Floats, direction: str | None) -> Part:
     grid, title = own.grid, own.axis.title
     term = SplineTerm.through(grid.numbers, curve, np.asarray(own.axis.counts, dtype=float), direction)
     note = term.direction and f"s({title}) never {'falls' if term.direction == 'up' else 'rises'}."
-    return Part(term, [f"s({title})"], term.design(grid.numbers)[:, 0], note)
+    panel = _panel(own, term.design(grid.numbers)[:, 0], curve)
+    return Part(term, [f"s({title})"], panel, note, direction=term.direction)
 
 
 def _levels(own: Layout, labels: Ints, names: list[str], curve: Floats) -> Part:
@@ -149,7 +159,9 @@ def _levels(own: Layout, labels: Ints, names: list[str], curve: Floats) -> Part:
     note = f"The reference for {title} is {names[labels[0]]}."
     if len(names) == 1:
         note = f"{title} has no term, because its levels merge into one group."
-    return Part(term, [f"{title}: {names[label]}" for label in term.contrasts], along, note)
+    return Part(
+        term, [f"{title}: {names[label]}" for label in term.contrasts], _panel(own, along, curve), note
+    )
 
 
 def _as_it_is(own: Layout, curve: Floats) -> Part:
@@ -162,23 +174,13 @@ def _as_it_is(own: Layout, curve: Floats) -> Part:
     if size > 1:
         along[:size] = np.polynomial.Polynomial.fit(grid.present, curve[:size], 1)(grid.present)
     names = [f"{title} (days)" if grid.column.holds != "numbers" else title]
-    return Part(term, names + [f"{title}: {MISSING}"] * grid.has_gap, along)
+    return Part(term, names + [f"{title}: {MISSING}"] * grid.has_gap, _panel(own, along, curve))
 
 
 def _coefficients(parts: list[Part], regression: Regression) -> pd.DataFrame:
     names = ["(Intercept)"] * (regression.baseline is None) + [name for part in parts for name in part.names]
     table = pd.DataFrame({"term": names, "estimate": regression.estimate, "se": regression.se})
     return table.assign(statistic=table["estimate"] / table["se"], p_value=regression.p_value)
-
-
-def _warn_of_reversals(parts: list[Part], regression: Regression) -> None:
-    owners = [part for part in parts for _ in part.names]
-    for part, slope in zip(owners, regression.slopes, strict=True):
-        if isinstance(part.term, SplineTerm) and part.term.direction and slope < 0:
-            warn(
-                f"monotonic: {part.names[0]} has a negative coefficient, so the surrogate moves against "
-                f"the direction {part.term.direction!r}. Leave that feature out, or those that it is tied to."
-            )
 
 
 def _title(study: Study, asked: Question, rows: int) -> str:
@@ -191,7 +193,7 @@ def _title(study: Study, asked: Question, rows: int) -> str:
     return f"{title}, {rows:,} {'weighted ' * (study.weights is not None)}rows"
 
 
-def _notes(parts: list[Part], table: pd.DataFrame) -> tuple[str, ...]:
+def _notes(parts: list[Part], regression: Regression, left_out: Bools) -> tuple[str, ...]:
     notes = [part.note for part in parts if part.note]
     if any(isinstance(part.term, SplineTerm) for part in parts):
         notes.insert(0, "s(x) is a spline through the black box's curve; a coefficient of 1 keeps its size.")
@@ -199,6 +201,8 @@ def _notes(parts: list[Part], table: pd.DataFrame) -> tuple[str, ...]:
         for name, texts in zip(merge.names, merge.level_texts, strict=True):
             if name != " + ".join(texts):
                 notes.append(f"For {merge.axis.title}, {name!r} is {', '.join(texts)}.")
-    if idle := table["term"][table["estimate"].isna()].tolist():
+    names = np.array([name for part in parts for name in part.names], dtype=object)
+    notes += [f"{name} is left out, because y moves against its direction." for name in names[left_out]]
+    if idle := names[(regression.slopes == 0) & ~left_out].tolist():
         notes.append(f"No coefficient, as constant or a sum of earlier terms: {listing(idle)}.")
     return tuple(notes)

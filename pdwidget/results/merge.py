@@ -13,7 +13,6 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import check_number, not_among
 from pdwidget.common.methods import MISSING
 from pdwidget.results.base import Result
-from pdwidget.results.measure import Measure
 
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
@@ -44,7 +43,7 @@ class LevelMerge(Result):
 
     axis: Axis
     levels: tuple[Any, ...]  # as the user writes them, one for each point of the axis
-    measure: Measure
+    label: str  # of the scale that the means are on
     merges: Path
     penalty: float
     refit_means: Floats | None = None  # (refits, levels)
@@ -104,7 +103,7 @@ class LevelMerge(Result):
 
     @property
     def path(self) -> pd.DataFrame:
-        """One row per step: the two groups that it joins, the log-likelihood, the GIC and whether it is chosen."""
+        """A row per step: the groups that it joins, its log-likelihood and GIC, and whether it is chosen."""
         texts = [str(self.axis.levels[i]) for i in self.merges.order]
         joined_at, steps = self.merges.joined_at, np.arange(len(texts))
         sides: list[tuple[str | None, str | None]] = [(None, None)]
@@ -165,9 +164,7 @@ class LevelMerge(Result):
 
         losses = self.merges.loglik[0] - self.merges.loglik
         table = self.to_frame().assign(label=self.labels[self.merges.order])
-        return merge_chart(
-            table, self.merges.joined_at, losses, self.axis.title, self.measure.label, theme, width
-        )
+        return merge_chart(table, self.merges.joined_at, losses, self.axis.title, self.label, theme, width)
 
     def _summary(self) -> str:
         if len(self._members) == 1:

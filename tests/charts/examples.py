@@ -96,7 +96,7 @@ def interactions(names=("bilirubin", "age", "copper")):
 def merge(levels=("a", "b", "c", "d", "e"), title="district"):
     means = np.arange(len(levels)) // 2 + np.arange(len(levels)) / 1000
     path = merge_path(means + np.linspace(-1, 1, 50)[:, None], None, "adaptive")
-    return LevelMerge(categorical(title, levels), tuple(levels), SURVIVAL, path, 2)
+    return LevelMerge(categorical(title, levels), tuple(levels), SURVIVAL.label, path, 2)
 
 
 def surrogate(number="size", levels=("a", "b", "c", "d"), title="district"):

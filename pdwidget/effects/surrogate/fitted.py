@@ -1,4 +1,4 @@
-"""The fitted surrogate: raw rows in, predictions out. It holds neither the black box nor the training rows."""
+"""The fitted surrogate: raw rows in, predictions out. It holds no black box and no training rows."""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace

@@ -1,6 +1,7 @@
 """Gaussian, binomial and Cox regressions on a design matrix, with one kind of answer."""
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -85,6 +86,16 @@ def regress(design: Floats, family: Family, y: Floats, event: Bools | None, weig
         p_value = 2 * law.sf(np.abs(estimate / se))
     slopes, offset = np.nan_to_num(estimate[first:]), float(beta[0]) if first else 0.0
     return Regression(family, estimate, se, p_value, statistics, slopes, centres, offset, baseline)
+
+
+def regress_with_signs(
+    design: Floats, positive: Bools, fit: Callable[[Floats], Regression]
+) -> tuple[Regression, Bools]:
+    """A fit with no negative slope on a `positive` column, and the columns left out for it, worst first."""
+    left_out = np.zeros(len(positive), dtype=bool)
+    while (positive & ((found := fit(design * ~left_out)).slopes < 0)).any():
+        left_out[np.argmin(positive * found.slopes * design.std(axis=0))] = True
+    return found, left_out
 
 
 def _independent(standard: Floats) -> Bools:
