@@ -20,7 +20,7 @@ from tests import datasets
 from tests.benchmarks.timing import duration, header, row, timed
 
 SHAPES = [(300, 8), (300, 500), (100_000, 8), (100_000, 500)]
-MOST_SURVIVAL_TRAINING_ROWS = 1_000
+MOST_TRAINING_ROWS, MOST_SURVIVAL_TRAINING_ROWS = 10_000, 1_000
 
 
 def table(rows, columns):
@@ -39,13 +39,13 @@ def table(rows, columns):
 
 def problems(rows, columns):
     X, y = table(rows, columns)
-    options = {"verbose": -1, "colsample_bytree": 0.5}
+    options = {"verbose": -1, "colsample_bytree": 0.2 if columns > 100 else 1, "n_jobs": 1}
     numbers = X.assign(**{name: X[name].cat.codes for name in X.select_dtypes("category")})
     outcome, few = datasets.survival_outcome((y - y.mean()) / y.std()), slice(MOST_SURVIVAL_TRAINING_ROWS)
-    classes = pd.qcut(y, 3, labels=False)
+    classes, some = pd.qcut(y, 3, labels=False), slice(MOST_TRAINING_ROWS)
     return {
-        "regression": (LGBMRegressor(**options).fit(X, y), X, y),
-        "classes": (LGBMClassifier(**options).fit(X, classes), X, classes),
+        "regression": (LGBMRegressor(**options).fit(X[some], y[some]), X, y),
+        "classes": (LGBMClassifier(**options).fit(X[some], classes[some]), X, classes),
         "survival": (
             RandomSurvivalForest(50, min_samples_leaf=10).fit(numbers[few], outcome[few]),
             numbers,

@@ -137,12 +137,12 @@ class Ensemble(Head):
         base = (
             np.tile(terms.offsets.astype(float), (rows, 1)) if per_row else np.zeros((1, len(terms.offsets)))
         )
-        swept = np.zeros((len(points.counts), len(base), max(points.counts, default=0) + 1, base.shape[1]))
+        swept = np.zeros((len(points.counts), base.shape[1], max(points.counts, default=0) + 1, len(base)))
         all_points = np.array([(1 << count) - 1 for count in points.counts], np.uint64)
         roots = self.structure.roots[terms.trees[trees]]
         chosen = (tuple(self.structure), roots, terms.first_margin[trees], terms.values)
         walk(*chosen, index, rows, points.index, points.sweep_of_feature, all_points, per_row, base, swept)
-        return base, swept
+        return base, swept.swapaxes(1, 3)
 
 
 def _per_sweep(parts: list[Floats], walks: list[Points]) -> list[Floats]:

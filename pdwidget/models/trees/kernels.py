@@ -82,6 +82,15 @@ def index_values(
                 sets[later * words + word] |= sets[(later - ONE) * words + word]
 
 
+@njit(inline="always")
+def _list_rows(bits: Any, word: Any, listed: Ints, stop: Any) -> Any:
+    while bits:
+        listed[stop] = (U(word) << U(6)) + lowest_bit(bits)
+        bits &= bits - ONE
+        stop += ONE
+    return stop
+
+
 @kernel
 def walk(
     structure: Any,
@@ -102,15 +111,15 @@ def walk(
     that its path splits on, a further slot holds the rows that would reach it if that sweep were free, with
     the mask of the points that lead there.
 
-    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. Into `changes` (sweeps, rows,
-    points + 1, margins), as differences along the points, it adds the value where other rows would arrive
+    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. Into `changes` (sweeps, margins,
+    points + 1, rows), as differences along the points, it adds the value where other rows would arrive
     and takes it away where its own rows would leave. Unless `per_row`, both have one row: the sum.
     """
     _, left, right, feature, missing_left, test_start, tests, _, _, depth = structure
     row_set, row_gaps, row_sets = row_index
     point_set, point_gaps, point_sets = point_index
     words = (U(rows) + U(63)) >> U(6)
-    width, listed_words = U(leaf_values.shape[1]), words if per_row else ONE
+    width, listed = U(leaf_values.shape[1]), np.zeros(rows + 2 if per_row else 2, np.uint32)
     frames, slots = depth + 3, U(min(depth, len(all_points)) + 2)
     sets = np.empty(U(frames) * slots * words, np.uint64)
     sweeps = np.empty(U(frames) * slots, np.int64)
@@ -142,55 +151,49 @@ def walk(
             own = here * words
 
             if left[node] < 0:
-                own_count = ZERO
                 if not has_rows:
                     for word in range(words):
                         sets[own + word] = ZERO
-                elif per_row:
+                # `listed` holds the leaf's own rows, then those that would arrive. A sum has only row 0.
+                own_stop, own_weight = U(has_rows and not per_row), 1.0
+                if per_row:
                     for word in range(words):
-                        bits = sets[own + word]
-                        while bits:
-                            row = (U(word) << U(6)) + lowest_bit(bits)
-                            bits &= bits - ONE
-                            for k in range(width):
-                                base[row, margin + k] += leaf_values[node, k]
-                else:
+                        own_stop = _list_rows(sets[own + word], word, listed, own_stop)
+                elif has_rows:
+                    own_count = ZERO
                     for word in range(words):
                         own_count += count_bits(sets[own + word])
-                    for k in range(width):
-                        base[0, margin + k] += own_count * leaf_values[node, k]
+                    own_weight = float(own_count)
+                for k in range(width):
+                    for place in range(own_stop):
+                        base[listed[place], margin + k] += own_weight * leaf_values[node, k]
                 for slot in range(here + ONE, here + count):
                     sweep, mask, start = U(sweeps[slot]), masks[slot], slot * words
-                    for arriving in (True, False):
-                        points = mask if arriving else all_points[sweep] & ~mask
-                        if not points or not (arriving or has_rows):
-                            continue
-                        weight = 1.0 if arriving else -1.0
-                        if not per_row:
-                            moved = ZERO
-                            if arriving:
-                                for word in range(words):
-                                    moved += count_bits(sets[start + word])
-                            weight *= moved - own_count if arriving else own_count
-                        for word in range(listed_words):
-                            bits = ONE
-                            if per_row:
-                                bits = (
-                                    sets[start + word] & ~sets[own + word] if arriving else sets[own + word]
-                                )
-                            while bits:
-                                row = (word << U(6)) + lowest_bit(bits)
-                                bits &= bits - ONE
-                                edges = points ^ (points << ONE)
-                                while edges:
-                                    run_start = lowest_bit(edges)
-                                    edges &= edges - ONE
-                                    run_stop = lowest_bit(edges)
-                                    edges &= edges - ONE
-                                    for k in range(width):
-                                        value = weight * leaf_values[node, k]
-                                        changes[sweep, row, run_start, margin + k] += value
-                                        changes[sweep, row, run_stop, margin + k] -= value
+                    stop, weight = own_stop + U(not per_row), 1.0
+                    if mask and per_row:
+                        for word in range(words):
+                            stop = _list_rows(sets[start + word] & ~sets[own + word], word, listed, stop)
+                    elif mask:
+                        arriving = ZERO
+                        for word in range(words):
+                            arriving += count_bits(sets[start + word] & ~sets[own + word])
+                        weight = float(arriving)
+                    leaving = all_points[sweep] & ~mask
+                    for points, begin, end, factor in (
+                        (mask, own_stop, stop, weight),
+                        (leaving, ZERO, own_stop, -own_weight),
+                    ):
+                        edges = points ^ (points << ONE) if end > begin else ZERO
+                        while edges:
+                            run_start = lowest_bit(edges)
+                            edges &= edges - ONE
+                            run_stop = lowest_bit(edges)
+                            edges &= edges - ONE
+                            for k in range(width):
+                                value = factor * leaf_values[node, k]
+                                for place in range(begin, end):
+                                    changes[sweep, margin + k, run_start, listed[place]] += value
+                                    changes[sweep, margin + k, run_stop, listed[place]] -= value
                 continue
 
             column = U(feature[node])
@@ -263,12 +266,12 @@ def walk(
                 top += 1
 
     for sweep in range(changes.shape[0]):
-        for row in range(changes.shape[1]):
-            for k in range(changes.shape[3]):
-                total = 0.0
-                for point in range(changes.shape[2]):
-                    total += changes[sweep, row, point, k]
-                    changes[sweep, row, point, k] = base[row, k] + total
+        for k in range(changes.shape[1]):
+            for row in range(changes.shape[3]):
+                changes[sweep, k, 0, row] += base[row, k]
+            for point in range(ONE, U(changes.shape[2])):
+                for row in range(U(changes.shape[3])):
+                    changes[sweep, k, point, row] += changes[sweep, k, point - ONE, row]
 
 
 @kernel
