@@ -13,11 +13,12 @@ X, y = friedman(200, 6)
 
 def test_a_surface_equals_scikit_learns_brute_force():
     model = RandomForestRegressor(3, random_state=0).fit(X, y)
-    surface = Explainer(model, X).surface("x0", "x1", grid=9)
-    values = {"x0": surface.a.values, "x1": surface.b.values}
-    expected = partial_dependence(model, X, ["x0", "x1"], method="brute", custom_values=values).average[0]
+    brute = partial_dependence(model, X, ["x0", "x1"], method="brute", grid_resolution=9)
+    surface = Explainer(model, X).surface(
+        "x0", "x1", grid=dict(zip(["x0", "x1"], brute.grid_values, strict=True))
+    )
     assert (surface.route, surface.count.sum()) == ("trees", 200)
-    assert_close(surface.estimate, expected)
+    assert_close(surface.estimate, brute.average[0])
 
 
 @pytest.mark.parametrize("route", ["trees", "predict"])

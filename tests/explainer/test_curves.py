@@ -62,7 +62,7 @@ def test_by_levels_tertiles_and_columns_that_the_model_lacks():
     rows, _ = untidy()
     model = LinearRegression().fit(rows[["size", "count"]], rows["size"] + rows["count"])
     ex = Explainer(model, rows)
-    tertile = pd.qcut(rows.ratio, 3, labels=False)
+    tertile = pd.cut(rows.ratio, [0, *np.nanquantile(rows.ratio, [1 / 3, 2 / 3]), np.inf], labels=False)
     for by, groups in [("city", rows.city), ("ratio", tertile)]:
         table = ex.curves("size", by=by, grid={"size": [0]}).to_frame()
         assert_close(table.estimate, rows["count"].groupby(groups, dropna=False, observed=True).mean())
