@@ -40,7 +40,10 @@ function toggle({ label }: Of<"toggle">, answer: Answer): Widget<Of<"toggle">> {
 
 function number({ label, bare = true }: Of<"number">, answer: Answer): Widget<Of<"number">> {
   const input = h("input", { type: "number", required: true });
-  input.addEventListener("change", () => input.reportValidity() && answer(input.valueAsNumber));
+  const commit = (): unknown => input.reportValidity() && answer(input.valueAsNumber);
+  input.addEventListener("change", commit);
+  // Inside a cell, JupyterLab cancels the change that Enter would make.
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && commit());
   // Set only on a change, so that a progress report does not undo what is being typed.
   const show = whenChanged((value: number) => {
     input.valueAsNumber = value;

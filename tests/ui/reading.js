@@ -7,6 +7,7 @@
   };
   const corners = (path) =>
     [...(path.getAttribute("d") ?? "").matchAll(/[ML]([^,]+),([^MLZ]+)/g)].map(([, x, y]) => onPage(path, +x, +y));
+  const byPlace = (one, other) => one[1] - other[1];
   // Vega rounds a tick to a whole pixel, and then shifts its axis by half a pixel.
   const ticks = (selector, along) => {
     const axis = all(".role-axis").find((own) => own.querySelector(selector));
@@ -14,7 +15,7 @@
     const texts = all(".role-axis-label").find(
       (own) => Boolean(own.closest(".role-axis").querySelector(".role-axis-tick")) === (along === 0),
     );
-    return lines.map((line, at) => [texts.children[at].textContent, onPage(line)[along] - 0.5]);
+    return lines.map((line, at) => [texts.children[at].textContent, onPage(line)[along] - 0.5]).sort(byPlace);
   };
   const symbols = all(".role-mark.mark-symbol path").filter((own) => own.getAttribute("fill") !== "transparent");
   return {

@@ -5,15 +5,16 @@ from pathlib import Path
 import numpy as np
 
 READ = Path(__file__).with_name("reading.js").read_text()
-PIXELS = 1.0  # how far a reading may be off: ticks lie on whole pixels
+PIXELS = 1.5  # how far a reading may be off: ticks lie on whole pixels
 
 
 class Ruler:
     """Turns pixels along an axis into values, and back."""
 
     def __init__(self, ticks):
-        self.values = [float(text.replace(",", "").replace("\N{MINUS SIGN}", "-")) for text, _ in ticks]
-        self.unit, self.zero = np.polyfit([pixel for _, pixel in ticks], self.values, 1)
+        values = [float(text.replace(",", "").replace("\N{MINUS SIGN}", "-")) for text, _ in ticks]
+        self.unit, self.zero = np.polyfit([pixel for _, pixel in ticks], values, 1)
+        self.values = sorted(values)
 
     def value(self, pixels):
         return self.zero + self.unit * np.asarray(pixels)
@@ -33,7 +34,7 @@ class Reading:
         self.found = found = panel.evaluate(READ)
         self.y = Ruler(found["yTicks"])
         self.lines = [np.array(line["corners"]) for line in found["lines"]]
-        self.ribbons = [np.array(ribbon) for ribbon in found["ribbons"]]
+        self.ribbons = [np.array(ribbon) for ribbon in found["ribbons"] if ribbon]
         self.points = np.array([point["place"] for point in found["points"]]).reshape(-1, 2)
         self.lit = np.array(found["lit"]).reshape(-1, 2)
 

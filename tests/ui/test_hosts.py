@@ -17,6 +17,12 @@ from tests.widget import models
 STILL = "img[class^=pdw-still]"
 TIMES = [1000, 1500, 2000, 2500, 3000]
 
+OPEN_WITH_NO_KERNEL = """async path => {
+    jupyterapp.shell.currentWidget?.dispose();
+    const kernelPreference = {shouldStart: false};
+    await jupyterapp.commands.execute("docmanager:open", {path, factory: "Notebook", kernelPreference});
+}"""
+
 MARIMO = """
 import marimo
 
@@ -62,13 +68,15 @@ def five(browser, server):
     page.context.close()
 
 
-def copy_of(notebook, name, *, state):
-    """No kernel can start for it, and no signature vouches for it."""
-    saved = json.loads(notebook.path.read_text())
-    saved["metadata"] = {"widgets": saved["metadata"]["widgets"]} if state else {}
-    saved["metadata"]["kernelspec"] = {"name": "absent", "display_name": "Absent"}
-    notebook.path.with_name(name).write_text(json.dumps(saved))
-    return name
+@pytest.fixture(scope="module")
+def reader(browser, server):
+    """JupyterLab in a page that has never met a widget or a kernel."""
+    page = hosts.offline_page(browser, height=4000)
+    page.goto(f"{server.url}/lab/workspaces/reader?token={server.token}")
+    page.wait_for_function("window.jupyterapp")
+    page.evaluate("async () => { await jupyterapp.restored; }")
+    yield page
+    page.context.close()
 
 
 def test_five_widgets_keep_apart_and_hide_their_still_pictures(five):
@@ -97,23 +105,25 @@ def test_a_page_reload_restores_the_view_and_its_settings(five):
 
 @pytest.mark.parametrize("state", [False, True], ids=["without state", "with state"])
 @pytest.mark.parametrize("trusted", [False, True], ids=["untrusted", "trusted"])
-def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, new_page, state, trusted):
-    name = copy_of(five, f"reopened-{state}-{trusted}.ipynb", state=state)
+def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader, state, trusted):
+    saved, name = json.loads(five.path.read_text()), f"reopened-{state}-{trusted}.ipynb"
+    # A signature goes by the content, so each copy is made different.
+    saved["metadata"] = {"title": name} | ({"widgets": saved["metadata"]["widgets"]} if state else {})
+    five.path.with_name(name).write_text(json.dumps(saved))
     if trusted:
         jupyter(five.path.parent, "trust", name)
-    page = new_page(height=4000)
-    reopened = Notebook(page, five.server, name)
-    page.get_by_role("button", name="No Kernel").last.click()
+    reader.evaluate(OPEN_WITH_NO_KERNEL, name)
+    live = reader.locator(".pdw[data-state=ready]")
     if state and trusted:
-        reopened.screen(4).ready().shows(expected(time=3000))
-        expect(page.locator(".pdw[data-state=ready]")).to_have_count(5)
-        expect(stills_shown(page)).to_have_count(0)
+        expect(live).to_have_count(5)
+        Screen(live.last).shows(expected(time=3000))
+        expect(stills_shown(reader)).to_have_count(0)
     else:
-        pictures = page.locator(".jp-OutputArea img").filter(visible=True)
+        pictures = reader.locator(".jp-OutputArea img").filter(visible=True)
         expect(pictures).to_have_count(5)
         assert is_a_picture(pictures.last)
-        expect(page.locator(".pdw")).to_have_count(0)
-    assert page.refused == []
+        expect(live).to_have_count(0)
+    assert reader.refused == []
 
 
 def jupyter(folder, *arguments):

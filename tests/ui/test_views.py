@@ -63,7 +63,7 @@ def test_a_click_on_a_pair_opens_its_surface(lab):
     surface = screen.ready().control("figure", "Surface of two features")
     assert set(lab.value("w.pair")) == set(pairs.loc[0, ["feature_a", "feature_b"]]) == {"size", "count"}
     table = lab.table("Explainer(*data).surface(*w.pair).to_frame()")
-    for text, column in (("Interaction only", "interaction"), ("Prediction", "estimate")):
+    for text, column in (("Interaction alone", "interaction"), ("Prediction", "estimate")):
         screen.choose("Show", text)
         values, opacity = np.array(surface.locator(".role-mark.mark-rect path").evaluate_all(VALUES)).T
         np.testing.assert_allclose(values, table[column])
