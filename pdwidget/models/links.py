@@ -142,6 +142,6 @@ class Hazards(Link):
         areas = np.full((len(flat), len(horizons)), np.nan)
         for middle in np.unique(middles[np.isfinite(middles)]):
             near = np.flatnonzero(middles == middle)
-            terms: Any = chebyshev.chebinterpolate(partial(area, middle=middle), 15)  # type: ignore[type-var]
+            terms: Any = chebyshev.chebinterpolate(partial(area, middle=middle), 15)
             areas[near] = chebyshev.chebval((flat[near] - middle) * 4, terms).T
         return areas.reshape(*margins.shape[:-1], len(horizons))

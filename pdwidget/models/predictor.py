@@ -98,7 +98,7 @@ def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:
     where = " and ".join(f"{names[at]!r} is {values.iloc[point]}" for at, values in sweep.values.items())
     remedy = (
         ", and at every other value tried. Leave out the rows that it cannot predict, such as any with gaps."
-        if spoilt.all() and len(spoilt) > 1
+        if spoilt.all() and len(by_point) > 1
         else ". Give a grid that avoids this value, or leave the feature out."
     )
     raise ValueError(f"The model's prediction is NaN or infinite for some rows when {where}{remedy}")

@@ -168,7 +168,7 @@ def walk(
                     for place in range(own_stop):
                         base[listed[place], margin + k] += own_weight * leaf_values[node, k]
                 for slot in range(here + ONE, here + count):
-                    sweep, mask, start = U(sweeps[slot]), masks[slot], slot * words
+                    swept, mask, start = U(sweeps[slot]), masks[slot], slot * words
                     stop, weight = own_stop + U(not per_row), 1.0
                     if mask and per_row:
                         for word in range(words):
@@ -178,7 +178,7 @@ def walk(
                         for word in range(words):
                             arriving += count_bits(sets[start + word] & ~sets[own + word])
                         weight = float(arriving)
-                    leaving = all_points[sweep] & ~mask
+                    leaving = all_points[swept] & ~mask
                     for points, begin, end, factor in (
                         (mask, own_stop, stop, weight),
                         (leaving, ZERO, own_stop, -own_weight),
@@ -192,8 +192,8 @@ def walk(
                             for k in range(width):
                                 value = factor * leaf_values[node, k]
                                 for place in range(begin, end):
-                                    changes[sweep, margin + k, run_start, listed[place]] += value
-                                    changes[sweep, margin + k, run_stop, listed[place]] -= value
+                                    changes[swept, margin + k, run_start, listed[place]] += value
+                                    changes[swept, margin + k, run_stop, listed[place]] -= value
                 continue
 
             column = U(feature[node])
