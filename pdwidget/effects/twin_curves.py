@@ -9,7 +9,7 @@ from pdwidget.common.scales import SCALES
 from pdwidget.data.grid import Grid
 from pdwidget.data.rows import Rows
 from pdwidget.effects.twins import twin_rows
-from pdwidget.models.links import sigmoid
+from pdwidget.models.links import PROBABILITY_CLIP, sigmoid
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 
@@ -27,7 +27,9 @@ def twin_curve(
         [twin_rows(method, own, kept, x, rows.weights) for own in np.moveaxis(ice, -1, 0)], axis=-1
     )
     if undo_logodds:
-        curves = undo_logodds(curves)
+        # Far from a row's kept twins its quadratic can soar, and one row's odds would swamp the mean.
+        limit = max(np.abs(ice).max(), -np.log(PROBABILITY_CLIP))
+        curves = undo_logodds(curves.clip(-limit, limit))
         if method == "nonparametric":
             # Log-odds are clipped, so a kept twin takes its value from the scale itself.
             (exact,) = predictor.ice(rows, [grid.sweep], query)

@@ -7,6 +7,7 @@ from pdwidget.models.isolation import path_lengths
 
 LEAST_ROWS = 5  # with a kept twin, for a grid point to be drawn
 LEAST_SHARE = 0.2  # of a row's twins, for its quadratic to be trusted along the whole grid
+TERMS = 3  # of a quadratic
 _ROUNDING = 1e-9  # as a share of a path's length
 
 
@@ -36,12 +37,12 @@ def twin_rows(method: str, ice: Floats, kept: Bools, x: Floats, weights: Floats 
     ice, kept, x = ice[:, points], kept[:, points], x[points]
     fitted = _fill_additively(ice, kept, weights)
     numeric = ~np.isnan(x)
-    if method != "nonparametric" and numeric.any():
-        degree = min(2, numeric.sum() - 1)
-        enough = kept[:, numeric].sum(axis=1) >= max(degree + 1, LEAST_SHARE * numeric.sum())
+    # A quadratic through three points smooths nothing, and would only drop the rows that lack one of them.
+    if method != "nonparametric" and numeric.sum() > TERMS:
+        enough = kept[:, numeric].sum(axis=1) >= max(TERMS, LEAST_SHARE * numeric.sum())
         fitted[~enough] = np.nan
         block = np.ix_(enough, numeric)
-        fitted[block] = _polynomials(ice[block], kept[block], x[numeric], degree)
+        fitted[block] = _quadratics(ice[block], kept[block], x[numeric])
     curves[:, points] = fitted - fitted[:, :1] if method == "causal" else fitted
     return curves
 
@@ -69,13 +70,13 @@ def _fill_additively(ice: Floats, kept: Bools, weights: Floats) -> Floats:
     return np.where(counts > 0, filled, np.nan)
 
 
-def _polynomials(ice: Floats, kept: Bools, x: Floats, degree: int) -> Floats:
-    """Each row's least-squares polynomial through its kept twins, at every point."""
-    x = (x - x.mean()) / (np.ptp(x) or 1)
+def _quadratics(ice: Floats, kept: Bools, x: Floats) -> Floats:
+    """Each row's least-squares quadratic through its kept twins, at every point."""
+    x = (x - x.mean()) / np.ptp(x)
     fitted = np.zeros(ice.shape)
     # A basis that is orthonormal on each row's own twins stays accurate where a skewed grid bunches them.
     basis: list[Floats] = []
-    for _ in range(degree + 1):
+    for _ in range(TERMS):
         term = basis[-1] * x if basis else np.ones(ice.shape)
         for earlier in basis:
             term -= (kept * term * earlier).sum(axis=1, keepdims=True) * earlier

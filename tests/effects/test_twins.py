@@ -56,6 +56,15 @@ def test_levels_and_the_gap_get_no_polynomial(rng):
     assert not np.allclose(curves[:, :-1], ice[:, :-1])
 
 
+def test_three_points_get_no_polynomial_and_lose_no_row(rng):
+    ice, kept = rng.normal(size=(30, 3)), np.arange(30)[:, None] % 4 != np.arange(3)
+    curves = [
+        twin_rows(method, ice, kept, np.arange(3.0), None) for method in ("parametric", "nonparametric")
+    ]
+    assert np.isfinite(curves).all()
+    np.testing.assert_array_equal(*curves)
+
+
 def test_rows_and_points_with_too_few_twins_drop_out(rng):
     ice, kept = rng.normal(size=(20, 6)), np.ones((20, 6), dtype=bool)
     kept[3:, 5] = kept[0] = kept[1, 2:] = False

@@ -79,11 +79,13 @@ def _best_split(
 def _sum_by_bin(bins: Ints, rows: Ints, moments: Floats, sums: Floats) -> None:
     sums.fill(0.0)
     # Spelling out the first output, often the only one, spares the hottest loop an inner loop.
+    # An unsigned index spares it the check for one that counts from the end.
+    last = np.uintp(sums.shape[1] - 1)
     for i in range(len(rows)):
-        b = bins[rows[i]]
+        b = bins[np.uintp(rows[i])]
         sums[b, 0] += moments[i, 0]
         sums[b, 1] += moments[i, 1]
-        sums[b, -1] += 1.0
+        sums[b, last] += 1.0
     for k in range(2, moments.shape[1] - 1):
         for i in range(len(rows)):
             sums[bins[rows[i]], k] += moments[i, k]

@@ -13,6 +13,7 @@ from pdwidget.effects.varpro.screening import KEPT_COLUMNS, split_odds
 
 MOST_ROWS = 5_000
 TREES = 500
+SCREENING_TREES = 120
 NOISE_ROUNDS = 4
 NOISE_TREES = 60
 CLIPPED = 0.1
@@ -84,7 +85,7 @@ def _sample(weights: Floats, strata: Floats | Bools | None, rng: np.random.Gener
 def _tree_scores(columns: Columns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
     """(trees, columns). A column scores 0 in a tree that does not use it."""
     scores = np.zeros((trees, len(columns)))
-    odds = split_odds(columns, response, trees // 2, rng)
+    odds = split_odds(columns, response, min(trees // 2, SCREENING_TREES), rng)
     kept = np.flatnonzero(odds)
     if not len(kept):
         return scores
