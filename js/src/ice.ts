@@ -104,7 +104,8 @@ export class Lines {
 
   private trace(line: number, pen: Pen): void {
     const { heights, gap } = this.ice;
-    const y = (point: number): number => (1 - (heights[line * this.points + point] as number)) * this.height;
+    const y = (point: number): number =>
+      (0.5 - (heights[line * this.points + point] as number)) * this.height;
     let down = false;
     this.xs.forEach((x, point) => {
       const height = y(point);

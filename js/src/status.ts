@@ -3,6 +3,8 @@ import { button, h, set, setText, whenChanged } from "./dom";
 import type { Link } from "./link";
 import type { Frame } from "./wire";
 
+const SILENT = "Waiting for the kernel. If it has restarted, run this cell again.";
+
 export class Status {
   private readonly words = h("span", { role: "status" });
   private readonly bar = h("progress", { "aria-label": "Progress", hidden: true });
@@ -32,7 +34,7 @@ export class Status {
   update({ busy, progress, stopped, error, notes, hint }: Frame, unanswered: boolean): void {
     const working = progress ? `${progress[0]}: ${progress[1]} of ${progress[2]}` : "Computing…";
     const state = stopped ? (busy ? "Stopping…" : "Stopped.") : busy ? working : "";
-    setText(this.words, unanswered ? "Waiting for the kernel…" : state);
+    setText(this.words, unanswered ? SILENT : state);
     this.line.classList.toggle("pdw-active", Boolean(this.words.textContent));
     setText(this.hint, hint);
     set(this.bar, { hidden: !progress, value: progress?.[1], max: progress?.[2] });

@@ -65,7 +65,7 @@ export interface Plot {
 export interface Ice {
   x: (string | number)[];
   gap: { offset: number; half: number } | null;
-  /** Lines by points, as shares of the y range. */
+  /** Lines by points, as shares of the y range, measured from its middle. */
   heights: Numbers;
   rows: Numbers;
   pen: Numbers;
@@ -102,7 +102,20 @@ export interface Picture {
   plots: (Plot & { name: string })[];
 }
 
-const ARRAYS = { float64: Float64Array, float32: Float32Array, uint32: Uint32Array };
+type Span = [content: ArrayBuffer, offset: number, length: number];
+
+const ARRAYS: Record<string, (...span: Span) => Numbers> = {
+  float64: (...span) => new Float64Array(...span),
+  uint32: (...span) => new Uint32Array(...span),
+  float16: (...span) => new Float32Array(new Uint16Array(...span)).map(half),
+};
+
+/** The number that 16 bits stand for. Only the newest browsers have `Float16Array`. */
+function half(bits: number): number {
+  const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+  const size = exponent === 31 ? Number.NaN : exponent ? (1024 + fraction) * (1 << (exponent - 1)) : fraction;
+  return (bits >> 15 ? -size : size) / (1 << 24);
+}
 
 /** A copy: hosts differ in what they hand over, and a view may start at an unaligned offset. */
 export function bytes(binary: Binary): Uint8Array<ArrayBuffer> {
@@ -114,9 +127,5 @@ export function bytes(binary: Binary): Uint8Array<ArrayBuffer> {
 export function decode({ json, buffer }: Traits["_picture"]): Picture | null {
   if (!json) return null;
   const content = bytes(buffer ?? new ArrayBuffer(0)).buffer;
-  return JSON.parse(json, (_, value) =>
-    value?.dtype
-      ? new ARRAYS[value.dtype as keyof typeof ARRAYS](content, value.offset, value.length)
-      : value,
-  );
+  return JSON.parse(json, (_, value) => ARRAYS[value?.dtype]?.(content, value.offset, value.length) ?? value);
 }

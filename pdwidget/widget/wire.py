@@ -94,8 +94,8 @@ def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     return {
         "x": np.asarray(positions(ice.axis)).tolist(),
         "gap": gap if ice.axis.has_gap else None,
-        # As shares of the y range, single precision is exact to a pixel in any units.
-        "heights": buffer.add(np.clip((ice.values - low) / (high - low), -1e4, 1e4), "float32"),
+        # As shares of the y range from its middle, half precision is exact to a tenth of a pixel.
+        "heights": buffer.add(np.clip((ice.values - low) / (high - low) - 0.5, -1e4, 1e4), "float16"),
         "rows": buffer.add(ice.rows, "uint32"),
         "pen": buffer.add([pens[pen] for pen in lines], "uint32"),
         "pens": list(pens),

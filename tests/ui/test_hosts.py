@@ -17,9 +17,9 @@ from tests.widget import models
 STILL = "img[class^=pdw-still]"
 TIMES = [1000, 1500, 2000, 2500, 3000]
 
-OPEN_WITH_NO_KERNEL = """async path => {
+OPEN = """async ([path, shouldStart]) => {
     jupyterapp.shell.currentWidget?.dispose();
-    const kernelPreference = {shouldStart: false};
+    const kernelPreference = {shouldStart};
     await jupyterapp.commands.execute("docmanager:open", {path, factory: "Notebook", kernelPreference});
 }"""
 
@@ -103,27 +103,36 @@ def test_a_page_reload_restores_the_view_and_its_settings(five):
     screen.choose("Scale", "Survival")
 
 
-@pytest.mark.parametrize("state", [False, True], ids=["without state", "with state"])
-@pytest.mark.parametrize("trusted", [False, True], ids=["untrusted", "trusted"])
-def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader, state, trusted):
-    saved, name = json.loads(five.path.read_text()), f"reopened-{state}-{trusted}.ipynb"
+def reopen(notebook, page, *, state, trusted, kernel):
+    saved, name = json.loads(notebook.path.read_text()), f"reopened-{state}-{trusted}-{kernel}.ipynb"
     # A signature goes by the content, so each copy is made different.
-    saved["metadata"] = {"title": name} | ({"widgets": saved["metadata"]["widgets"]} if state else {})
-    five.path.with_name(name).write_text(json.dumps(saved))
+    saved["metadata"] |= {"title": name}
+    if not state:
+        del saved["metadata"]["widgets"]
+    notebook.path.with_name(name).write_text(json.dumps(saved))
     if trusted:
-        jupyter(five.path.parent, "trust", name)
-    reader.evaluate(OPEN_WITH_NO_KERNEL, name)
-    live = reader.locator(".pdw[data-state=ready]")
-    if state and trusted:
-        expect(live).to_have_count(5)
-        Screen(live.last).shows(expected(time=3000))
-        expect(stills_shown(reader)).to_have_count(0)
-    else:
-        pictures = reader.locator(".jp-OutputArea img").filter(visible=True)
-        expect(pictures).to_have_count(5)
-        assert is_a_picture(pictures.last)
-        expect(live).to_have_count(0)
+        jupyter(notebook.path.parent, "trust", name)
+    page.evaluate(OPEN, [name, kernel])
+
+
+@pytest.mark.parametrize(("state", "trusted"), [(False, False), (True, False), (True, True)])
+def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader, state, trusted):
+    reopen(five, reader, state=state, trusted=trusted, kernel=False)
+    pictures = reader.locator(".jp-OutputArea :is(img, .pdw)").filter(visible=True)
+    expect(pictures).to_have_count(5)
+    assert is_a_picture(pictures.last)
     assert reader.refused == []
+
+
+def test_with_a_new_kernel_saved_state_is_drawn_in_place_of_the_still_picture(five, reader):
+    reopen(five, reader, state=True, trusted=True, kernel=True)
+    views = reader.locator(".pdw[data-state=ready]")
+    expect(views).to_have_count(5)
+    expect(stills_shown(reader)).to_have_count(0)
+    screen = Screen(reader.locator(".pdw").last)
+    screen.shows(expected(time=3000))
+    screen.control("checkbox", "Bands").click()
+    expect(screen.root.get_by_text("run this cell again")).to_be_visible()
 
 
 def jupyter(folder, *arguments):
