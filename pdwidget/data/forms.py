@@ -48,7 +48,7 @@ class ForeignForm(Form):
     nan_columns: frozenset[str]  # their gaps are NaN, not null
 
     def restore(self, frame: pd.DataFrame) -> Any:
-        columns = {name: self._column(frame[name]) for name in frame.columns}
+        columns = {name: self._column(frame[name]).to_native() for name in frame.columns}
         return nw.from_dict(columns, backend=self.backend).to_native()
 
     def _column(self, values: pd.Series) -> Any:
