@@ -19,7 +19,9 @@ LINK = re.compile(r"\]\((?!\w+:|#)([^)#\s]+)")
 AWAIT_WIDGETS = """
 import gc
 from pdwidget import PDWidget
-for widget in [each for each in gc.get_objects() if type(each) is PDWidget and each.comm]:
+widgets = [each for each in gc.get_objects() if issubclass(type(each), PDWidget) and each.comm]
+assert len(widgets) == {count}
+for widget in widgets:
     assert len(widget.to_frame())
     widget.close()
 """
@@ -33,7 +35,8 @@ def name(path):
 def test_a_notebook_runs_without_error_or_warning(path, tmp_path):
     notebook = nbformat.read(path, as_version=4)
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
-    notebook.cells.append(nbformat.v4.new_code_cell(AWAIT_WIDGETS))
+    count = sum(cell.source.count("PDWidget(") for cell in notebook.cells if cell.cell_type == "code")
+    notebook.cells.append(nbformat.v4.new_code_cell(AWAIT_WIDGETS.format(count=count)))
     NotebookClient(notebook, timeout=300, resources={"metadata": {"path": tmp_path}}).execute()
     outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []

@@ -27,6 +27,7 @@ class XAxis:
     log: bool = False
     angle: int = 0
     dotted: bool = False  # the points are few, and each gets a dot
+    crowded: bool = False  # the levels' names fit only in smaller type
 
     @classmethod
     def of(cls, axis: Axis, width: float, theme: Theme, log: bool = False) -> "XAxis":
@@ -35,7 +36,10 @@ class XAxis:
             lines += (f"({hidden:,} rarer level{'s' * (hidden > 1)} not shown)",)
         places = positions(axis)
         if axis.kind == "categorical" or not axis.size:
-            return cls("categorical", lines, tuple(places), angle=_angle(places, width, theme))
+            crowded = width < room_for_levels(axis, theme)
+            return cls(
+                "categorical", lines, tuple(places), angle=_angle(places, width, theme), crowded=crowded
+            )
         low, high = float(places[0]), float(places[-1])
         if low == high:
             room = DAY if axis.kind == "date" else abs(low) / 10 or 1
@@ -49,6 +53,7 @@ class XAxis:
         if self.kind == "categorical":
             limit = LONGEST_LABEL * theme.font_size * (2 if self.angle == 0 and make is alt.X else 1)
             guide |= {"labelAngle": self.angle, "labelLimit": 1.2 * limit, "labelOverlap": self.angle == -90}
+            guide |= {"labelFontSize": 0.75 * theme.font_size} if self.crowded else {}
             # Long names often differ only at the end, so it is the middle that gives way.
             guide["labelExpr"] = f"truncate(datum.label, {int(limit / theme.text_width('n')) + 2}, 'center')"
             scale |= {"type": "band", "padding": 0} if cells else {"type": "point", "padding": 0.5}

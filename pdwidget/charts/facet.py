@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from pdwidget.charts.axes import DAY, date_format, tick_format
+from pdwidget.charts.axes import DAY, XAxis, date_format, tick_format
 from pdwidget.charts.drawing import Drawing
 from pdwidget.charts.layers import GAP_ROOM, Layers
 from pdwidget.charts.legend import line_guide, series_of
@@ -41,12 +41,7 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
         guide["format"] = date_format(min((each.look.x.domain for each in drawings), key=np.ptp))
         x = alt.X(field="x", type="temporal", scale={"type": "utc"}, axis=guide)
     else:
-        extreme = all(tick_format(each.look.x.domain) == "~e" for each in drawings)
-        guide |= {
-            "labelExpr": _x_labels(drawings),
-            "format": "~e" if extreme else ",~f",
-            "labelSeparation": 6,
-        }
+        guide |= {"labelExpr": _x_labels(drawings), "labelSeparation": 6}
         x = alt.X(field="x", type="quantitative", scale={"zero": False, "nice": False}, axis=guide)
 
     def layer_on(part: str) -> alt.Chart:
@@ -55,7 +50,7 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     legend = line_guide(look.series, theme, width) if len(look.series) > 1 else None
     layers = Layers(look, layer_on, None if free_y else list(first.y_domain), x, legend).all()
     height = np.ceil(len(drawings) / columns) * (first.height + 3 * theme.font_size)
-    header = {"labelOrient": "bottom", "labelFontSize": theme.font_size + 1, "labelPadding": 3}
+    header = {"labelOrient": "bottom", "labelFontSize": theme.font_size + 1, "labelPadding": 5}
     header |= {"labelExpr": "split(datum.value, '\\n')", "labelBaseline": "top"}
     # The y title is the facet's own, so that the chart's title is left for the user.
     header |= {"titleOrient": "left", "titlePadding": 6}
@@ -89,20 +84,24 @@ def _headings(names: Sequence[str], width: float, theme: Theme) -> list[str]:
 
 
 def _x_labels(drawings: Sequence[Drawing]) -> str:
-    """Panels share one axis definition, so a year's lack of a separator, and a date, go by the tick."""
-    labels = "abs(datum.value) < 10000 ? replace(datum.label, ',', '') : datum.label"
-    whole = [at for at, drawing in enumerate(drawings) if drawing.look.x.kind == "integer"]
-    if whole:
-        labels = f"indexof({whole}, parent.min_panel_by_heading) >= 0 && datum.value % 1 ? '' : ({labels})"
-    for at, drawing in enumerate(drawings):
-        if drawing.look.x.kind == "date":
-            # A calendar year starts up to a day and a half from the start of a mean year.
-            style = date_format(drawing.look.x.domain)
-            moment = f"(datum.value - 1970) * {YEAR} + {0 if '%-d' in style else 2 * DAY}"
-            date = f"utcFormat({moment}, '{style}')"
-            date = f"datum.value % 1 ? '' : {date}" if style == "%Y" else date
-            labels = f"parent.min_panel_by_heading === {at} ? ({date}) : ({labels})"
-    return labels
+    """Panels share one axis definition, so its labels are chosen by the panel's number."""
+    cases = (
+        f"parent.min_panel_by_heading === {at} ? ({_x_label(each.look.x)}) : "
+        for at, each in enumerate(drawings)
+    )
+    return "".join(cases) + "''"
+
+
+def _x_label(x: XAxis) -> str:
+    if x.kind == "date":
+        # A calendar year starts up to a day and a half from the start of a mean year.
+        style = date_format(x.domain)
+        moment = f"(datum.value - 1970) * {YEAR} + {0 if '%-d' in style else 2 * DAY}"
+        label, whole = f"utcFormat({moment}, '{style}')", style == "%Y"
+    else:
+        style = {"~e": ".6~e", "f": ".12~r", ",f": ",.12~r"}[tick_format(x.domain)]
+        label, whole = f"format(datum.value, '{style}')", x.kind == "integer"
+    return f"datum.value % 1 ? '' : {label}" if whole else label
 
 
 def _in_years(table: Table) -> Table:

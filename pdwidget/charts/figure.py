@@ -164,11 +164,11 @@ def _concat(layout: Layout, label: str, theme: Theme, width: float) -> Plot:
 
     whole = joined([joined([plots[drawing] for drawing, _ in row], True) for row in layout.rows], False)
     height = sum(row[0][0].height + 3 * theme.font_size for row in layout.rows)
+    apart = {"scale": dict.fromkeys(["color", "stroke", "strokeDash", "shape"], "independent")}
     if layout.focus:
-        whole = joined([plots[layout.focus], whole], layout.beside)
+        enlarged = joined([plots[layout.focus], *filter(None, [layout.over_time])], False, resolve=apart)
+        whole = joined([enlarged, whole], layout.beside, resolve=apart)
         height = max(height, layout.focus.height)
     # On an inner chart, so that the outer one's title is left for the user.
     whole.chart.title = y_title(label, height, theme)
-    parts = [*legends(layout.drawings, theme, width), whole, *filter(None, [layout.over_time])]
-    apart = dict.fromkeys(["color", "stroke", "strokeDash", "shape"], "independent")
-    return joined(parts, False, spacing=6, resolve={"scale": apart})
+    return joined([*legends(layout.drawings, theme, width), whole], False, spacing=6, resolve=apart)

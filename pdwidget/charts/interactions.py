@@ -69,7 +69,7 @@ def matrix_plot(
     )
     layers = [cells.mark_rect(style="pick").encode(fill=fill)]
     if cell >= 3.6 * theme.font_size:
-        ink = {"expr": f"datum.strength > {0.65 * most} ? 'white' : 'black'"}
+        ink = {"expr": f"datum.strength > {(0.65 if theme.in_colour else 0.5) * most} ? 'white' : 'black'"}
         digits = ",.2r" if 1e-3 < most < 1e5 else ".1e"
         text = cells.transform_calculate(text=f"datum.strength ? format(datum.strength, '{digits}') : '0'")
         layers.append(text.mark_text(color=ink, style="on_fill").encode(text="text:N"))

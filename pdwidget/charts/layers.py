@@ -114,8 +114,16 @@ class Layers:
             return
         curve = self.table("curve").transform_filter("!datum.place")
         if "band" in self.look.parts:
-            ribbon = curve.mark_area(clip=True, opacity=0.2 if self.theme.in_colour else 0.15, style="band")
+            # Ribbons that overlap must not add up to a shade that hides their curves.
+            opacity = (0.2 if self.theme.in_colour else 0.15) * min(1, 2.5 / len(self.look.series))
+            ribbon = curve.mark_area(clip=True, opacity=round(opacity, 3), style="band")
             yield ribbon.encode(x=self.x, y=self.y("lower"), y2=alt.Y2(field="upper"), fill=self.fill)
+            if "ice" in self.look.parts and not self.theme.in_colour:
+                # In grey, a ribbon looks like one more bundle of ICE lines.
+                edge = curve.mark_line(clip=True, strokeWidth=self.theme.stroke / 2.5, strokeDash=[2, 1.5])
+                yield from (
+                    edge.encode(x=self.x, y=self.y(end), stroke=self.stroke) for end in ("lower", "upper")
+                )
         line = curve.mark_line(clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
         yield line.encode(x=self.x, y=self.y("estimate"), color=self.colour, strokeDash=self.dash)
         if self.theme.in_colour:
@@ -144,14 +152,12 @@ class Layers:
             return
         points = self.table("curve").transform_filter(here if apart else f"{here} && datum.dot")
         at["xOffset"] = {"expr": f"{start} + {look.dodge if apart else 0} * datum.dodge"}
+        # Marks beside the axis cannot be clipped to the panel, so they are cut to its range.
+        cut = {
+            end: f"clamp(datum.{end}, {self.window}[0], {self.window}[1])" if self.window else f"datum.{end}"
+            for end in ("lower", "upper")
+        }
         if apart and "band" in look.parts:
-            # Marks beside the axis cannot be clipped to the panel, so they are cut to its range.
-            cut = {
-                end: f"clamp(datum.{end}, {self.window}[0], {self.window}[1])"
-                if self.window
-                else f"datum.{end}"
-                for end in ("lower", "upper")
-            }
             known = points.transform_filter("isValid(datum.lower)").transform_calculate(**cut)
             yield known.mark_rule(**at, strokeWidth=0.7 * self.theme.stroke, style="band").encode(
                 **x, y=self.y("lower"), y2=alt.Y2(field="upper"), stroke=self.stroke
@@ -161,8 +167,9 @@ class Layers:
             **at, filled=True, size=(5 if apart else 3) * size, opacity=1, style="mean"
         ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=self._tooltip())
         if "groups" in look.parts:
-            numbered = points.transform_filter("isValid(datum.group)")
-            yield numbered.mark_text(**at, dy=-size).encode(**x, y=self.y("estimate"), text="group:Q")
+            top = f"isValid(datum.upper) ? {cut['upper']} : datum.estimate"
+            numbered = points.transform_filter("isValid(datum.group)").transform_calculate(top=top)
+            yield numbered.mark_text(**at, dy=-size).encode(**x, y=self.y("top"), text="group:Q")
 
     def _annotations(self) -> Iterator[Any]:
         size = self.theme.font_size

@@ -29,7 +29,7 @@ def merge_chart(
     """
     `levels` has `level`, `group`, `estimate` and the group's number `label`, by ascending estimate.
 
-    `joined_at` is the step that joins each level to the next, and `losses` the log-likelihood lost by each step.
+    `joined_at` is the step that joins each level to the next; `losses` is the log-likelihood lost by step.
     """
     look = theme_named(theme)
     names = distinct(levels["level"].tolist())
@@ -58,8 +58,10 @@ def _means(
     x_axis |= {"tickCount": 4, "labelOverlap": True, "labelFlush": True, "labelSeparation": 6}
     y_axis = {
         "title": title(wrapped(feature, size["height"], look)),
-        "labelLimit": room,
+        "labelLimit": 1.2 * room,
         "labelOverlap": True,
+        # Long names often differ only at the end, so it is the middle that gives way.
+        "labelExpr": f"truncate(datum.label, {int(room / look.text_width('n')) + 2}, 'center')",
     }
     y_axis |= {"grid": size["height"] < TALLEST, "ticks": False, "domain": False, "labelPadding": 4}
     shapes = SHAPES[: 1 if look.in_colour else 3]
@@ -106,9 +108,10 @@ def _branches(levels: pd.DataFrame, joined_at: Ints, losses: Floats, look: Theme
 def _tree(branches: Table, losses: Floats, step: int, size: dict[str, Any], look: Theme) -> Plot:
     # The last joins lose thousands of times more than the first, which a linear axis would hide.
     most = max(float(losses[-1]), 1.0) * 1.3
-    steps = (1, 2, 5) if most < 100 else (1,)
-    ticks = [0, *(step * 10**power for power in range(int(np.log10(most)) + 1) for step in steps)]
-    axis = {"title": "Log-likelihood lost by merging", "values": ticks, "format": ",d", "labelOverlap": True}
+    digits = (1, 2, 5) if most < 100 else (1,)
+    ticks = [0, *(digit * 10**power for power in range(int(np.log10(most)) + 1) for digit in digits)]
+    axis = {"values": ticks, "format": ",d", "labelOverlap": True}
+    axis["title"] = title(wrapped("Log-likelihood lost by merging", size["width"], look))
     x = alt.X("x:Q", scale={"type": "symlog", "domain": [0, most], "nice": False}, axis=axis)
     y = alt.Y("y:Q", scale={"domain": [-0.5, len(losses) - 0.5], "nice": False}, axis=None)
     rules = source("branches").mark_rule(strokeWidth=look.stroke * 0.7, strokeCap="square")

@@ -65,6 +65,11 @@ def surface_plot(
     for x_apart, y_apart in product(range(1 + a.has_gap), range(1 + b.has_gap)):
         mark: dict[str, Any] = {"xOffset": near, "x2Offset": far} if x_apart else {}
         mark |= {"yOffset": -near, "y2Offset": -far} if y_apart else {}
+        # Each cell runs under the next, or a picture would show hairlines between them.
+        mark = {
+            "x2Offset": 0.5 * (a.kind != "categorical"),
+            "y2Offset": -0.5 * (b.kind != "categorical"),
+        } | mark
         cells = source("cells").transform_filter(f"datum.x_apart == {x_apart} && datum.y_apart == {y_apart}")
         layers.append(
             cells.mark_rect(**mark).encode(
@@ -76,7 +81,7 @@ def surface_plot(
             spot = {"xOffset": (near + far) / 2} if x_apart else {}
             spot |= {"yOffset": -(near + far) / 2} if y_apart else {}
             dots = cells.transform_filter("!datum.rows").mark_circle(
-                **spot, size=5, color="white", stroke="black", strokeWidth=0.3, opacity=1
+                **spot, size=9, color="white", stroke="black", strokeWidth=0.3, opacity=1
             )
             across = beside["x"] if x_apart else _centred(x["x"], a, "x")
             layers.append(dots.encode(x=across, y=above["y"] if y_apart else _centred(y["y"], b, "y")))

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
+from pdwidget.effects.permutation import concordance
 from pdwidget.effects.surrogate import agreement
 from pdwidget.effects.surrogate.fitted import Fitted
 from pdwidget.explainer.questions import question
@@ -30,9 +31,7 @@ def fidelity(study: Study, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidel
         if outcome:
             # Survival, and a score that predicts time, fall as the risk rises.
             risks = fitted.predict(X, None), theirs if is_score and outputs.better != "higher" else -theirs
-            scores = [
-                agreement.concordance(*outcome.survival, risk, study.generator("pairs")) for risk in risks
-            ]
+            scores = [concordance(*outcome.survival, None)(risk[:, None]) for risk in risks]
     else:
         metric = "R2" if outputs.family == "regression" else "AUC" if is_score else "log loss"
         if outcome:

@@ -20,12 +20,14 @@ def caption(curves: "Curves") -> str:
     features = in_words(titles) if len(titles) <= MOST_NAMED else f"each of {len(titles)} features"
     models = list(dict.fromkeys(line.model for line in curves.lines if line.model))
     opening = [
-        f"{curves.label} against {features}: {methods}",
+        f"{curves.label}, as a function of {features}: {methods}",
         f"for {in_words(models)}" if models else "",
         f"by {curves.by}" if curves.by else "",
         _rows(curves),
     ]
     clauses = [", ".join(filter(None, opening)), _references(curves), _band(curves), _ice(curves)]
+    if any(panel.axis.rug is not None and panel.axis.kind != "categorical" for panel in curves.panels):
+        clauses.append("ticks show where the rows lie")
     if any(panel.tied_to for panel in curves.panels):
         clauses.append('"tied to" names a strongly correlated feature')
     return "; ".join(filter(None, clauses)) + "."

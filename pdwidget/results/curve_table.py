@@ -189,7 +189,7 @@ def _dates(levels: list[str]) -> Floats | None:
 
 
 def _common_zero(lines: Sequence[Line]) -> int | None:
-    """The point at which every curve and band is exactly 0, as centring leaves it."""
+    """The point at which every curve and band that has a value is exactly 0, as centring leaves it."""
     parts = [part for line in lines for part in (line.estimate, line.lower, line.upper) if part is not None]
-    zero = np.all([part == 0 for part in parts], axis=0)
+    zero = ~np.nan_to_num(parts).any(axis=0) & ~np.isnan(parts).all(axis=0)
     return int(zero.argmax()) if zero.any() else None

@@ -46,7 +46,7 @@ class Fidelity:
     model_score: float
 
     def __repr__(self) -> str:
-        text = f"R2 {self.r2:.3f} against the black box, largest gap {self.largest_gap:.5g} ({self.scale})"
+        text = f"R2 {self.r2:.3f} against the black box, largest gap {self.largest_gap:,.6g} ({self.scale})"
         if not np.isnan(self.surrogate_score):
             text += f"; {self.metric} on y {self.surrogate_score:.3f}, black box {self.model_score:.3f}"
         return f"<Fidelity: {text}>"

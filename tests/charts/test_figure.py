@@ -74,6 +74,19 @@ def test_a_panels_ice_lines_are_clipped_together():
     assert (many - few, many_paths - few_paths) == (0, 28)
 
 
+def test_every_level_is_named_in_a_single_column_of_print():
+    levels = [f"level {n}" for n in range(28)]
+    curves = examples.curves(over=[examples.categorical("kind", levels)])
+    assert set(levels) <= set(texts(curves.to_vegalite(theme="manuscript", width=320)))
+
+
+def test_in_grey_a_band_among_ice_lines_has_edges():
+    curves = examples.curves(ice=3, band=True, over=[YEAR])
+    *_, lower, upper, mean = drawn(curves.to_vegalite(theme="manuscript"), "line")
+    (line,) = curves.lines
+    assert_in_proportion([p["y"] for p in lower + upper + mean], np.r_[line.lower, line.upper, line.estimate])
+
+
 def test_hidden_levels_are_counted_and_long_names_keep_their_ends():
     names = [f"One storey, built in 1946 or later, style {letter}" for letter in "ABCDEFGHIJKL"]
     shown = texts(examples.curves(over=[examples.categorical("kind", names, hidden=12)]).to_vegalite())

@@ -34,7 +34,7 @@ def test_empty_cells_are_faded_in_colour_and_dotted_in_grey(surface):
     grey = surface.to_vegalite(theme="manuscript")
     (cells,), (dots,) = drawn(grey, "rect"), drawn(grey, "symbol")
     centres = np.array([(cell["x"] + cell["width"] / 2, cell["y"] + cell["height"] / 2) for cell in cells])
-    np.testing.assert_allclose([(dot["x"], dot["y"]) for dot in dots], centres[empty])
+    np.testing.assert_allclose([(dot["x"], dot["y"]) for dot in dots], centres[empty], atol=0.3)
 
 
 def test_contours_follow_their_heights(surface):

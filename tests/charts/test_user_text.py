@@ -77,9 +77,10 @@ def test_text_reaches_no_expression_or_field(tagged, name):
 @pytest.mark.parametrize("text", AWKWARD[:4])
 def test_a_class_in_a_title_stays_text(text):
     measure, (a, b) = Measure("prob", target=text), examples.axes()[1:3]
-    results = [examples.curves(over=[a]), examples.surface(a, b), examples.merge(), examples.interactions()]
-    for result in results:
-        assert any(f"of {text}" in shown for shown in texts(replace(result, measure=measure).to_vegalite()))
+    results = [examples.curves(over=[a]), examples.surface(a, b), examples.interactions()]
+    results = [replace(result, measure=measure) for result in results]
+    for result in [*results, replace(examples.merge(), label=measure.label)]:
+        assert any(f"of {text}" in shown for shown in texts(result.to_vegalite()))
 
 
 def test_control_characters_and_equal_titles_leave_a_readable_picture():

@@ -10,9 +10,10 @@ TWO = examples.axes()[1:3]
 
 def test_a_caption_has_scale_direction_rows_and_band():
     assert examples.curves(ice=20, band=True, over=TWO).caption == (
-        "Survival probability at time 1788 (higher is better) against year and stage: partial dependence, "
-        "averaged over 276 rows; bands are pointwise 95% confidence intervals from 25 bootstrap refits; "
-        "faint lines are the individual curves of 20 rows."
+        "Survival probability at time 1788 (higher is better), as a function of year and stage: "
+        "partial dependence, averaged over 276 rows; bands are pointwise 95% confidence intervals from "
+        "25 bootstrap refits; faint lines are the individual curves of 20 rows; "
+        "ticks show where the rows lie."
     )
 
 
@@ -28,9 +29,10 @@ def test_a_caption_names_models_groups_references_and_marks():
     curves = examples.curves(variants=examples.ARMS, over=TWO, by="arm")
     panels = tuple(replace(panel, reference=1, tied_to="age") for panel in curves.panels)
     assert replace(curves, panels=panels).caption == (
-        "Survival probability at time 1788, change from reference (higher is better) against year and stage: "
-        "partial dependence, for Forest and Cox, by arm, averaged within groups over 276 rows; "
-        'the reference is year = 1952 and stage = II; "tied to" names a strongly correlated feature.'
+        "Survival probability at time 1788, change from reference (higher is better), "
+        "as a function of year and stage: partial dependence, for Forest and Cox, by arm, "
+        "averaged within groups over 276 rows; the reference is year = 1952 and stage = II; "
+        'ticks show where the rows lie; "tied to" names a strongly correlated feature.'
     )
 
 

@@ -56,7 +56,15 @@ def test_curves_come_back_from_their_file_also_through_pandas(name, tmp_path):
     assert_same(Curves.from_frame(pd.read_csv(tmp_path / "curves.csv", keep_default_na=False)), curves)
 
 
-@pytest.mark.parametrize("settings", [{"center": True}, {"by": "city"}, {"method": ["pd", "causal"]}])
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"center": True},
+        {"by": "city"},
+        {"method": ["pd", "causal"]},
+        {"center": True, "by": "city", "method": "nonparametric"},
+    ],
+)
 def test_computed_curves_come_back(settings):
     X, y = datasets.untidy()
     curves = Explainer(lambda rows: rows["size"] * rows["count"], X, y).curves(list(X), **settings)
@@ -99,7 +107,7 @@ def test_levels_that_a_spreadsheet_made_numbers_are_text_again():
 def test_a_table_with_no_scale_warns():
     with pytest.warns(UserWarning, match="names no scale"):
         curves = Curves.from_frame(pd.DataFrame({"feature": "x", "value": [1, 2], "estimate": [3, 4]}))
-    assert curves.caption == "Partial effect against x: partial dependence."
+    assert curves.caption == "Partial effect, as a function of x: partial dependence."
     assert "Partial effect" in texts(curves.to_vegalite())
 
 

@@ -5,27 +5,16 @@ from functools import partial
 
 import numpy as np
 from scipy.special import logit
-from scipy.stats import rankdata
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
 
-from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import Family
-
-CONCORDANCE_ROWS = 10_000  # its cost grows with their square
 
 METRICS: dict[str, Callable[[Floats, Floats], float]] = {
     "R2": r2_score,
     "log loss": partial(log_loss, labels=[0, 1]),
     "AUC": roc_auc_score,
 }
-
-
-def concordance(event: Bools, time: Floats, risk: Floats, rng: np.random.Generator) -> float:
-    from sksurv.metrics import concordance_index_censored
-
-    rows = rng.permutation(len(risk))[:CONCORDANCE_ROWS]
-    # Ranks, because scikit-survival takes risks within a fixed distance for ties.
-    return float(concordance_index_censored(event[rows], time[rows], rankdata(risk[rows]))[0])
 
 
 def rescaled(predictions: Floats, score: Floats, family: Family) -> Floats:
