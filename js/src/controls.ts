@@ -18,7 +18,7 @@ export function labelled(
 ): HTMLElement {
   set(input, bare ? { "aria-label": label, title: label } : { id: uniqueId() });
   const name = bare ? [] : [h("label", { for: input.id }, label)];
-  return h("span", { class: bare ? "pdw-control pdw-bare" : "pdw-control" }, ...name, input, ...rest);
+  return h("span", { class: "pdw-control" }, ...name, input, ...rest);
 }
 
 function toggle({ label }: Of<"toggle">, answer: Answer): Widget<Of<"toggle">> {
@@ -38,7 +38,7 @@ function toggle({ label }: Of<"toggle">, answer: Answer): Widget<Of<"toggle">> {
   };
 }
 
-function number({ label, bare = true }: Of<"number">, answer: Answer): Widget<Of<"number">> {
+function number({ label, bare }: Of<"number">, answer: Answer): Widget<Of<"number">> {
   const input = h("input", { type: "number", required: true });
   const commit = (): unknown => input.reportValidity() && answer(input.valueAsNumber);
   input.addEventListener("change", commit);

@@ -4,6 +4,9 @@ import { arrange, button, h, set, uniqueId } from "./dom";
 import type { Link } from "./link";
 import type { Control, Frame, Place } from "./wire";
 
+/** The holder keeps a bare control on the same line as this one. */
+type Held = Widget & { holder: HTMLElement };
+
 const row = (): HTMLElement => h("div", { class: "pdw-row" });
 
 export class Toolbar {
@@ -18,7 +21,7 @@ export class Toolbar {
   };
   readonly element: HTMLElement;
   private readonly openers = new Map<HTMLElement, HTMLButtonElement>();
-  private readonly widgets = new Map<string, Widget>();
+  private readonly widgets = new Map<string, Held>();
   /** For each control, the message that the kernel must answer before its word on the value counts. */
   private readonly awaited = new Map<string, number>();
 
@@ -42,11 +45,14 @@ export class Toolbar {
 
   update({ controls, answered }: Frame): void {
     const placed = new Map(Object.values(this.places).map((place) => [place, [] as HTMLElement[]]));
-    for (const control of controls) {
-      const widget = this.widgets.get(control.label) ?? this.add(control);
+    for (const [at, control] of controls.entries()) {
+      const widget = this.widget(control);
       if (answered >= (this.awaited.get(control.label) ?? 0)) widget.update(control);
+      if (control.bare) continue;
+      const next = controls[at + 1];
+      arrange(widget.holder, [widget.element, ...(next?.bare ? [this.widget(next).element] : [])]);
       const place = this.places[control.kind === "picker" ? "picker" : control.place];
-      placed.get(place)?.push(widget.element);
+      placed.get(place)?.push(widget.holder);
       const opener = control.kind === "picker" && this.openers.get(place);
       if (opener) placed.get(this.places[control.place])?.push(opener);
     }
@@ -57,11 +63,14 @@ export class Toolbar {
     }
   }
 
-  private add(control: Control): Widget {
-    const { label } = control;
-    const widget = make(control, (value, dragging = false) => {
-      this.awaited.set(label, this.link.send({ type: "control", label, value, dragging }));
-    });
+  private widget(control: Control): Held {
+    const { label, kind } = control;
+    const widget = this.widgets.get(label) ?? {
+      holder: h("div", { class: `pdw-holder pdw-holds-${kind}` }),
+      ...make(control, (value, dragging = false) => {
+        this.awaited.set(label, this.link.send({ type: "control", label, value, dragging }));
+      }),
+    };
     this.widgets.set(label, widget);
     return widget;
   }

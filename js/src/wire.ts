@@ -28,13 +28,14 @@ export interface Frame {
 export type Place = "main" | "draw" | "more" | "focus" | "pair" | "notes";
 export type Option = { text: string; whyNot: string | null };
 export type Track = { min: number; max: number; step: number };
-export type Control = { label: string; place: Place } & (
+/** A `bare` control shows no label, and stays beside the one before it. */
+export type Control = { label: string; place: Place; bare?: boolean } & (
   | { kind: "toggle"; value: boolean; whyNot?: string; lacks?: string }
   | { kind: "button" }
-  | ({ kind: "number"; value: number; bare?: boolean } & Track)
+  | ({ kind: "number"; value: number } & Track)
   | ({ kind: "slider"; value: number; text: string } & Track)
   | ({ kind: "range"; value: [number, number]; isSet: boolean } & Track)
-  | { kind: "select"; value: number; options: Option[]; bare?: boolean }
+  | { kind: "select"; value: number; options: Option[] }
   | { kind: "checks"; value: number[]; options: Option[] }
   | { kind: "picker"; value: number[]; options: Option[] }
 );

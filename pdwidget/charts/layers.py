@@ -97,7 +97,8 @@ class Layers:
         thin = {"strokeWidth": self.theme.stroke / 2.25, "style": "ice"}
         faint = {
             "stroke": alt.Stroke(field="colour", type="nominal", scale=None),
-            "opacity": alt.Opacity(field="opacity", type="quantitative", scale=None),
+            # It looks as `opacity` does, but needs no layer of its own in a PNG or a PDF.
+            "strokeOpacity": alt.StrokeOpacity(field="opacity", type="quantitative", scale=None),
         }
         lines = (
             self.table("ice").transform_flatten(["xs", "ys"], ["x", "estimate"]).mark_line(clip=True, **thin)

@@ -33,7 +33,6 @@ def button(label: str, changes: Changes) -> Control:
 
 
 def number(label: str, value: float, ends: tuple[float, float], changes: Callable[[Any], Changes]) -> Control:
-    """A small box beside a toggle."""
     wire = {
         "kind": "number",
         "label": label,

@@ -59,7 +59,8 @@ class _Toolbar:
             yield switch("ICE lines", "ice", self.values)
         if facts and settings.ice:
             most = min(facts.rows, limits.ICE_LINES)
-            yield number("Line count", min(settings.ice_lines, most), (1, most), _sets("ice_lines", int))
+            count = number("Line count", min(settings.ice_lines, most), (1, most), _sets("ice_lines", int))
+            yield count.but(bare=True)
         if facts or self.source.defaults["bands"]:
             bands = toggle("Bands", settings.bands, lambda on: {"bands": on or None})
             # Python may have turned them on in vain, and then the toggle must be able to turn them off.
@@ -88,7 +89,7 @@ class _Toolbar:
             yield toggle("Center", settings.center, _sets("center"))
         if facts and settings.bands:
             yield select("Band kind", list(BANDS.items()), settings.band_kind, _sets("bands"))
-            yield number("Refits", settings.refits, (2, limits.REFITS), _sets("refits", int)).but(bare=False)
+            yield number("Refits", settings.refits, (2, limits.REFITS), _sets("refits", int))
         if self._has_several_panels():
             columns = [(None, "Auto"), *((count, str(count)) for count in range(1, 7))]
             yield select("Columns", columns, self.view.columns, _sets("columns"))

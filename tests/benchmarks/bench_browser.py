@@ -10,19 +10,18 @@ from tests.ui.notebook import Notebook
 
 SETUP = """
 import altair as alt
-from pdwidget import PDWidget
+from pdwidget import Explainer, PDWidget
 from tests.widget.models import pbc
 
 model, X, y = pbc(200)
-w = PDWidget(model, X, y, ice=True)
-w.curves
+Explainer(model, X, y).curves(ice=True)
 """
 # No horizon comes twice, so no answer comes from a cache.
 DRAGGED, KEYED, REDRAWN = range(1000, 2500, 50), range(1010, 2510, 50), range(1020, 2020, 200)
 
 
 def first_picture(notebook):
-    """From running the cell, with a new explainer, in a page that has drawn no widget before."""
+    """From running the cell, with a new explainer, in a kernel and a page that have drawn no widget before."""
     source = "w = PDWidget(model, X, y, ice=True)\nw"
     return notebook.page.evaluate("source => clocks.firstPicture(source, 6)", source)
 
