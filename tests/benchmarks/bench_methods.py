@@ -67,7 +67,7 @@ def accuracy():
         found = f"{errors[method]:.3f} (pd {errors['pd']:.2f})"
         row(f"{method}: error of shape, worst of ten seeds", found, verdict("0.1", errors[method] < 0.1))
 
-    X, _ = datasets.friedman(4000, 4)
+    X, _ = datasets.friedman(4000, 5)
     y = np.sin(6 * X.x0) + 4 * (X.x1 - 0.5) ** 2 + X.x2 + np.random.default_rng(1).normal(0, 0.2, 4000)
     booster = HistGradientBoostingRegressor(max_depth=3).fit(X[:3000], y[:3000])
     r2 = Explainer(booster, X[:3000], y[:3000]).surrogate().fidelity(X[3000:]).r2

@@ -67,7 +67,7 @@ def test_a_panels_ice_lines_are_clipped_together():
         spec = examples.curves(ice=lines, over=[YEAR]).to_vegalite()
         root = ElementTree.fromstring(pictures.svg(spec).text)
         clipped = root.findall(".//*[@clip-path]")
-        paths = {path for group in clipped for path in group.iterfind(".//{*}path[@opacity][@stroke]")}
+        paths = {path for group in clipped for path in group.iterfind(".//{*}path[@stroke-opacity]")}
         return len(clipped), len(paths)
 
     (few, few_paths), (many, many_paths) = clips(2), clips(30)
