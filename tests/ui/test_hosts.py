@@ -31,11 +31,19 @@ app = marimo.App()
 
 @app.cell
 def _():
+    import marimo as mo
+
     from pdwidget import PDWidget
     from tests.widget import models
 
-    w = PDWidget(*models.pbc(), nvars=2, ice=True)
-    w
+    more = mo.ui.checkbox(label="One more")
+    more
+    return PDWidget, models, more
+
+
+@app.cell
+def _(PDWidget, models, more):
+    PDWidget(*models.pbc(), nvars=2 + more.value, ice=True)
     return
 """
 
@@ -178,4 +186,8 @@ def test_marimo(tmp_path, new_page):
     with hosts.marimo(tmp_path, "notebook.py") as server:
         page = new_page()
         page.goto(f"{server.url}?access_token={server.token}")
-        exercise(Screen(page.locator(".pdw")))
+        screen = Screen(page.locator(".pdw"))
+        exercise(screen)
+        page.get_by_label("One more").click()
+        expect(screen.panels).to_have_count(3)
+        screen.ready().slide("Horizon", 900).shows(expected(nvars=3, time=900))
