@@ -51,10 +51,13 @@ class Learner:
 
 LINEAR = Learner("Linear regression", lambda seed: LinearRegression(), response, 300)
 FOREST = Learner(
-    "Random forest",
+    "Random forest, 25 small trees",
     lambda seed: RandomForestRegressor(25, min_samples_leaf=5, max_features=2, random_state=seed),
     response,
     100,
+)
+DEEP_FOREST = Learner(
+    "Random forest, defaults", lambda seed: RandomForestRegressor(random_state=seed), response, 100
 )
 COX = Learner("Cox model", lambda seed: CoxPHSurvivalAnalysis(), survival, 150, time=0.5)
 LOGISTIC = Learner("Logistic regression", lambda seed: LogisticRegression(), labels, 200)
@@ -109,7 +112,7 @@ def report(learner, *, fixed_shares=False):
 
 def main():
     header("Learner", "Samples", *BANDS.values(), "Target")
-    for learner in (LINEAR, FOREST, COX, LOGISTIC):
+    for learner in (LINEAR, FOREST, DEEP_FOREST, COX, LOGISTIC):
         report(learner)
     for learner in (COX, LOGISTIC):
         report(learner, fixed_shares=True)
