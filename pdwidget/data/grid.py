@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -172,11 +173,11 @@ def given_grid(column: Column, values: Any, argument: str = "grid") -> Grid:
     where = f"{argument}[{column.name!r}]"
     if not pd.api.types.is_list_like(values):
         raise TypeError(f"{where} must be a list of values, not {values!r}.")
-    values = values if hasattr(values, "__len__") else list(values)
     most = limits.LEVELS if column.categorical else limits.GRID_POINTS
+    values = list(islice(values, most + 1))
     if not 0 < len(values) <= most:
         raise ValueError(
-            f"{where} has {len(values):,} values. It needs at least one, and the limit is {most:,}."
+            f"{where} has {'too many' if values else 'no'} values. It needs one, and the limit is {most:,}."
         )
     known = column.levels.values if column.categorical else []
     cells = [value for value in values if value in known or not (pd.isna(value) or value == MISSING)]
