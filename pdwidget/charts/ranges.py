@@ -35,6 +35,11 @@ def fitted(panels: Sequence[Panel], also: Iterable[Floats] = ()) -> Range:
     if len(ice):
         least, low, first, third, high, most = np.quantile(ice, [0, 0.05, 0.25, 0.75, 0.95, 1])
         fence = 1.5 * (third - first)
+        # Lines that fan out at one end are few among all the values, and yet are the bulk at that point.
+        fans = [
+            np.quantile(own.ice, [0.1, 0.9], axis=0) for own in lines if own.ice is not None and len(own.ice)
+        ]
+        whole = _finite([whole, *fans])
         whole = np.append(whole, np.clip([min(low, first - fence), max(high, third + fence)], least, most))
     return with_margins(whole.min(), whole.max()) if len(whole) else (0.0, 1.0)
 

@@ -1,5 +1,6 @@
 """Virtual-twin curves on any scale: fitted per row, transformed per row, then averaged."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -13,12 +14,14 @@ from pdwidget.models.links import PROBABILITY_CLIP, sigmoid
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 
+FROM_LOGODDS: dict[str, Callable[[Floats], Floats]] = {"prob": sigmoid, "odds": np.exp}
+
 
 def twin_curve(
     predictor: Predictor, rows: Rows, grid: Grid, query: Query, method: str, kept: Bools
 ) -> Floats:
     """Points by width; NaN at a point with too few twins. `kept` is rows by points."""
-    undo_logodds = {"prob": sigmoid, "odds": np.exp}.get(query.scale.name)
+    undo_logodds = FROM_LOGODDS.get(query.scale.name)
     (ice,) = predictor.ice(
         rows, [grid.sweep], replace(query, scale=SCALES["logodds"]) if undo_logodds else query
     )

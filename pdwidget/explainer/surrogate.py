@@ -61,7 +61,8 @@ def surrogate(
     label = _label(asked)
     event, y = outcome.survival if family == "survival" else (None, study.response(asked.query.outputs[0]))
 
-    layouts, parts = [whole_layout(study, column) for column in columns], []
+    layouts = [whole_layout(study, column) for column in columns]
+    parts: list[Part] = []
     for column, own in zip(columns, layouts, strict=True):
         report("Terms", len(parts), len(columns))
         rows = rows_for(study, own.grid)

@@ -129,4 +129,4 @@ def _page(spec: Spec) -> str:
 def _libraries() -> str:
     import vl_convert
 
-    return vl_convert.javascript_bundle()
+    return vl_convert.javascript_bundle()  # type: ignore[call-arg]  # its stub omits the default

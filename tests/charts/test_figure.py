@@ -10,6 +10,7 @@ import pytest
 import vl_convert
 
 from pdwidget import Explainer
+from pdwidget.charts import ranges
 from pdwidget.results import files, pictures
 from tests.charts import examples
 from tests.charts.rendering import drawn, marks, texts
@@ -43,6 +44,13 @@ def test_levels_are_points_in_their_own_order_and_the_gap_stands_apart():
     assert (np.diff([point["x"] for point in points]) > 0).all()
     assert drawn(spec, "line") == []
     assert {"(missing)", "n=10", "n=40"} <= set(texts(spec))
+
+
+def test_the_y_range_holds_lines_that_fan_out_at_one_end_but_not_an_extreme_one():
+    (panel,) = examples.curves(ice=100, over=[YEAR]).panels
+    ice = np.append(np.arange(99), 10_000)[:, None] * (YEAR.values == YEAR.values[-1])
+    line = replace(panel.lines[0], estimate=np.median(ice, axis=0), ice=ice)
+    assert 85 < ranges.fitted([replace(panel, lines=(line,))])[1] < 200
 
 
 def test_the_y_range_is_the_axis():
