@@ -100,6 +100,7 @@ def draw(
         theme,
         frozenset(name for name, present in wanted.items() if present),
         dodge=min(round(0.7 * min(step, 50) / len(lines)), 8) if len(lines) > 1 else 0,
+        observed_shift=round(min(0.7 * theme.font_size, step / 4)) if "counts" in data and focus else 0,
         y_labels=y_labels,
     )
     return Drawing(panel, look, data, ice, y_domain, width, size[1])

@@ -1,8 +1,11 @@
 """A grid of panels: laid out once, for the live view and for the exports."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+
+import numpy as np
 
 from pdwidget.charts import ranges, series
 from pdwidget.charts.axes import YAxis, room_for_levels
@@ -15,6 +18,7 @@ from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import SPACING, Plot, drawable, joined, y_title
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Chart, Theme, theme_named
+from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_choice, check_count
 
 FOCUS_SHARE = 0.46
@@ -50,7 +54,7 @@ class Figure:
 
     @cached_property
     def natural_range(self) -> Range:
-        return ranges.fitted(self.panels)
+        return self._fitted(self.panels)
 
     def domains(self) -> list[Range]:
         """The y range of each panel, then of the enlarged one."""
@@ -61,11 +65,22 @@ class Figure:
         if self.share_y:
             domains = [self.natural_range] * len(self.panels)
         else:
-            domains = [ranges.fitted([panel]) for panel in self.panels]
+            domains = [self._fitted([panel]) for panel in self.panels]
         if self.focus:
             observed = [self.focus.observed.estimate] if self.focus.observed else []
-            domains.append(ranges.fitted([self.focus.panel], observed))
+            domains.append(self._fitted([self.focus.panel], observed))
         return domains
+
+    def _fitted(self, panels: Sequence[Panel], also: Sequence[Floats] = ()) -> Range:
+        """With room for each cluster's mean. A brush leaves the axis still."""
+        means = [
+            line.ice[chosen].mean(axis=0)
+            for line in (line for panel in panels for line in panel.lines)
+            if line.ice is not None and line.ice_rows is not None
+            for subset in self.subsets
+            if not subset.brushed and (chosen := np.isin(line.ice_rows, subset.rows)).any()
+        ]
+        return ranges.fitted(panels, [*also, *means])
 
     def holding(self, previous: "Figure", bounds: Range) -> "Figure":
         """This figure with the axes of the previous one, as far as its curves allow."""

@@ -26,6 +26,7 @@ class Look:
     # What to draw: ice, band, dots, gap, zero, rug, rows, counts, count_bars, histogram, observed, groups.
     parts: frozenset[str]
     dodge: float = 0
+    observed_shift: float = 0  # from a level's own point
     y_labels: bool = True
     note: str | None = None
 
@@ -142,7 +143,7 @@ class Layers:
         here = "datum.place" if place else "!datum.place"
         if "observed" in look.parts:
             seen = self.table("observed").transform_filter(f"{here} && {self._visible('estimate')}")
-            shift = start + (0.7 * size if place or self.levels else 0)
+            shift = start + (0.7 * size if place else look.observed_shift)
             tips = [_tip("estimate", "Observed", look.y.numbers), _tip("rows", "Rows", ",")]
             yield seen.mark_point(
                 **at, filled=True, xOffset=shift, size=4 * size, opacity=0.9, style="observed"

@@ -20,3 +20,13 @@ def shape_clusters(ice: Floats, k: int, seed: int) -> Ints:
     k = min(k, len(np.unique(shapes, axis=0)))
     labels = KMeans(k, n_init=4, random_state=seed).fit_predict(shapes)
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
+
+
+def nearest_clusters(ice: Floats, labels: Ints, more: Floats) -> Ints:
+    """For `more` lines, the cluster of `ice` whose mean shape is nearest. Lines may differ by a constant."""
+    known = np.isfinite(ice).all(axis=0)
+    shapes, others = (lines[:, known] - lines[:, known].mean(axis=1, keepdims=True) for lines in (ice, more))
+    centres = np.array([shapes[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
+    return np.asarray(
+        np.square((others[:, None] - centres) / np.abs(shapes).max()).sum(axis=2).argmin(axis=1)
+    )

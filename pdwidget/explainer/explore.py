@@ -15,10 +15,10 @@ from pdwidget.data.grid import Grid
 from pdwidget.data.groups import point_texts
 from pdwidget.data.table import matrix
 from pdwidget.effects import observed as outcomes
-from pdwidget.effects.clusters import shape_clusters
+from pdwidget.effects.clusters import nearest_clusters, shape_clusters
 from pdwidget.effects.rules import Condition, rule, telling_conditions
 from pdwidget.explainer.axes import layout
-from pdwidget.explainer.estimates import Estimand, estimates
+from pdwidget.explainer.estimates import Estimand, estimates, ice_lines
 from pdwidget.explainer.questions import Question, question
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from pdwidget.explainer.api import Explainer
 
 MOST_PHRASES = 3
+RULE_ROWS = 2_000
 MOST_TIMES = 60
 MOST_LEVELS_OVER_TIME = 6
 SHARES_OVER_TIME = (0.1, 0.3, 0.5, 0.7, 0.9)
@@ -111,7 +112,7 @@ def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
 
 
 def over_time(ex: "Explainer", feature: Any, settings: Settings) -> OverTime:
-    """Mean survival from time 0, at the commonest levels or a few quantiles. Of several models, the first's."""
+    """Mean survival from time 0, at the commonest levels or a few quantiles. Of the first model."""
     with (study := ex.study).lock:
         times = study.members[0].outputs.times
         if times is None:
@@ -138,31 +139,47 @@ def _few_points(grid: Grid) -> Grid:
 
 
 def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
-    """What tells the rows at `positions` from the rest of `among`. Empty if nothing does better than chance."""
+    """What tells the rows at `positions` from the rest of `among`. Empty if nothing beats chance."""
     with (study := ex.study).lock:
         among = np.union1d(among, positions).astype(np.intp)
         chosen, (X, categorical) = np.isin(among, positions), _numbers(study.features, among)
-        phrases = []
-        for condition in telling_conditions(X, categorical, chosen)[:MOST_PHRASES]:
-            holds = condition.holds(X)
-            shares = f"{holds[chosen].mean():.0%} of these, {holds[~chosen].mean():.0%} of the rest"
-            phrases.append(f"{_words(condition, study.features)} ({shares})")
-        return phrases
+        return [
+            f"{_words(condition, study.features)} ({_shares(condition.holds(X), chosen)})"
+            for condition in telling_conditions(X, categorical, chosen)[:MOST_PHRASES]
+        ]
 
 
-def clusters(ex: "Explainer", feature: Any, ice: Floats, ice_rows: Ints, k: int) -> Clusters:
-    """Up to `k` clusters of the lines by shape. Lines that are all parallel make one."""
+def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: int) -> Clusters:
+    """
+    Up to `k` clusters of the first model's and class's lines, by shape. Lines that are all parallel make one.
+    The drawn lines are too few to single out one feature of dozens, so the rules are learnt on more rows.
+    """
     check_count("k", k, 1, limits.GROUPS)
     with (study := ex.study).lock:
         labels = shape_clusters(ice, k, study.seed)
         if not labels.any():
             return Clusters(labels, ["all rows"])
-        own = study.feature(feature, has_grid=True)
+        own, rows = study.feature(feature, has_grid=True), study.some_rows(RULE_ROWS, "rules")
+        grid, query = layout(study, own, settings).grid, question(study, settings).query
+        (cube,) = ice_lines(study, study.members[0].fit, rows, [grid], query)
+        nearest = nearest_clusters(ice, labels, cube[:, :, 0])
         others = [column for column in study.features if column is not own]
-        X, categorical = _numbers(others, ice_rows)
-        rules = [rule(X, categorical, labels == label) for label in range(labels.max() + 1)]
-        texts = [" and ".join(_words(condition, others) for condition in found) for found in rules]
-        return Clusters(labels, [text or "no simple rule" for text in texts])
+        X, categorical = _numbers(others, rows.positions)
+        rules = [_rule_words(X, categorical, nearest == label, others) for label in range(labels.max() + 1)]
+        return Clusters(labels, rules)
+
+
+def _rule_words(X: Floats, categorical: Bools, chosen: Bools, columns: list[Column]) -> str:
+    """A rule that has exceptions says how well it holds."""
+    if not (conditions := rule(X, categorical, chosen)):
+        return "no simple rule"
+    words = " and ".join(_words(condition, columns) for condition in conditions)
+    holds = np.all([condition.holds(X) for condition in conditions], axis=0)
+    return words if (holds == chosen).all() else f"{words} ({_shares(holds, chosen)})"
+
+
+def _shares(holds: Bools, chosen: Bools) -> str:
+    return f"{holds[chosen].mean():.0%} of these, {holds[~chosen].mean():.0%} of the rest"
 
 
 def _numbers(columns: list[Column], positions: Ints) -> tuple[Floats, Bools]:

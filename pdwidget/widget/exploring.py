@@ -19,6 +19,8 @@ from pdwidget.results.curves import Curves
 from pdwidget.results.merge import LevelMerge
 from pdwidget.widget.view import State, View
 
+NOTHING_APART = "No feature clearly sets them apart. Try more ICE lines, or Clusters on an enlarged panel"
+
 
 def allows_log(panel: Panel) -> bool:
     axis = panel.axis
@@ -48,7 +50,7 @@ class Exploration:
     def overlays(self, feature: Hashable | None, state: State) -> tuple[dict[str, Any], tuple[str, ...]]:
         """Fields of `Figure`, and sentences to go with them."""
         focus = None if feature is None or self.curves.pending else self._focus(feature, state.view)
-        subsets = self._clusters(focus.panel, state.view.clusters) if focus and state.view.clusters else []
+        subsets = self._clusters(feature, state.view.clusters) if focus and state.view.clusters else []
         notes = []
         drawn = [line.ice_rows for line in self.curves.lines if line.ice_rows is not None]
         among = np.unique(np.concatenate(drawn)) if drawn else np.array([], dtype=int)
@@ -57,7 +59,7 @@ class Exploration:
             apart = self._once(
                 ("apart", state.brushed), lambda: explore.set_apart(self.explainer, rows, among)
             )
-            verdict = f"Set apart by: {'; '.join(apart)}" if apart else "No feature clearly sets them apart"
+            verdict = f"Set apart by: {'; '.join(apart)}" if apart else NOTHING_APART
             notes.append(f"{len(rows):,} of {len(among):,} lines selected. {verdict}.")
         return {"focus": focus, "subsets": tuple(subsets)}, tuple(notes)
 
@@ -86,16 +88,17 @@ class Exploration:
         bands = self.settings.bands if self.curves.band else None
         return self.explainer.run(replace(self.settings, features=[feature], bands=bands)).panels[0]
 
-    def _clusters(self, panel: Panel, count: int) -> list[Subset]:
+    def _clusters(self, feature: Hashable, count: int) -> list[Subset]:
+        panel = self._once(("panel", feature), lambda: self._panel(feature))
         # Each row has one line per model and class: those of the first are clustered.
         first = panel.lines[0]
         lines = tuple(
             line for line in panel.lines if (line.model, line.target) == (first.model, first.target)
         )
         ice, rows = pooled_ice(replace(panel, lines=lines))
-        feature = panel.axis.feature
         found = self._once(
-            ("clusters", feature, count), lambda: explore.clusters(self.explainer, feature, ice, rows, count)
+            ("clusters", feature, count),
+            lambda: explore.clusters(self.explainer, feature, self.settings, ice, count),
         )
         if len(found.rules) < count:
             warn(f"These ICE lines have fewer than {count} distinct shapes.")

@@ -87,6 +87,19 @@ def test_clusters_are_described_by_the_feature_that_makes_them(opened):
     assert sorted(rules) == ["arm is a", "arm is b"]
 
 
+def test_a_few_lines_are_enough_for_a_rule_among_many_features(opened):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(2_000, 60))).add_prefix("x")
+
+    def model(rows):
+        return rows.x0 * np.sign(rows.x1 + rows.loc[:, "x2":"x9"].sum(axis=1) / 3)
+
+    _, peer = opened(model, X, features="x0", focus="x0", clusters=2, ice_lines=12, center=True)
+    rules = [entry.split(": ")[1] for entry in peer.legend if entry.startswith("Cluster")]
+    assert sorted(rule[:4] for rule in rules) == ["x1 >", "x1 ≤"]
+    assert all(rule.endswith("of the rest)") for rule in rules)
+
+
 def test_parallel_lines_make_one_cluster_and_say_so(opened):
     w, peer = opened(*models.two_slopes(), focus="noise", clusters=3)
     assert "fewer than 3 distinct shapes" in peer.frame["notes"][0]
