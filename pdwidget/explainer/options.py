@@ -21,7 +21,7 @@ class Options(Keywords):
         `(X, y) -> model`, for a model that `clone().fit()` cannot refit. If it has a `sample_weight`
         parameter, it gets the weights. For a dict of models, a dict by the same names.
     labels
-        `{column: axis title}`. The response's name is a key too.
+        `{column: axis title}`. The response's name is a key too, and so is "time_unit", for a horizon.
     random_state, n_jobs
         The same seed gives the same result for any `n_jobs`. `None` uses every core.
     """

@@ -13,7 +13,7 @@ from pdwidget.common.scales import SCALES
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.study import Study
 from pdwidget.models.query import Query
-from pdwidget.results.measure import Measure
+from pdwidget.results.measure import TIME_UNIT, Measure
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,8 @@ def question(study: Study, settings: Settings, *, single: str | None = None) -> 
         )
     targets = [outputs.targets[place] for place in places] if outputs.targets else [None]
     better = outputs.better if name == "score" else None
-    measure = Measure(name, time, targets if several else targets[0], _response(study), better)
+    unit = study.table.labels.get(TIME_UNIT)
+    measure = Measure(name, time, targets if several else targets[0], _response(study), better, unit)
     return Question(Query(scale, tuple(places), () if time is None else (time,)), measure, targets)
 
 

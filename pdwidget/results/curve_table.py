@@ -14,7 +14,7 @@ from pdwidget.common.errors import listing, not_among
 from pdwidget.common.methods import METHODS, MISSING
 from pdwidget.common.scales import SCALES
 from pdwidget.results import spreadsheet
-from pdwidget.results.measure import NO_SCALE, Measure
+from pdwidget.results.measure import NO_SCALE, TIME_UNIT, Measure
 
 NUMBERS = ["value", "estimate", "lower", "upper", "time"]
 COLUMNS = "feature value level estimate lower upper method group model scale time target".split()  # noqa: SIM905
@@ -47,7 +47,7 @@ def write(panels: Sequence[Panel], measure: Measure) -> pd.DataFrame:
 
 def read(table: Any, labels: Mapping[Hashable, str]) -> tuple[tuple[Panel, ...], Measure]:
     rows = _cleaned(spreadsheet.read(table))
-    measure = _measure(rows)
+    measure = _measure(rows, labels.get(TIME_UNIT))
     by_feature = [part for _, part in rows.groupby("feature", sort=False)]
     if len(by_feature) > limits.PANELS:
         raise ValueError(f"table: {len(by_feature):,} features are past the limit of {limits.PANELS:,}.")
@@ -134,12 +134,13 @@ def _only(rows: pd.DataFrame, column: str) -> Any:
     return found[0] if found else None
 
 
-def _measure(rows: pd.DataFrame) -> Measure:
+def _measure(rows: pd.DataFrame, time_unit: str | None) -> Measure:
     scale = _only(rows, "scale")
     if scale is None:
         progress.warn(f'The table names no scale, so the y axis reads "{NO_SCALE}".')
     targets = rows["target"].dropna().unique().tolist()
-    return Measure(scale, _only(rows, "time"), targets if len(targets) > 1 else next(iter(targets), None))
+    target = targets if len(targets) > 1 else next(iter(targets), None)
+    return Measure(scale, _only(rows, "time"), target, time_unit=time_unit)
 
 
 def _axis_and_lines(rows: pd.DataFrame, labels: Mapping[Hashable, str]) -> tuple[Axis, tuple[Line, ...]]:

@@ -9,6 +9,7 @@ import numpy as np
 from pdwidget.common.scales import SCALES
 
 NO_SCALE = "Partial effect"
+TIME_UNIT = "time_unit"  # its key in `labels`
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Measure:
     target: Any = None  # a class or an output; a list when several are drawn
     response: str | None = None  # y's name, or its entry in `labels`
     better: Literal["higher", "lower"] | None = None  # also known for a survival model's score
+    time_unit: str | None = None
 
     @property
     def name(self) -> str:
@@ -27,7 +29,10 @@ class Measure:
         if self.scale is None:
             return NO_SCALE
         time = "t" if self.time is None else f"{self.time:.10g}" if self.time > 1e5 else f"{self.time:g}"
-        return SCALES[self.scale].title.format(target=self._subject(), time=time)
+        title = SCALES[self.scale].title
+        if self.time_unit:
+            title, time = title.replace("time {time}", "{time}"), f"{time} {self.time_unit}"
+        return title.format(target=self._subject(), time=time)
 
     @property
     def label(self) -> str:

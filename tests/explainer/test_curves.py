@@ -161,3 +161,16 @@ def test_heavy_libraries_wait_until_they_are_needed():
     heavy = "{'altair', 'anywidget', 'numba', 'sklearn', 'sksurv', 'vl_convert', 'statsmodels'}"
     code = f"import sys; from pdwidget import Explainer; print(sorted({heavy} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+def test_a_time_unit_names_the_horizon(pbc):
+    from sksurv.linear_model import CoxPHSurvivalAnalysis
+
+    from pdwidget import Curves
+
+    X, labels = pbc[0][["age", "bili"]], {"time_unit": "days"}
+    ex = Explainer(CoxPHSurvivalAnalysis().fit(X, pbc[1]), X, pbc[1], labels=labels)
+    assert ex.curves().caption.startswith("Survival probability at 1788 days (higher is better)")
+    curves = ex.curves(scale="rmst", time=365)
+    assert curves.label == "Restricted mean survival time to 365 days (higher is better)"
+    assert Curves.from_frame(curves.to_frame(), labels=labels).label == curves.label

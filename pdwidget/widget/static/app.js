@@ -140,6 +140,7 @@ body[data-jp-theme-light="false"] .pdw {
   contain: size;
   line-height: 1.25;
   text-align: center;
+  text-wrap: balance;
   writing-mode: vertical-rl;
   rotate: 180deg;
 }
