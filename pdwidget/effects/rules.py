@@ -9,6 +9,7 @@ from pdwidget.common.arrays import Bools, Floats
 MOST_LEVELS = 3  # that a condition lists
 CUTS = 19
 FALSE_ALARMS = 0.05  # the chance that rows picked at random get any condition
+LEAST_CORRELATION = 0.25  # with the rows: on many rows, a rule can beat chance and still say little
 LEAST_GAIN = 0.05  # in correlation with the rows, for a rule to take a second condition
 
 
@@ -55,13 +56,15 @@ def rule(X: Floats, categorical: Bools, chosen: Bools) -> list[Condition]:
     first = telling_conditions(X, categorical, chosen)[:1]
     if not first:
         return []
+
+    def fit(met: Bools) -> float:
+        return float(_correlation(met.sum(dtype=float), (met & chosen).sum(dtype=float), chosen))
+
     met = first[0].holds(X)
     for second in telling_conditions(X[met], categorical, chosen[met])[:1]:
-        sets = np.array([met, met & second.holds(X)])
-        alone, both = _correlation(sets.sum(axis=1), (sets & chosen).sum(axis=1), chosen)
-        if both > alone + LEAST_GAIN:
+        if fit(met & second.holds(X)) > max(fit(met) + LEAST_GAIN, LEAST_CORRELATION):
             return [*first, second]
-    return first
+    return first if fit(met) > LEAST_CORRELATION else []
 
 
 def _correlation(met: Floats, met_by_chosen: Floats, chosen: Bools) -> Floats:

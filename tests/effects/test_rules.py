@@ -43,3 +43,11 @@ def test_rows_picked_at_random_are_rarely_described(X):
 @pytest.mark.parametrize("all_rows", [True, False])
 def test_all_or_no_rows_have_no_rule(X, all_rows):
     assert rule(X, CATEGORICAL, np.full(400, all_rows)) == []
+
+
+def test_a_condition_that_beats_chance_but_says_little_is_no_rule():
+    rng = np.random.default_rng(0)
+    X, numeric = rng.random((5_000, 1)), np.array([False])
+    chosen = rng.random(5_000) < 0.4 + 0.15 * (X[:, 0] > 0.5)
+    assert telling_conditions(X, numeric, chosen)
+    assert rule(X, numeric, chosen) == []
