@@ -245,7 +245,7 @@ class PDWidget(_Traits):
                 self._assign(
                     picked(presenter.shown, session.outlook.wanted.settings, message["what"], message["at"])
                 )
-            case "brush":
+            case "brush" if session.source.explainer:
                 self._brushed = tuple(sorted({int(row) for row in message["rows"]}))
             case "width":
                 presenter.width = min(max(float(message["width"]), 280), files.WIDEST)

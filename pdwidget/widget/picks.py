@@ -7,7 +7,7 @@ from pdwidget.widget.scenes import CurvesScene, ImportanceScene, InteractionsSce
 from pdwidget.widget.view import State
 
 
-def hint(scene: Scene | None, state: State) -> str:
+def hint(scene: Scene | None, state: State, has_rows: bool) -> str:
     """The gestures that no control shows, and that have not been used."""
     if isinstance(scene, ImportanceScene):
         return "Click a bar to open its feature."
@@ -17,7 +17,7 @@ def hint(scene: Scene | None, state: State) -> str:
         return ""
     unused = {
         "Click a panel to enlarge it.": state.view.focus is None,
-        "Drag across ICE lines to select their rows.": state.settings.ice and not state.brushed,
+        "Drag across ICE lines to select their rows.": has_rows and state.settings.ice and not state.brushed,
     }
     return " ".join(words for words, applies in unused.items() if applies)
 

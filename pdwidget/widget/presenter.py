@@ -107,7 +107,7 @@ class Presenter:
             "stopped": outlook.stopped,
             "error": sentence(outlook.error) if outlook.error else self.complaint,
             "notes": [*outlook.warnings, *(scene.notes if scene else ())],
-            "hint": hint(self.shown, outlook.wanted),
+            "hint": hint(self.shown, outlook.wanted, session.source.explainer is not None),
             "caption": scene and scene.curves.caption,
             "code": code.call(session.source, outlook.wanted),
             "formats": FORMATS,

@@ -47,7 +47,8 @@ class _Toolbar:
         facts, view = self.facts, self.view.view
         if facts:
             views = [own for own in VIEWS.items() if own[0] != "interactions" or len(facts.features) > 1]
-            yield select("View", views, view, _sets("view"))
+            why_not = {"interactions": "needs one model"} if len(facts.models) > 1 else {}
+            yield select("View", views, view, _sets("view"), why_not)
             yield from self._ranking(facts) if view == "importance" else self._question(facts)
         if view != "importance" and len(self.source.titles) > 1:
             yield from self._features()

@@ -63,6 +63,22 @@ def test_with_no_y_the_toolbar_says_what_is_missing(opened):
     assert "needs y" in reasons["Permutation loss"]
 
 
+def test_with_several_models_the_interactions_view_says_that_it_needs_one(opened):
+    _, peer = opened(*models.forest_and_cox(), nvars=1)
+    assert [own["whyNot"] for own in peer.controls["View"]["options"]] == [None, None, "needs one model"]
+    assert peer.move("View", "Importance").frame["error"] is None
+
+
+def test_the_hint_names_only_gestures_that_would_do_something(opened):
+    w, peer = opened(*models.iris(), ice=True, nvars=1)
+    assert "enlarge" in peer.frame["hint"]
+    assert "select" in peer.frame["hint"]
+    _, saved = opened(w.curves)
+    assert "select" not in saved.frame["hint"]
+    assert "Clear selection" not in saved.tell("brush", rows=[0, 1]).controls
+    assert "enlarge" not in peer.tell("pick", what="panel", at=0).frame["hint"]
+
+
 def test_the_contrast_names_a_scale_that_it_works_on(opened):
     _, peer = opened(*models.iris())
     assert "Log-odds" in peer.controls["Methods"]["options"][-1]["whyNot"]
