@@ -1,4 +1,4 @@
-"""The manual's tables of names, defaults and limits agree with the code."""
+"""The manual's names, defaults, limits and recipes agree with the code."""
 
 import re
 from ast import literal_eval
@@ -11,11 +11,12 @@ from sklearn.linear_model import Ridge
 
 from pdwidget import Explainer, PDWidget
 from pdwidget.common import limits
-from pdwidget.common.scales import SCALES
+from pdwidget.common.scales import SCALES, Scale
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings
 from pdwidget.widget.view import View
 from tests.datasets import friedman
+from tests.oracle import assert_exact
 
 DOCS = Path(__file__).parent.parent / "docs"
 
@@ -74,3 +75,14 @@ def test_every_scale():
 def test_every_limit():
     stated = [int(limit.replace(",", "")) for _, limit in table("models.md", "What", "Limit")]
     assert stated == [value for name, value in vars(limits).items() if name.isupper()]
+
+
+def test_a_new_scale_is_one_entry(monkeypatch):
+    new = Scale("double", "regression", "response", "Double", "Twice {target}", transform=lambda v: 2 * v)
+    monkeypatch.setitem(SCALES, new.name, new)
+    X, y = friedman(80, 5)
+    model = Ridge().fit(X, y)
+    ex = Explainer(model, X, y)
+    assert_exact(ex, lambda X: 2 * model.predict(X), X, "linear", scale="double")
+    assert "double" in ex.facts.scales
+    assert ex.curves(scale="double", bands=True, refits=3).label == "Twice y"

@@ -138,7 +138,7 @@ def default_grid(
 
 
 def whole_range_grid(column: Column) -> Grid:
-    """Observed numbers from the least to the greatest: quantiles, and evenly spaced ones to fill thin tails."""
+    """Observed numbers from the least to the greatest: quantiles, and even steps to fill thin tails."""
     ordered = column.ordered()
     numbers = _distinct(ordered)
     if len(numbers) > WHOLE_RANGE_POINTS:
@@ -264,7 +264,7 @@ def _typed(column: Column, numbers: Floats) -> pd.Series:
         if not ((numbers % 1 == 0) & (numbers >= bounds.min) & (numbers <= bounds.max)).all():
             return pd.Series(numbers)
         numbers = numbers.astype(stored)
-    elif stored.kind != "f" and dtype != object:
+    elif stored.kind != "f" and not pd.api.types.is_object_dtype(dtype):
         return pd.Series(numbers)
     return pd.Series(numbers, dtype=dtype)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Ints
+from pdwidget.models.libraries import library_of
 
 
 class MixesColumns(Exception):
@@ -17,8 +18,7 @@ def sources(step: Any, inputs: Ints) -> Ints:
     """For each output column of a fitted step, the entry of `inputs` for the column that it comes from."""
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return inputs
-    # Only the exact classes count: a subclass can do anything.
-    library, name = type(step).__module__.partition(".")[0], type(step).__name__
+    library, name = _class_of(step)
     if library == "sklearn" and hasattr(step, "get_support"):
         return inputs[step.get_support()]
     if (library, name) not in _RULES:
@@ -28,13 +28,17 @@ def sources(step: Any, inputs: Ints) -> Ints:
 
 def used(step: Any, inputs: Ints) -> Ints:
     """The entries of `inputs` that a `ColumnTransformer` does not drop. Any other step may read them all."""
-    library, name = type(step).__module__.partition(".")[0], type(step).__name__
-    if (library, name) == ("sklearn", "Pipeline"):
+    if _class_of(step) == ("sklearn", "Pipeline"):
         return used(step.steps[0][1], inputs)
-    if (library, name) != ("sklearn", "ColumnTransformer"):
+    if _class_of(step) != ("sklearn", "ColumnTransformer"):
         return inputs
     kept = [own for own, inner, _ in step.transformers_ if inner != "drop"]
     return inputs[sorted({at for own in kept for at in step._transformer_to_input_indices[own]})]
+
+
+def _class_of(step: Any) -> tuple[str, str]:
+    """Only the exact classes count: a subclass can do anything."""
+    return library_of(step), type(step).__name__
 
 
 def _one_to_one(step: Any, inputs: Ints) -> Ints:

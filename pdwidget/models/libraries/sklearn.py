@@ -181,17 +181,11 @@ class HistogramBoosting(Estimator):
             nodes = predictor.nodes
             levels = {
                 int(node): bit_positions(predictor.raw_left_cat_bitsets[nodes["bitset_idx"][node]])
-                for node in np.flatnonzero(nodes["is_categorical"] & ~nodes["is_leaf"] & 1)
+                for node in np.flatnonzero((nodes["is_categorical"] == 1) & (nodes["is_leaf"] == 0))
             }
-            left, feature = (
-                np.where(nodes["is_leaf"], -1, nodes["left"].astype(int)),
-                order[nodes["feature_idx"]],
-            )
-            trees.append(
-                Tree(
-                    left, nodes["right"], feature, nodes["num_threshold"], nodes["missing_go_to_left"], levels
-                )
-            )
+            left = np.where(nodes["is_leaf"], -1, nodes["left"].astype(int))
+            feature, threshold = order[nodes["feature_idx"]], nodes["num_threshold"]
+            trees.append(Tree(left, nodes["right"], feature, threshold, nodes["missing_go_to_left"], levels))
         offsets = np.ravel(model._baseline_prediction)
         values = np.concatenate([predictor.nodes["value"] for predictor in self._predictors])[:, None]
         leaves = Margins(values, np.arange(len(trees)) % len(offsets), offsets, self.link)

@@ -22,11 +22,12 @@ from pdwidget.models.trees.ensemble import Ensemble
 from pdwidget.models.trees.leaves import Margins
 from pdwidget.models.trees.structure import Tree, assemble, just_below
 
+_LOGISTIC = ("binary:logistic", "reg:logistic")
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(["reg:squarederror", "reg:squaredlogerror", "reg:pseudohubererror"], IDENTITY),
     **dict.fromkeys(["reg:absoluteerror", "reg:quantileerror"], IDENTITY),
     **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"], LOG),
-    **dict.fromkeys(["binary:logistic", "binary:logitraw", "reg:logistic"], Logit()),
+    **dict.fromkeys([*_LOGISTIC, "binary:logitraw"], Logit()),
     **dict.fromkeys(["multi:softprob", "multi:softmax"], Softmax()),
 }
 
@@ -95,11 +96,11 @@ class XGBoost(Booster):
 
     @property
     def link(self) -> Link:
-        link = _LINKS.get(self._objective, IDENTITY)
-        is_share = self._objective == "reg:logistic" if self.is_native else "Classifier" not in self.kind
-        return (
-            Link(sigmoid) if is_share and link == Logit() and self._objective != "binary:logitraw" else link
-        )
+        """A regression with a logistic objective predicts one share, and not two classes."""
+        regresses = self._objective == "reg:logistic" if self.is_native else "Classifier" not in self.kind
+        if regresses and self._objective in _LOGISTIC:
+            return Link(sigmoid)
+        return _LINKS.get(self._objective, IDENTITY)
 
     @cached_property
     def _levels(self) -> dict[int, pd.Index]:
@@ -126,8 +127,8 @@ class XGBoost(Booster):
                 levels = cells.astype("category").cat.categories
             elif unseen := [level for level in cells.dropna().unique().tolist() if level not in levels]:
                 raise ValueError(
-                    f"Column {cells.name!r} of X holds {listing(unseen)}, which the model was not fitted on and "
-                    "XGBoost may read as other levels. Leave those rows out, or make the values missing."
+                    f"Column {cells.name!r} of X holds {listing(unseen)}, which the model was not fitted on "
+                    "and XGBoost may read as other levels. Leave those rows out, or make the values missing."
                 )
             types[position] = pd.CategoricalDtype(levels)
         return types
@@ -187,10 +188,9 @@ class XGBoost(Booster):
         return Ensemble(structure, leaves, cast, SINGLE_PRECISION)
 
     def _offsets(self) -> Floats:
-        base = np.array(json.loads(self._learner["learner_model_param"]["base_score"]), np.float32).astype(
-            float
-        )
-        if self._objective in ("binary:logistic", "reg:logistic"):
+        stored = json.loads(self._learner["learner_model_param"]["base_score"])
+        base = np.array(stored, np.float32).astype(float)
+        if self._objective in _LOGISTIC:
             base = np.log(base / (1 - base))
         elif _LINKS[self._objective] is LOG:
             base = np.log(base)
