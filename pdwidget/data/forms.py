@@ -43,7 +43,7 @@ class SparseForm(ArrayForm):
 class ForeignForm(Form):
     """Polars, Arrow or another library that narwhals knows."""
 
-    backend: nw.Implementation
+    backend: Any  # narwhals' name for the library
     schema: dict[str, Any]
     nan_columns: frozenset[str]  # their gaps are NaN, not null
 

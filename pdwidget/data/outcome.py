@@ -99,7 +99,9 @@ class Outcome:
         """Some rows, as scikit-learn's and scikit-survival's estimators take them."""
         if family == "survival":
             event, time = self.survival
-            return np.rec.fromarrays([event[positions], time[positions]], names="event,time").view(np.ndarray)
+            y = np.empty(len(positions), [("event", bool), ("time", float)])
+            y["event"], y["time"] = event[positions], time[positions]
+            return y
         self._require_complete()
         columns = [np.asarray(column.iloc[positions].tolist()) for _, column in self.frame.items()]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)

@@ -18,7 +18,7 @@ def library_of(thing: Any) -> str:
 def adapt(model: Any) -> Estimator:
     """A user's subclass may have changed anything, so it is only ever called."""
     if library_of(model) in LIBRARIES:
-        return import_module(f"{__name__}.{library_of(model)}").adapt(model)  # type: ignore[no-any-return]
+        return import_module(f"{__name__}.{library_of(model)}").adapt(model)
     if any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function")):
         return Estimator(model)
     if callable(model):
