@@ -94,11 +94,11 @@ class YAxis:
         return cls(ticks, f",.{digits}~r", round(theme.text_width("0" * max(widest, 5))) + 6)
 
     def channel(self, field: str, domain: Any, labels: bool = True) -> alt.Y:
-        guide = {"title": None, "grid": True, "domain": False, "ticks": False, "labelPadding": 5}
-        guide |= {"tickCount": 5, "format": self.ticks, "labels": labels}  # type: ignore[dict-item]
+        guide: dict[str, Any] = {"title": None, "grid": True, "domain": False, "ticks": False}
+        guide |= {"labelPadding": 5, "tickCount": 5, "format": self.ticks, "labels": labels}
         guide |= {"minExtent": self.extent if labels else 0}
         scale = {"nice": False, "zero": False, "domain": domain}
-        return alt.Y(field=field, type="quantitative", scale=scale, axis=guide)  # type: ignore[call-overload]
+        return alt.Y(field=field, type="quantitative", scale=scale, axis=guide)
 
 
 def positions(axis: Axis) -> Any:

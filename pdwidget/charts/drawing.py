@@ -15,6 +15,7 @@ from pdwidget.charts.panel import Line, Panel
 from pdwidget.charts.plot import Plot, Table, drawable, source
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.series import Key, Series, key, nth
+from pdwidget.charts.tables import Ice
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Ints
 from pdwidget.common.progress import checkpoint
@@ -25,7 +26,7 @@ class Drawing:
     panel: Panel
     look: Look
     tables: dict[str, Table]
-    ice: tables.Ice | None
+    ice: Ice | None
     y_domain: Range
     width: float  # of the plotting area
     height: float

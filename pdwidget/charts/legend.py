@@ -40,7 +40,9 @@ def legends(drawings: Sequence[Drawing], theme: Theme, width: float) -> list[Plo
     entries = source("legend").encode(alt.X("left:Q", scale=None), alt.Y("middle:Q", scale=None))
     lines = entries.transform_filter("datum.line").transform_calculate(right=f"datum.left + {SAMPLE * size}")
     points = entries.transform_filter("datum.point")
-    words = {"align": "left", "dx": (SAMPLE + 0.5) * size, "limit": 0.85 * width - SAMPLE * size}
+    words = entries.mark_text(
+        color=theme.ink, align="left", dx=(SAMPLE + 0.5) * size, limit=0.85 * width - SAMPLE * size
+    )
     layers = [
         lines.mark_rule(strokeWidth=theme.stroke).encode(
             encoded(alt.Stroke, series, "colour"), encoded(alt.StrokeDash, series, "dash"), x2="right:Q"
@@ -48,7 +50,7 @@ def legends(drawings: Sequence[Drawing], theme: Theme, width: float) -> list[Plo
         points.mark_point(filled=True, opacity=1, size=4 * size, xOffset=SAMPLE * size / 2).encode(
             encoded(alt.Fill, series, "colour"), encoded(alt.Shape, series, "shape")
         ),
-        entries.mark_text(color=theme.ink, **words).encode(text="series:N"),
+        words.encode(text="series:N"),
     ]
     return [Plot(alt.layer(*layers, width=1, height=round((row[-1] + 1) * 1.45 * size)), {"legend": table})]
 

@@ -8,7 +8,7 @@ import numpy as np
 from pdwidget.charts.axes import tick_format
 from pdwidget.charts.drawing import Drawing
 from pdwidget.charts.overlays import SurvivalCurves
-from pdwidget.charts.plot import Plot, distinct, drawable, source
+from pdwidget.charts.plot import Plot, Table, distinct, drawable, source
 from pdwidget.charts.series import encoded, nth
 from pdwidget.charts.theme import Theme
 
@@ -42,7 +42,7 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
         encoded(alt.StrokeDash, styles, "dash", legend, field="label"),
     )
     horizon = source("horizon").mark_rule(color=theme.muted, strokeDash=[3, 3]).encode(x)
-    tables = {
+    tables: dict[str, Table] = {
         "over_time": {
             "label": [label for label in labels for _ in times],
             "time": np.tile(times, len(labels)),

@@ -49,7 +49,7 @@ def of_lines(panels: Sequence[Panel], by: str | None, theme: Theme) -> dict[Key,
     if max(colours, default=0) >= len(theme.palette) or not (theme.in_colour or dashed):
         patterns = list(range(len(keys)))
     labels = distinct([_label(each, varying or ["method"], by) for each in keys])
-    return {each: nth(*style, theme) for each, *style in zip(keys, labels, colours, patterns, strict=True)}  # type: ignore[call-arg]
+    return {each: nth(labels[at], colours[at], patterns[at], theme) for at, each in enumerate(keys)}
 
 
 def _ranks(keys: list[Key], aspects: list[str]) -> list[int]:

@@ -78,7 +78,7 @@ def surface_plot(
         )
         if not theme.in_colour:
             # In grey, a faded cell would read as a lower value.
-            spot = {"xOffset": (near + far) / 2} if x_apart else {}
+            spot: dict[str, Any] = {"xOffset": (near + far) / 2} if x_apart else {}
             spot |= {"yOffset": -(near + far) / 2} if y_apart else {}
             dots = cells.transform_filter("!datum.rows").mark_circle(
                 **spot, size=9, color="white", stroke="black", strokeWidth=0.3, opacity=1
@@ -87,7 +87,7 @@ def surface_plot(
             layers.append(dots.encode(x=across, y=above["y"] if y_apart else _centred(y["y"], b, "y")))
 
     once = source("cells").transform_aggregate(n="count()")
-    gap = {"text": MISSING, "color": theme.ink}
+    gap: dict[str, Any] = {"text": MISSING, "color": theme.ink}
     if a.has_gap:
         layers.append(
             once.mark_text(x="width", y="height", dx=near, dy=6, align="left", baseline="top", **gap)
@@ -187,7 +187,8 @@ def _fill(values: Floats, label: str, notes: list[str], signed: bool, theme: The
 def _contour_levels(a: Axis, b: Axis, values: Floats) -> Floats:
     if "categorical" in (a.kind, b.kind) or min(a.size, b.size) < 2:
         return np.empty(0)
-    low, high = np.nanmin(values[: a.size, : b.size]), np.nanmax(values[: a.size, : b.size])
+    inside = values[: a.size, : b.size]
+    low, high = float(np.nanmin(inside)), float(np.nanmax(inside))
     return _round_levels(low, high) if high - low > 1e-12 * max(abs(low), abs(high)) else np.empty(0)
 
 

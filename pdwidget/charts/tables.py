@@ -155,7 +155,7 @@ def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:
     """The ICE lines of all of a panel's curves, and their rows."""
     carriers = [line for line in panel.lines if line.ice is not None]
     rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
-    return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)  # type: ignore[misc]
+    return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)
 
 
 def _mixed(colour: str, other: str, share: float) -> str:

@@ -1,6 +1,6 @@
 """The overlays of one set of curves: the enlarged feature, clusters and brushed rows."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -140,7 +140,7 @@ def _in_order_of_estimate(panel: Panel) -> Panel:
 
 
 def _groups(merge: LevelMerge) -> tuple[tuple[str, tuple[str, ...]], ...]:
-    shares = merge.stability or [None] * len(merge.groups)
+    shares: Sequence[float | None] = merge.stability or [None] * len(merge.groups)
     groups = []
     for at, (name, levels, share) in enumerate(zip(merge.names, merge.level_texts, shares, strict=True)):
         together = f" (together in {share:.0%} of refits)" if share is not None and len(levels) > 1 else ""

@@ -165,7 +165,7 @@ class PDWidget(_Traits):
     def _ipython_display_(self) -> None:
         bundle, metadata = self._repr_mimebundle_()
         display(bundle, metadata=metadata, raw=True)
-        shell = get_ipython()
+        shell: Any = get_ipython()
         if self._presenter.session is None or not hasattr(shell, "kernel"):
             return
         self._presenter.still.display()
@@ -197,16 +197,17 @@ class PDWidget(_Traits):
             before = last.values
             changed = {name for name, value in values.items() if not same(value, before[name])}
             # A range is in the units of one measure, and a brush is on one set of lines.
-            outdated = {"y_range": None} if changed & {"scale", "center"} and "y_range" not in changed else {}
-            outdated |= {"_brushed": ()} if changed & {"ice", "ice_lines"} else {}
-            now = {"brushed": outdated.get("_brushed", self._brushed), "dragging": bool(dragging)}
-            if changed or now["brushed"] != last.brushed or dragging not in (None, last.dragging):
+            outdated: dict[str, Any] = {"_brushed": ()} if changed & {"ice", "ice_lines"} else {}
+            if changed & {"scale", "center"} and "y_range" not in changed:
+                outdated["y_range"] = None
+            brushed = outdated.get("_brushed", self._brushed)
+            if changed or brushed != last.brushed or dragging not in (None, last.dragging):
                 self._presenter.complaint = None
                 backend = active_backend() or last.backend
-                self._session.request(State(*grouped(values | outdated), **now, backend=backend))
+                self._session.request(State(*grouped(values | outdated), brushed, bool(dragging), backend))
         self._assign(outdated)
-        if now["brushed"] != last.brushed:
-            self.set_trait("selection", self._session.source.rows(now["brushed"]))
+        if brushed != last.brushed:
+            self.set_trait("selection", self._session.source.rows(brushed))
 
     def _assign(self, values: dict[str, Any]) -> None:
         with self.hold_trait_notifications():

@@ -154,8 +154,10 @@ class _Toolbar:
             last = facts.time_range[1]
             time = min(facts.default_time or 0 if settings.time is None else settings.time, last)
             step = 1 if 100 <= last < 1e5 else _step(last)
-            ends = (math.floor(min(facts.time_range[0], time) / step) * step, math.floor(last / step) * step)
-            yield slider("Horizon", time, (*map(_rounded, ends), step), f"{time:g}", _sets("time"))
+            low, high = (
+                _rounded(math.floor(end / step) * step) for end in (min(facts.time_range[0], time), last)
+            )
+            yield slider("Horizon", time, (low, high, step), f"{time:g}", _sets("time"))
         if facts.targets:
             classes = facts.family == "classification"
             choices = [(target, str(target)) for target in facts.targets]

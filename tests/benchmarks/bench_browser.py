@@ -21,7 +21,7 @@ DRAGGED, KEYED, REDRAWN = range(1000, 2500, 50), range(1010, 2510, 50), range(10
 
 
 def first_picture(notebook):
-    """From running the cell, with a new explainer, in a kernel and a page that have drawn no widget before."""
+    """From running the cell, in a kernel and a page that have drawn no widget before."""
     source = "w = PDWidget(model, X, y, ice=True)\nw"
     return notebook.page.evaluate("source => clocks.firstPicture(source, 6)", source)
 

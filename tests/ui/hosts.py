@@ -35,7 +35,7 @@ def chromium():
 
 
 def offline_page(browser, width=1200, height=1400, **options):
-    """`page.refused` lists the remote addresses that it asked for in vain, and `page.errors` what it threw."""
+    """`page.refused` lists the remote addresses that it asked for, and `page.errors` what it threw."""
     context = browser.new_context(viewport={"width": width, "height": height}, **options)
     context.set_default_timeout(PATIENCE * 1000)
     context.grant_permissions(["clipboard-read", "clipboard-write"])

@@ -26,7 +26,8 @@ FAULTS = """root => {
     const faults = [];
     for (const [own, box] of shown) {
         const room = (own.closest(".pdw-panel") ?? root).getBoundingClientRect();
-        if (box.left < room.left - 3 || box.right > room.right + 3) faults.push(`${own.textContent} runs out`);
+        if (box.left < room.left - 3 || box.right > room.right + 3)
+            faults.push(`${own.textContent} runs out`);
     }
     const level = shown.filter(([own]) => own.matches("text") && !/rotate\\(.?(45|315)/.test(own.outerHTML));
     for (const [at, [one, a]] of level.entries())
