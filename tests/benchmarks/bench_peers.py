@@ -17,6 +17,7 @@ from sklearn.inspection import partial_dependence
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.svm import SVR
 from sksurv.ensemble import RandomSurvivalForest
 from threadpoolctl import threadpool_limits
 from xgboost import XGBRegressor
@@ -174,9 +175,24 @@ def compare_surface():
     )
 
 
+def two_cores():
+    """Enough work that reading and checking the model, which one core does, is a small part of it."""
+    X, y = datasets.friedman(100_000, 20)
+    for work, model, rows in [
+        ("Forest, 100,000 x 20", forest()[0], X),
+        ("LightGBM probabilities, 100,000 x 20", LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y > 14), X),
+        ("Support vector machine (`predict`), 1,000 x 20", SVR().fit(X[:100], y[:100]), X[:1_000]),
+    ]:
+        one, both = (timed(partial(every_curve, model, rows, n), most=3, budget=6)[0] for n in (1, 2))
+        row(work, duration(one), duration(both), verdict(f"{one / both:.2f}x", one / both >= 1.6))
+
+
 def main():
     header("Work", "Peer", "Peer's time", "Ours", "Ratio", "Target", "Two cores over one (target 1.6x)")
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for work, (build, peers) in CASES.items():
             compare(work, build, peers)
         compare_surface()
+        print()
+        header("Longer work", "One core", "Two cores", "Gain (target 1.6x)")
+        two_cores()

@@ -60,6 +60,7 @@ SETTINGS = [
     *[("regression", {"rank": rank}) for rank in ("impurity", "permutation", "varpro")],
     *[("regression", {"method": method}) for method in ("ale", "parametric", "nonparametric", "causal")],
     ("regression", {"by": "c3"}),
+    *[("regression", {"bands": kind, "refits": 2}) for kind in ("bootstrap", "subsample")],
     *[("classes", {"scale": scale}) for scale in ("prob", "logodds", "odds", "score")],
     ("classes", {"target": "all"}),
     *[("survival", {"scale": scale}) for scale in ("surv", "risk", "rmst", "cumhaz", "mortality")],
