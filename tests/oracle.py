@@ -9,7 +9,7 @@ def with_value(X, feature, value):
     X = X.copy()
     if isinstance(X, np.ndarray):
         X[:, feature] = np.nan if value == "(missing)" else value
-    elif X[feature].dtype.kind in "iu" and value != int(value):
+    elif X[feature].dtype.kind in "iu" and value != "(missing)" and value != int(value):
         X[feature] = value
     else:
         gap = X[feature][X[feature].isna()].iloc[:1].tolist()

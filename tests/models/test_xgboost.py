@@ -196,3 +196,10 @@ def test_a_ranker_is_called_and_its_refits_need_a_function():
     assert_exact(ex, model.predict, X, "predict")
     with pytest.raises(ValueError, match=r"qid.*Pass refit="):
         ex.curves(bands=True, refits=2)
+
+
+def test_text_is_not_given_codes_by_guess():
+    codes = X.assign(city=X.city.cat.codes.replace(-1, np.nan)).to_numpy()
+    model = xgb.XGBRegressor(feature_types=["q", "c", "q", "q"], **FEW).fit(codes, y)
+    with pytest.raises(ValueError, match="cannot predict on X"):
+        Explainer(model, X.astype({"city": object})).curves()

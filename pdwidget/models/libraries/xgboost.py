@@ -102,11 +102,16 @@ class XGBoost(Booster):
             return Link(sigmoid)
         return _LINKS.get(self._objective, IDENTITY)
 
+    @property
+    def _stored_levels(self) -> list[Any]:
+        """There are none before XGBoost 3.1, or after a fit on an array of codes."""
+        return list(self._trees.get("cats", {}).get("enc", []))
+
     @cached_property
     def _levels(self) -> dict[int, pd.Index]:
         """The training levels. Text that is not ASCII is stored cut short, so those columns are left out."""
         levels = {}
-        for position, stored in enumerate(self._trees.get("cats", {}).get("enc", [])):
+        for position, stored in enumerate(self._stored_levels):
             values = stored["values"]
             if values and "offsets" not in stored:
                 levels[position] = pd.Index(values)
@@ -116,6 +121,8 @@ class XGBoost(Booster):
         return levels
 
     def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+        if not self._stored_levels:
+            return {}  # the codes of text would be a guess
         types = {}
         for position, kind in enumerate(self._booster.feature_types or []):
             cells, levels = frame.iloc[:, position], self._levels.get(position)
