@@ -7,12 +7,11 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from pdwidget.charts.panel import Axis
+from pdwidget.charts.panel import DAY, Axis
 from pdwidget.charts.plot import distinct, title, wrapped
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme
 
-DAY = 86_400_000
 LONGEST_LABEL = 12  # in font sizes
 MOST_DOTTED = 10
 

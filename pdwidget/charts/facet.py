@@ -7,10 +7,11 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from pdwidget.charts.axes import DAY, XAxis, date_format, tick_format
+from pdwidget.charts.axes import XAxis, date_format, tick_format
 from pdwidget.charts.drawing import Drawing
 from pdwidget.charts.layers import GAP_ROOM, Layers
 from pdwidget.charts.legend import line_guide, series_of
+from pdwidget.charts.panel import DAY
 from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, title, wrapped
 from pdwidget.charts.theme import Theme
 

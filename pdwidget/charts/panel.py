@@ -9,6 +9,8 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
+DAY = 86_400_000  # in the milliseconds that dates are held in
+
 
 @dataclass(frozen=True, eq=False)
 class Axis:

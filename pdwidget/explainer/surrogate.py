@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.panel import Line, Panel
+from pdwidget.charts.panel import DAY, Line, Panel
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.methods import MISSING
@@ -30,7 +30,6 @@ from pdwidget.results.merge import LevelMerge, check_penalty
 from pdwidget.results.surrogate import Surrogate
 
 DIRECTIONS = ["up", "down", "auto", None]
-DAY = 86_400_000  # in the milliseconds that dates are held in
 
 
 @dataclass(frozen=True, eq=False)
