@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -97,7 +98,7 @@ def _compute(
     study: Study, fit: Fit, grids: Sequence[Grid], points: Sequence[Ints] | None, estimand: Estimand
 ) -> list[Floats]:
     """At some of each grid's points, or at all."""
-    rows, query = estimand.among(fit.rows), estimand.query
+    rows, query, is_refit = estimand.among(fit.rows), estimand.query, points is not None
     points = [np.arange(len(grid)) for grid in grids] if points is None else points
     parts = [_part(study, grid, own) for grid, own in zip(grids, points, strict=True)]
     if not rows.total_weight:
@@ -106,12 +107,19 @@ def _compute(
         return fit.predictor.mean(rows, [part.sweep for part in parts], query)
     if estimand.method == "ale":
         return [ale(fit.predictor, rows, part, query, _level_order(study, part)) for part in parts]
+
+    def ice(part: Grid, own: Query) -> Floats:
+        """The user's fit keeps it for the next method or cut. The refits' would flood the cache."""
+        if is_refit:
+            return fit.predictor.ice(rows, [part.sweep], own)[0]
+        return ice_lines(study, fit, rows, [part], own)[0]
+
     kept = (
         _kept(study, grid, estimand.cut or 0)[rows.offsets][:, own]
         for grid, own in zip(grids, points, strict=True)
     )
     return [
-        twin_curve(fit.predictor, rows, part, query, estimand.method, own)
+        twin_curve(partial(ice, part), rows, part, query, estimand.method, own)
         for part, own in zip(parts, kept, strict=True)
     ]
 

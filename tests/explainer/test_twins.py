@@ -74,6 +74,14 @@ def test_the_route_does_not_change_a_curve(method):
     assert_close(fast, slow)
 
 
+def test_another_method_or_cut_needs_no_new_predictions():
+    calls = []
+    ex = Explainer(lambda rows: calls.append(1) or rows["size"] * rows["count"], X)
+    first, before = estimates(ex, "nonparametric", "size"), len(calls)
+    assert not np.allclose(estimates(ex, "parametric", "size", cut=0.3), first, equal_nan=True)
+    assert len(calls) == before
+
+
 def test_a_classifiers_quadratic_is_fitted_in_log_odds_and_each_row_is_transformed():
     model = fitted(LogisticRegression(), y > 0)
     ex = Explainer(model, X, y > 0)
