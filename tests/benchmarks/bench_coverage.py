@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unittest.mock import patch
 
 import numpy as np
@@ -19,7 +19,6 @@ from tests.benchmarks.timing import header, row, verdict
 from tests.datasets import survival_outcome
 
 ROWS = 300
-REFITS = 10
 GRID = {f"x{j}": [0.1, 0.3, 0.5, 0.7, 0.9] for j in range(4)}
 
 
@@ -47,6 +46,7 @@ class Learner:
     outcome: Callable
     samples: int
     time: float | None = None
+    refits: int = 10
 
 
 LINEAR = Learner("Linear regression", lambda seed: LinearRegression(), response, 300)
@@ -56,6 +56,7 @@ FOREST = Learner(
     response,
     100,
 )
+MORE_REFITS = replace(FOREST, name="The same, with 25 refits", refits=25)
 DEEP_FOREST = Learner(
     "Random forest, defaults", lambda seed: RandomForestRegressor(random_state=seed), response, 100
 )
@@ -83,7 +84,7 @@ def average_curve(learner, samples):
     return np.mean([curves(ex, learner)["estimate"] for ex in explainers], axis=0)
 
 
-def coverage(learner, kind, truth, samples, refits=REFITS):
+def coverage(learner, kind, truth, samples, refits):
     """The share of points covered, and its Monte Carlo error. Points of one sample are not independent."""
     shares = []
     for seed in range(samples):
@@ -101,7 +102,7 @@ def with_fixed_shares(kind, strata, rng):
 def report(learner, *, fixed_shares=False):
     truth = average_curve(learner, 3 * learner.samples)
     with patch("pdwidget.explainer.fits.draw", with_fixed_shares) if fixed_shares else nullcontext():
-        found = [coverage(learner, kind, truth, learner.samples) for kind in BANDS]
+        found = [coverage(learner, kind, truth, learner.samples, learner.refits) for kind in BANDS]
     cells = [f"{100 * share:.1f}% ± {100 * error:.1f}" for share, error in found]
     if fixed_shares:
         row(f"{learner.name}, fixed shares", learner.samples, *cells, "for comparison")
@@ -112,7 +113,7 @@ def report(learner, *, fixed_shares=False):
 
 def main():
     header("Learner", "Samples", *BANDS.values(), "Target")
-    for learner in (LINEAR, FOREST, DEEP_FOREST, COX, LOGISTIC):
+    for learner in (LINEAR, FOREST, MORE_REFITS, DEEP_FOREST, COX, LOGISTIC):
         report(learner)
     for learner in (COX, LOGISTIC):
         report(learner, fixed_shares=True)
