@@ -34,12 +34,20 @@ class Predictor:
 
     def picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: Picks) -> Floats:
         """Sweeps by picks by the query's width: some cells of `ice`, without the cost of the others."""
-        job, chunks = Job(sweeps, query, summed=False, n_jobs=self._threads), self._chunks(rows)
+        workers = self._workers
+        job = Job(sweeps, query, summed=False, n_jobs=1 if workers else self._threads)
+        chunks = self._chunks(rows, workers)
+        parts = [(span, *within) for span in chunks if len((within := picks.within(span))[1])]
+        if workers:
+            tasks = [(rows.offsets[span], job, own) for span, _, own in parts]
+            found = on_workers(_pick_in_chunk, [self.route, rows.source], tasks, self.n_jobs)
+        else:
+            found = (
+                self.route.picked(rows[span] if len(chunks) > 1 else rows, job, own) for span, _, own in parts
+            )
         answers = np.empty((len(sweeps), len(picks), query.width))
-        for span in chunks:
-            places, own = picks.within(span)
-            if len(own):
-                answers[:, places] = self.route.picked(rows[span] if len(chunks) > 1 else rows, job, own)
+        for (_, places, _), answer in zip(parts, found, strict=True):
+            answers[:, places] = answer
         for answer, sweep in zip(answers, sweeps, strict=True):
             if not np.isfinite(answer).all():
                 _require_finite(answer, sweep[picks.point], rows)
@@ -60,17 +68,22 @@ class Predictor:
     def _threads(self) -> int | None:
         return self.n_jobs if self.route.thread_safe else 1
 
-    def _chunks(self, rows: Rows, least: int = 1) -> list[slice]:
-        most = min(MOST_CHUNK_ROWS, max(256, 2 * BLOCK_CELLS // self.route.columns), -(-len(rows) // least))
+    @property
+    def _workers(self) -> int:
+        """A fast route is quicker here than on its way to a cluster."""
+        return remote_workers(self.n_jobs) if self.route.name == "predict" else 0
+
+    def _chunks(self, rows: Rows, workers: int = 0) -> list[slice]:
+        share = -(-len(rows) // (2 * workers or 1))
+        most = min(MOST_CHUNK_ROWS, max(256, 2 * BLOCK_CELLS // self.route.columns), share)
         return list(spans(len(rows), most))
 
     def _answer(self, rows: Rows, job: Job) -> list[Floats]:
         checkpoint()
         if not job.sweeps:
             return []
-        workers = remote_workers(self.n_jobs) if self.route.name == "predict" else 0
-        if workers:
-            parts = [rows[span] for span in self._chunks(rows, least=2 * workers)]
+        if workers := self._workers:
+            parts = [rows[span] for span in self._chunks(rows, workers)]
             tasks = [(part.offsets, part.weights, replace(job, n_jobs=1)) for part in parts]
             answers = job.joined(on_workers(_answer_chunk, [self.route, rows.source], tasks, self.n_jobs))
         elif len(chunks := self._chunks(rows)) > 1:
@@ -88,6 +101,11 @@ class Predictor:
 def _answer_chunk(route: Route, source: Source, task: tuple[Ints, Floats | None, Job]) -> list[Floats]:
     offsets, weights, job = task
     return route.answer(Rows(source, offsets, offsets, weights), job)
+
+
+def _pick_in_chunk(route: Route, source: Source, task: tuple[Ints, Job, Picks]) -> Floats:
+    offsets, job, picks = task
+    return route.picked(Rows(source, offsets, offsets), job, picks)
 
 
 def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:

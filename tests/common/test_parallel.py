@@ -84,6 +84,18 @@ def test_work_runs_on_the_cluster_and_the_model_is_sent_once(client, expected, t
     assert set(processes(tmp_path, "predict")) - {os.getpid()} == set(client.run(os.getpid).values())
 
 
+@pytest.mark.parametrize(
+    "ask", [lambda ex: ex.curves("x3", method="ale"), lambda ex: ex.importance("permutation")]
+)
+def test_scattered_predictions_run_on_the_cluster_too(client, tmp_path, ask):
+    with joblib.parallel_config(backend="dask"):
+        found = ask(Explainer(traced(tmp_path), X, y)).to_frame()
+    pd.testing.assert_frame_equal(
+        found, ask(Explainer(LinearRegression().fit(X, y), X, y)).to_frame(), rtol=1e-9
+    )
+    assert set(processes(tmp_path, "predict")) - {os.getpid()}
+
+
 @pytest.mark.parametrize("fatal", ["fit", "predict"])
 def test_a_worker_dies(client, expected, tmp_path, fatal):
     client.wait_for_workers(2)
