@@ -44,10 +44,12 @@ export function mount(model: Model, el: HTMLElement): () => void {
 
   function showState(): void {
     const frame = model.get("_frame");
-    const waiting = (frame.answered ?? 0) < link.latest;
+    const answered = frame.answered ?? 0;
+    const waiting = answered < (unanswered ? link.asked : link.latest);
     if (!waiting) {
       clearTimeout(silence);
-      [silence, unanswered] = [undefined, false];
+      silence = undefined;
+      unanswered &&= answered < link.latest;
     }
     const still = `.${frame.still}`;
     const hidden = drawn ? `${still}, .jp-OutputArea-child:has(${still}) { display: none !important; }` : "";
@@ -61,7 +63,8 @@ export function mount(model: Model, el: HTMLElement): () => void {
     if (!frame.controls) return;
     toolbar.update(frame as Frame);
     exports.update(frame as Frame);
-    status.update({ ...(frame as Frame), error: frame.error ?? failure }, unanswered);
+    const isIgnored = unanswered && frame.answered < link.asked;
+    status.update({ ...(frame as Frame), error: frame.error ?? failure }, isIgnored);
   }
 
   /** Pictures that arrive during a drawing are skipped, but for the last. */

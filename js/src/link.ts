@@ -6,6 +6,8 @@ const PACE = 40;
 export class Link {
   /** The number of the newest message. Numbers come from the clock, so they rise across page loads. */
   latest = 0;
+  /** The newest that came from the user: a notebook with no kernel reports its width too. */
+  asked = 0;
   private readonly waiting = new Map<string, Message & { number: number }>();
   private timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -15,10 +17,10 @@ export class Link {
   ) {}
 
   send(message: Message): number {
-    // Nothing waits for the answer to a width, which a notebook with no kernel also reports.
-    const number = message.type === "width" ? this.latest : Math.max(this.latest + 1, Date.now());
+    const number = Math.max(this.latest + 1, Date.now());
     const key = message.type === "control" ? message.label : message.type;
     this.latest = number;
+    if (message.type !== "width") this.asked = number;
     this.waiting.delete(key);
     this.waiting.set(key, { ...message, number });
     if (this.timer === undefined) this.flush();

@@ -80,7 +80,7 @@ class Live:
         settings, pair = state.settings, state.view.pair
         asked = {"scale": settings.scale, "time": settings.time, "target": one_target(facts, settings)}
         ranked = self.explainer.interactions(max(settings.nvars, 2), rank=settings.rank, **asked)
-        grid = {"grid": settings.grid} if isinstance(settings.grid, Mapping) else {}
+        grid: dict[str, Any] = {"grid": settings.grid} if isinstance(settings.grid, Mapping) else {}
         surface = None if pair is None else self.explainer.surface(pair[0], pair[1], **asked, **grid)
         return InteractionsScene(ranked, surface, state.view.surface)
 

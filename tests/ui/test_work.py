@@ -36,6 +36,7 @@ def test_the_cell_returns_while_panels_fill_in_and_the_work_can_be_stopped_and_r
     screen = lab.screen()
     expect(screen.panels.locator("svg.marks")).to_have_count(2)
     assert screen.titles == ["x0", "x1"]
+    lab.execute("box.reached.wait()")
     screen.control("button", "Cancel").click()
     expect(screen.root.get_by_text("Stopping…")).to_be_visible()
     lab.execute("box.gate.set()")
