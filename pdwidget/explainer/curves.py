@@ -8,7 +8,7 @@ import numpy as np
 
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common import limits
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.methods import TWINS
 from pdwidget.common.progress import report, warn
 from pdwidget.data.column import Column
@@ -181,6 +181,12 @@ def _ties(study: Study) -> dict[int, str]:
     return study.kept("ties", compute)
 
 
+def _lone_levels(own: Layout) -> Bools:
+    """A level's only row has nothing to vary against, so its refits can agree exactly."""
+    is_level = own.grid.column.categorical | np.isnan(own.grid.numbers)
+    return np.asarray(is_level & (own.axis.counts == 1))
+
+
 def _with_bands(
     study: Study, settings: Settings, series: list[Series], layouts: list[Layout], result: Curves
 ) -> Curves:
@@ -197,8 +203,9 @@ def _with_bands(
             reference = _reference(layouts[place], full, estimand, settings)
             stacked = _centred(np.array([own[place] for own in by_refit]), reference)
             widths, usable = half_widths(kind, stacked, len(study.table), settings.level)
-            fewest = int(usable[~np.isnan(full + widths)].min(initial=fewest))
             any_band |= not np.isnan(widths).all()
+            widths[_lone_levels(layouts[place])] = np.nan
+            fewest = int(usable[~np.isnan(full + widths)].min(initial=fewest))
             low, high = estimand.query.scale.bounds
             bounds = (low, high) if reference is None else (low - high, high - low)
             for k, width in enumerate(widths.T):

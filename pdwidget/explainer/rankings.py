@@ -63,7 +63,7 @@ def why_no_ranking(study: Study, method: str) -> str | None:
     if method == "impurity":
         for model in (member.model for member in study.members):
             if not model.final.has_gains:
-                return f"The impurity ranking needs trees that record it, and this {model.final.kind} has none."
+                return f"The impurity ranking needs trees that record it. This {model.final.kind} has none."
         if len(study.members) > 1:
             return "The impurity ranking needs one model, because each library has its own units."
         if model.columnwise(study.members[0].trial.feed.positions)[0] < len(model.steps):

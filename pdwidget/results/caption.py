@@ -78,7 +78,7 @@ def _band(curves: "Curves") -> str:
         for line in curves.lines
         if line.lower is not None
     ):
-        usable += ", and are left out where too few refits give a value"
+        usable += ", and are left out where too few rows or refits give a value"
     return (
         f"bands are pointwise {100 * band.level:g}% confidence intervals "
         f"from {band.refits} {band.kind} refits{usable}"

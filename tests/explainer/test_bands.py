@@ -158,22 +158,30 @@ def test_a_search_has_the_bands_of_its_best_model():
 
 @pytest.mark.parametrize("levels", [["rare", "a", "b"], [9, 1, 2]], ids=["text", "numbers"])
 def test_a_refit_that_lacks_a_level_is_left_out_there(levels):
-    rows = pd.DataFrame({"kind": np.repeat(levels, [1, 99, 100])})
+    rows = pd.DataFrame({"kind": np.repeat(levels, [2, 98, 100])})
     model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
     curves = Explainer(model, rows, y).curves(bands=True)
     table = curves.to_frame()
     assert 5 <= curves.band.fewest < 25
     assert f"at least {curves.band.fewest} usable" in curves.caption
-    # The rare level's one row fits exactly in each refit that has it.
-    assert (table.upper - table.lower).round(3).gt(0).tolist() == [True, True, False]
+    assert (table.upper > table.lower).all()
+
+
+@pytest.mark.parametrize("lone", ["rare", None])
+def test_a_level_with_one_row_has_no_band(lone):
+    rows = pd.DataFrame({"kind": np.repeat([lone, "a", "b"], [1, 99, 100])})
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
+    curves = Explainer(model, rows, y).curves(bands=True)
+    assert curves.to_frame().lower.isna().tolist() == [False, False, True]
+    assert "25 bootstrap refits, and are left out where too few rows" in curves.caption
 
 
 def test_a_point_that_too_few_refits_give_has_no_band():
-    rows = pd.DataFrame({"kind": np.repeat(["rare", "a", "b"], [1, 99, 100])})
+    rows = pd.DataFrame({"kind": np.repeat(["rare", "a", "b"], [2, 98, 100])})
     model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
     curves = Explainer(model, rows, y, random_state=1).curves(bands="subsample", refits=4)
     assert curves.to_frame().lower.isna().tolist() == [False, False, True]
-    assert "4 subsample refits, and are left out where too few refits give a value" in curves.caption
+    assert "4 subsample refits, and are left out where too few rows or refits give a value" in curves.caption
 
 
 def test_a_function_needs_refit():
