@@ -54,6 +54,7 @@ def test_refits_show_progress_and_cancel_turns_the_bands_off(opened, box):
     until(lambda: (peer.latest.get("progress") or [])[1:] == [2, 20])
     assert len(titles(w)) == 2
     peer.tell("cancel")
+    time.sleep(session.QUICK)
     box.gate.set()
     assert w.bands is None
     assert w.curves.band is None
