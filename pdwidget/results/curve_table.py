@@ -106,8 +106,8 @@ def _has_decimal_commas(cells: pd.DataFrame) -> bool:
 
 def _numbers(cells: pd.Series, name: str, has_decimal_commas: bool) -> pd.Series:
     def number(cell: Any) -> float:
-        if has_decimal_commas and isinstance(cell, str):
-            cell = cell.replace(",", ".")
+        if isinstance(cell, str):
+            cell = (cell.replace(",", ".") if has_decimal_commas else cell).strip() or None
         try:
             return np.nan if cell in (None, "NA", "nan", "NaN") else float(cell)
         except (TypeError, ValueError):

@@ -2,7 +2,6 @@
 
 import io
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable
 from os import PathLike
 from pathlib import Path
@@ -54,14 +53,14 @@ def as_text(cell: Any) -> str:
 
 
 def _from_file(path: Path) -> pd.DataFrame:
-    """Excel saves with the separator and the encoding of its user's country."""
-    content = path.read_bytes()
-    if content.startswith(b"PK\x03\x04"):
-        raise ValueError(f"table: {path.name!r} is a workbook, not a CSV file. Pass pandas.read_excel(path).")
+    """Excel saves with the separator of its user's country."""
     try:
-        text = content.decode("utf-16" if content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
+        text = path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f'table: {path.name!r} is not UTF-8 text. Save it as "CSV UTF-8", or pass '
+            "pandas.read_csv(path, encoding=...) or pandas.read_excel(path)."
+        ) from error
     if not text.strip():
         raise ValueError(f"table: {path.name!r} is empty.")
     separator = max(",;\t", key=text.partition("\n")[0].count)

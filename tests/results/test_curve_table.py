@@ -80,15 +80,21 @@ def test_a_table_as_a_spreadsheet_returns_it():
     assert_same(Curves.from_frame(pd.read_csv(io.StringIO(text))), curves)
 
 
-@pytest.mark.parametrize(
-    ("options", "encoding"), [({"sep": ";", "decimal": ","}, "cp1252"), ({"sep": "\t"}, "utf-16")]
-)
-def test_a_file_as_excel_saves_it_in_other_countries(tmp_path, options, encoding):
+@pytest.mark.parametrize("options", [{"sep": ";", "decimal": ","}, {"sep": "\t"}])
+def test_a_file_as_excel_saves_it_in_other_countries(tmp_path, options):
     curves = examples.curves(
         over=[examples.numeric("Größe, cm", [1.5, 2.5]), examples.categorical("é", ["1,5", "b"])]
     )
-    curves.to_frame().to_csv(tmp_path / "curves.csv", index=False, encoding=encoding, **options)
+    curves.to_frame().to_csv(tmp_path / "curves.csv", index=False, encoding="utf-8-sig", **options)
     assert_same(Curves.from_frame(tmp_path / "curves.csv"), curves)
+    curves.to_frame().to_csv(tmp_path / "curves.csv", index=False, encoding="cp1252", **options)
+    with pytest.raises(ValueError, match="not UTF-8 text"):
+        Curves.from_frame(tmp_path / "curves.csv")
+
+
+def test_a_number_cell_that_holds_only_a_space_is_empty():
+    curves = examples.curves()
+    assert_same(Curves.from_frame(curves.to_frame().assign(lower=" ", upper=" ")), curves)
 
 
 def test_shuffled_rows_and_other_libraries():
