@@ -69,7 +69,7 @@ class Layers:
     def _ground(self) -> Iterator[Any]:
         """Where the rows are."""
         parts, muted, size = self.look.parts, self.theme.muted, self.theme.font_size
-        floor = {"x": self.x, "y": alt.value("height"), "y2": alt.value("height")}
+        floor = {"x": self.x, "y": alt.YValue("height"), "y2": alt.Y2Value("height")}
         if "histogram" in parts:
             height = {"expr": f"-{self.theme.panel_height / 5} * datum.share"}
             bars = self.table("histogram").mark_rect(
@@ -109,7 +109,7 @@ class Layers:
             middle, half = self.look.gap_offset, GAP_TICK * self.theme.font_size
             ends = {"xOffset": middle - half, "x2Offset": middle + half}
             ticks = self.table("ice").transform_filter(self._visible("missing")).mark_rule(**ends, **thin)
-            yield ticks.encode(x=alt.value("width"), x2=alt.value("width"), y=self.y("missing"), **faint)
+            yield ticks.encode(x=alt.XValue("width"), x2=alt.X2Value("width"), y=self.y("missing"), **faint)
 
     def _curves(self) -> Iterator[Any]:
         if self.levels:

@@ -113,7 +113,7 @@ class Column:
     @cached_property
     def extent(self) -> tuple[float, float]:
         """The least and greatest finite numbers."""
-        seen = finite(self.numbers())
+        seen = finite(np.ascontiguousarray(self.numbers()))  # an array's column is slow to read three times
         return (float(seen.min()), float(seen.max())) if len(seen) else (np.nan, np.nan)
 
     @cached_property
@@ -127,7 +127,10 @@ class Column:
 
     def ordered(self) -> Floats:
         """All the finite numbers in order."""
-        return self.sketch if len(self.series) <= SKETCH_ROWS else np.sort(finite(self.numbers()))
+        if len(self.series) <= SKETCH_ROWS:
+            return self.sketch
+        ordered = np.sort(self.numbers())
+        return ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
 
     @cached_property
     def why_no_panel(self) -> str | None:

@@ -58,16 +58,21 @@ class LinearRoute(HeadRoute):
 
         def ice(block: Floats, margins: Floats, sweep: EncodedSweep) -> Floats:
             without = margins - block[:, sweep.columns] @ coefficients[sweep.columns]
-            return query.transformed(readout(without[:, None] + shifts[sweep]))
+            return query.transformed(readout(shifts[sweep][:, None] + without)).swapaxes(0, 1)
 
         if job.summed and readout.linear and not query.scale.curved and rows.total_weight > 0:
             mean_row = np.average(matrix, axis=0, weights=rows.weights)[None]
             margins = self.head.margins(mean_row)
             return [ice(mean_row, margins, sweep)[0] * rows.total_weight for sweep in sweeps]
 
-        def work(span: slice) -> list[Floats]:
-            margins = self.head.margins(matrix[span])
-            return [job.reduced(ice(matrix[span], margins, sweep), rows, span) for sweep in sweeps]
+        margins = self.head.margins(matrix)
 
-        cells = max(map(len, job.sweeps)) * max(query.width, coefficients.shape[1])
-        return job.joined(on_threads(work, list(spans(len(rows), BLOCK_CELLS // 16 // cells)), job.n_jobs))
+        def swept(sweep: EncodedSweep) -> Floats:
+            def work(span: slice) -> list[Floats]:
+                return [job.reduced(ice(matrix[span], margins[span], sweep), rows, span)]
+
+            cells = len(sweep.values) * max(query.width, coefficients.shape[1])
+            blocks = list(spans(len(rows), BLOCK_CELLS // 8 // cells))
+            return job.joined(on_threads(work, blocks, job.n_jobs))[0]
+
+        return list(on_threads(swept, sweeps, job.n_jobs))

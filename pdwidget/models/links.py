@@ -36,7 +36,10 @@ def clipped_logodds(p: Floats) -> Floats:
 def sigmoid(margins: Floats) -> Floats:
     """Several times as fast as SciPy's `expit`, because NumPy's `exp` is vectorised."""
     with np.errstate(over="ignore"):
-        return 1 / (1 + np.exp(-margins))
+        values = np.negative(margins, dtype=float)
+        np.exp(values, out=values)
+    values += 1
+    return np.reciprocal(values, out=values)
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,8 @@ class Trial:
     @classmethod
     def run(cls, model: Model, table: Table, rows: Rows, outcome: Outcome | None) -> "Trial":
         positions = model.first.positions(table)
-        types = model.first.column_types(table.frame.iloc[:, positions]) if table.form.named else {}
+        taken = _frame([table.columns[at].series for at in positions], table.frame.columns[positions])
+        types = model.first.column_types(taken) if table.form.named else {}
 
         rng = np.random.default_rng(0)
         base, donors = _rows_and_donors(table, rows, positions, rng)
@@ -49,8 +50,7 @@ class Trial:
         cells = [series for _, series in rows.source.frame.items()]
         picks = np.tile(base.offsets[row], (len(cells), 1))
         picks[np.array(positions)[sweep], np.arange(len(pairs))] = donors[sweep, point]
-        probes = pd.DataFrame({at: _taken(cells[at], picks[at]) for at in range(len(cells))}, copy=False)
-        probes.columns = rows.source.frame.columns
+        probes = _frame(list(map(_taken, cells, picks)), rows.source.frame.columns)
         sweeps = [Sweep({at: _taken(cells[at], own)}) for at, own in zip(positions, donors, strict=True)]
 
         errors = []
@@ -83,8 +83,15 @@ class Trial:
         return True
 
 
+def _frame(columns: Sequence[pd.Series], names: pd.Index) -> pd.DataFrame:
+    """With no copy, which selecting columns makes in pandas 2."""
+    frame = pd.DataFrame(dict(enumerate(columns)), copy=False)
+    frame.columns = names
+    return frame
+
+
 def _taken(cells: pd.Series, offsets: Ints) -> pd.Series:
-    return pd.Series(cells.array.take(offsets), dtype=cells.dtype, copy=False)
+    return pd.Series(cells.array[offsets], dtype=cells.dtype, copy=False)
 
 
 def _rows_and_donors(

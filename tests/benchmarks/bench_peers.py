@@ -24,7 +24,7 @@ from xgboost import XGBRegressor
 
 from pdwidget import Explainer
 from tests import datasets
-from tests.benchmarks.timing import duration, header, row, timed, verdict
+from tests.benchmarks.timing import duration, header, row, side_by_side, timed, verdict
 from tests.oracle import assert_close
 
 
@@ -130,9 +130,8 @@ CASES = {
 
 def compare(work, build, peers):
     model, X = build()
-    every_curve(model, X)  # loads the compiled kernels
-    ours, curves = timed(partial(every_curve, model, X))
-    both, again = timed(partial(every_curve, model, X, n_jobs=2))
+    curves, again = every_curve(model, X), every_curve(model, X, n_jobs=2)
+    ours, both = side_by_side(*(partial(every_curve, model, X, n_jobs) for n_jobs in (1, 2)), rounds=7)
     pd.testing.assert_frame_equal(again.to_frame(), curves.to_frame(), check_exact=True)
     panels = dict(list(curves.to_frame().groupby("feature", sort=False)))
     grids = {
@@ -183,7 +182,7 @@ def two_cores():
         ("LightGBM probabilities, 100,000 x 20", LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y > 14), X),
         ("Support vector machine (`predict`), 1,000 x 20", SVR().fit(X[:100], y[:100]), X[:1_000]),
     ]:
-        one, both = (timed(partial(every_curve, model, rows, n), most=3, budget=6)[0] for n in (1, 2))
+        one, both = side_by_side(*(partial(every_curve, model, rows, n_jobs) for n_jobs in (1, 2)))
         row(work, duration(one), duration(both), verdict(f"{one / both:.2f}x", one / both >= 1.6))
 
 

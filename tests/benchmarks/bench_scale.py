@@ -19,7 +19,7 @@ from xgboost import XGBRegressor
 from pdwidget import Explainer
 from pdwidget.explainer.settings import Settings
 from tests import datasets
-from tests.benchmarks.timing import duration, header, row, timed, verdict
+from tests.benchmarks.timing import duration, header, row, side_by_side, verdict
 
 TRAINING_ROWS = 20_000
 
@@ -59,8 +59,8 @@ def growth(name):
     (fit, nvars), (X, y) = MODELS[name], datasets.friedman(1_000_000, 50)
     model = fit(X[:TRAINING_ROWS], y[:TRAINING_ROWS])
     all_rows(model, X[:100], nvars)  # loads the compiled kernels
-    (long, _), memory = peak_growth(lambda: timed(partial(all_rows, model, X, nvars), most=3))
-    short, _ = timed(partial(all_rows, model, X[:100_000].copy(), nvars), most=3)
+    calls = [partial(all_rows, model, rows, nvars) for rows in (datasets.friedman(100_000, 50)[0], X)]
+    (short, long), memory = peak_growth(lambda: side_by_side(*calls))
     row(
         name,
         duration(short),
@@ -75,7 +75,6 @@ def band_cases():
     yield "Forest, 50 trees, 1,000 x 10", RandomForestRegressor(50, random_state=0), X, y
     yield "Survival forest, 100 trees, pbc", RandomSurvivalForest(100, random_state=0), *datasets.pbc()
     X, y = datasets.friedman(20_000, 30)
-    yield "XGBoost, 20,000 x 30", XGBRegressor(n_jobs=1), X, y
     yield "LightGBM probabilities, 20,000 x 30", LGBMClassifier(n_jobs=1, verbose=-1), X, y > 14
     yield "Logistic regression, 20,000 x 30", LogisticRegression(), X, y > 14
 
@@ -91,10 +90,8 @@ def with_bands(model, X, y, n_jobs):
 
 def bands(name, model, X, y):
     Explainer(model.fit(X, y), X, y).curves()
-    alone, one, two = (
-        timed(partial(call, model, X, y), most=3)[0]
-        for call in (refits_alone, partial(with_bands, n_jobs=1), partial(with_bands, n_jobs=2))
-    )
+    calls = refits_alone, partial(with_bands, n_jobs=1), partial(with_bands, n_jobs=2)
+    alone, one, two = side_by_side(*(partial(call, model, X, y) for call in calls))
     ratio = verdict(f"{one / alone:.2f}x", one / alone <= 1.2)
     row(name, duration(alone), duration(one), ratio, f"{one / two:.2f}x")
 

@@ -14,6 +14,12 @@ def timed(call, *, most=9, budget=2.0):
     return median(seconds), result
 
 
+def side_by_side(*calls, rounds=3):
+    """The median seconds of each call. They take turns, so that a slow spell of the machine slows them all."""
+    seconds = [[timed(call, most=1)[0] for call in calls] for _ in range(rounds)]
+    return [median(own) for own in zip(*seconds, strict=True)]
+
+
 def duration(seconds):
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
 

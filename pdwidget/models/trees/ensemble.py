@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class Points:
 
     index: Index
     sweep_of_feature: Ints
-    counts: list[int]
+    first_point: Ints  # of each sweep, where the sweeps lie end to end with a spare point after each
 
 
 @dataclass(eq=False)
@@ -53,16 +54,19 @@ class Ensemble(Head):
 
     def ice(
         self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms
-    ) -> tuple[list[slice], Callable[[slice], list[Floats]]]:
-        """Spans of the rows, and a function from one to its margins per sweep: (rows, points, margins)."""
+    ) -> tuple[list[slice], Callable[..., list[Floats]]]:
+        """
+        Spans of the rows, and a function from one to its margins per sweep: (rows, points, margins).
+        Its `finish` gets all the sweeps' points at once, as threads would queue for many short NumPy calls.
+        """
         walks = self._walks(sweeps)
 
-        def margins(span: slice) -> list[Floats]:
+        def margins(span: slice, finish: Callable[[Floats], Floats] = np.asarray) -> list[Floats]:
             index, count = self._index(matrix[span]), span.stop - span.start
-            parts = [self._walk(terms, index, count, points, per_row=True)[1] for points in walks]
+            parts = [finish(self._walk(terms, index, count, points, per_row=True)[1]) for points in walks]
             return _per_sweep(parts, walks)
 
-        cells = sum(len(points.counts) * (max(points.counts) + 1) for points in walks) * len(terms.offsets)
+        cells = sum(int(points.first_point[-1]) for points in walks) * len(terms.offsets)
         most = min(MOST_LISTED_ROWS, max(64, BLOCK_CELLS // cells), max(64, -(-len(matrix) // 2)))
         return list(spans(len(matrix), self._block_rows(most))), margins
 
@@ -109,17 +113,14 @@ class Ensemble(Head):
     def _walks(self, sweeps: Sequence[EncodedSweep]) -> list[Points]:
         walks, features = [], len(self.structure.cut_start) - 1
         for start in range(0, max((len(sweep.values) for sweep in sweeps), default=1), POINTS_PER_WALK):
-            values, sweep_of_feature, counts = (
-                np.zeros((POINTS_PER_WALK, features)),
-                np.full(features, -1),
-                [],
-            )
+            values, sweep_of_feature = np.zeros((POINTS_PER_WALK, features)), np.full(features, -1)
+            first_point = [0]
             for number, sweep in enumerate(sweeps):
                 own = sweep.values[start : start + POINTS_PER_WALK]
                 values[: len(own), sweep.columns] = own
                 sweep_of_feature[sweep.columns] = number if len(own) else -1
-                counts.append(len(own))
-            walks.append(Points(self._index(values), sweep_of_feature, counts))
+                first_point.append(first_point[-1] + len(own) + 1)
+            walks.append(Points(self._index(values), sweep_of_feature, np.array(first_point, np.uint64)))
         return walks
 
     def _walk(
@@ -137,21 +138,30 @@ class Ensemble(Head):
         base = (
             np.tile(terms.offsets.astype(float), (rows, 1)) if per_row else np.zeros((1, len(terms.offsets)))
         )
-        swept = np.zeros((len(points.counts), base.shape[1], max(points.counts, default=0) + 1, len(base)))
-        all_points = np.array([(1 << count) - 1 for count in points.counts], np.uint64)
+        swept = np.zeros((base.shape[1], points.first_point[-1], len(base)))
         roots = self.structure.roots[terms.trees[trees]]
         chosen = (tuple(self.structure), roots, terms.first_margin[trees], terms.values)
-        walk(*chosen, index, rows, points.index, points.sweep_of_feature, all_points, per_row, base, swept)
-        return base, swept.swapaxes(1, 3)
+        walk(
+            *chosen,
+            index,
+            rows,
+            points.index,
+            points.sweep_of_feature,
+            points.first_point,
+            per_row,
+            base,
+            swept,
+        )
+        return base, swept.T
 
 
 def _per_sweep(parts: list[Floats], walks: list[Points]) -> list[Floats]:
     pieces = [
-        [swept[:, :count] for swept, count in zip(part, points.counts, strict=True)]
+        [part[..., start : stop - 1, :] for start, stop in pairwise(points.first_point.tolist())]
         for part, points in zip(parts, walks, strict=True)
     ]
     return (
-        pieces[0] if len(pieces) == 1 else [np.concatenate(own, axis=1) for own in zip(*pieces, strict=True)]
+        pieces[0] if len(pieces) == 1 else [np.concatenate(own, axis=-2) for own in zip(*pieces, strict=True)]
     )
 
 
@@ -197,6 +207,6 @@ class TreeRoute(HeadRoute):
         blocks, margins = self.head.ice(matrix, sweeps, terms)
 
         def work(span: slice) -> list[Floats]:
-            return [job.reduced(finished(cube), rows, span) for cube in margins(span)]
+            return margins(span, lambda cube: job.reduced(finished(cube), rows, span))
 
         return job.joined(on_threads(work, blocks, job.n_jobs))

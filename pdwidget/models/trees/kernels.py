@@ -101,7 +101,7 @@ def walk(
     rows: int,
     point_index: Any,
     sweep_of_feature: Ints,
-    all_points: Any,
+    first_point: Any,
     per_row: bool,
     base: Floats,
     changes: Floats,
@@ -111,13 +111,17 @@ def walk(
     that its path splits on, a further slot holds the rows that would reach it if that sweep were free, with
     the mask of the points that lead there.
 
-    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. Into `changes` (sweeps, margins,
-    points + 1, rows), as differences along the points, it adds the value where other rows would arrive
-    and takes it away where its own rows would leave. Unless `per_row`, both have one row: the sum.
+    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. Into `changes` (margins, points,
+    rows), as differences along the points, it adds the value where other rows would arrive and takes it
+    away where its own rows would leave. Unless `per_row`, both have one row: the sum. A sweep's points start
+    at its `first_point`, and one spare point ends them.
     """
     _, left, right, feature, missing_left, test_start, tests, _, _, depth = structure
     row_set, row_gaps, row_sets = row_index
     point_set, point_gaps, point_sets = point_index
+    all_points = np.empty(len(first_point) - 1, np.uint64)
+    for sweep in range(len(all_points)):
+        all_points[sweep] = (ONE << (first_point[sweep + 1] - first_point[sweep] - ONE)) - ONE
     words = (U(rows) + U(63)) >> U(6)
     width, listed = U(leaf_values.shape[1]), np.zeros(rows + 2 if per_row else 2, np.uint32)
     frames, slots = depth + 3, U(min(depth, len(all_points)) + 2)
@@ -185,15 +189,15 @@ def walk(
                     ):
                         edges = points ^ (points << ONE) if end > begin else ZERO
                         while edges:
-                            run_start = lowest_bit(edges)
+                            run_start = first_point[swept] + lowest_bit(edges)
                             edges &= edges - ONE
-                            run_stop = lowest_bit(edges)
+                            run_stop = first_point[swept] + lowest_bit(edges)
                             edges &= edges - ONE
                             for k in range(width):
                                 value = factor * leaf_values[node, k]
                                 for place in range(begin, end):
-                                    changes[swept, margin + k, run_start, listed[place]] += value
-                                    changes[swept, margin + k, run_stop, listed[place]] -= value
+                                    changes[margin + k, run_start, listed[place]] += value
+                                    changes[margin + k, run_stop, listed[place]] -= value
                 continue
 
             column = U(feature[node])
@@ -265,13 +269,13 @@ def walk(
                 nodes[top], frame_at[top], frame_at[top + 1] = left[node], left_frame, frame
                 top += 1
 
-    for sweep in range(changes.shape[0]):
-        for k in range(changes.shape[1]):
-            for row in range(changes.shape[3]):
-                changes[sweep, k, 0, row] += base[row, k]
-            for point in range(ONE, U(changes.shape[2])):
-                for row in range(U(changes.shape[3])):
-                    changes[sweep, k, point, row] += changes[sweep, k, point - ONE, row]
+    for k in range(changes.shape[0]):
+        for sweep in range(len(all_points)):
+            for row in range(changes.shape[2]):
+                changes[k, first_point[sweep], row] += base[row, k]
+            for point in range(first_point[sweep] + ONE, first_point[sweep + 1]):
+                for row in range(changes.shape[2]):
+                    changes[k, point, U(row)] += changes[k, point - ONE, U(row)]
 
 
 @kernel
