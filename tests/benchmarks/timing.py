@@ -15,7 +15,7 @@ def timed(call, *, most=9, budget=2.0):
 
 
 def side_by_side(*calls, rounds=3):
-    """The median seconds of each call. They take turns, so that a slow spell of the machine slows them all."""
+    """The median seconds of each call. They take turns, so a slow spell of the machine slows them all."""
     seconds = [[timed(call, most=1)[0] for call in calls] for _ in range(rounds)]
     return [median(own) for own in zip(*seconds, strict=True)]
 
