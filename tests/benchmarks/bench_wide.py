@@ -66,11 +66,12 @@ SETTINGS = [
     *[("survival", {"scale": scale}) for scale in ("surv", "risk", "rmst", "cumhaz", "mortality")],
     ("survival", {"rank": "permutation"}),
 ]
+# Each call, and the widget's settings that show the same.
 CALLS = {
-    "surface": lambda ex: ex.surface("c0", "c3"),
-    "interactions": lambda ex: ex.interactions(),
-    "merge_levels": lambda ex: ex.merge_levels("c1"),
-    "surrogate": lambda ex: ex.surrogate(),
+    "surface": (lambda ex: ex.surface("c0", "c3"), {"view": "interactions", "pair": ("c0", "c3")}),
+    "interactions": (lambda ex: ex.interactions(), {"view": "interactions"}),
+    "merge_levels": (lambda ex: ex.merge_levels("c1"), {"focus": "c1", "merge_penalty": 2}),
+    "surrogate": (lambda ex: ex.surrogate(), None),
 }
 EXPORTS = [".csv", ".vl.json", ".vg.json", ".html", ".svg", ".png", ".pdf"]
 
@@ -82,7 +83,7 @@ def through_explainer(problem, settings):
 def through_widget(problem, settings):
     widget = PDWidget(*problem, **settings)
     try:
-        return widget.curves
+        return widget.to_frame()
     finally:
         widget.close()
 
@@ -99,19 +100,21 @@ def column_of_times(shape, folder):
         )
         both = (partial(way, known[family], settings) for way in (through_explainer, through_widget))
         times[name] = " / ".join(map(once_warm, both))
-    for name, call in CALLS.items():
-        times[f"`{name}`"] = once_warm(lambda call=call: call(Explainer(*known["regression"])))
-    explainer = Explainer(*known["regression"])
+    problem = known["regression"]
+    for name, (call, settings) in CALLS.items():
+        in_widget = once_warm(partial(through_widget, problem, settings)) if settings else "-"
+        times[f"`{name}`"] = f"{once_warm(lambda call=call: call(Explainer(*problem)))} / {in_widget}"
+    widget = PDWidget(*problem, ice=True)
     for suffix in EXPORTS:
-        path = Path(folder, f"figure{suffix}")
-        times[f"`{suffix}`, with ICE lines"] = once_warm(
-            lambda path=path: explainer.curves(ice=True).save(path)
-        )
+        saves = (partial(own.save, Path(folder, f"figure{suffix}")) for own in (widget.curves, widget))
+        times[f"`{suffix}`, with ICE lines"] = " / ".join(map(once_warm, saves))
+    widget.close()
     return times
 
 
 def main():
     with TemporaryDirectory() as folder, warnings.catch_warnings(action="ignore"):
+        column_of_times(SHAPES[0], folder)  # imports, and loads the kernels
         columns = [column_of_times(shape, folder) for shape in SHAPES]
     header("`Explainer` / widget", *(f"{rows:,} x {width}" for rows, width in SHAPES))
     for name in columns[0]:
