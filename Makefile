@@ -6,7 +6,7 @@ export PATH := $(abspath $(BIN)):$(PATH)
 .PHONY: lab test lint bundle benchmark chromium
 
 lab: $(VENV)/tour.installed
-	jupyter lab notebooks/tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB)
+	jupyter lab --LabApp.default_url=/lab/tree/notebooks/tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB)
 
 test: lint chromium
 	pytest $(TESTS)
