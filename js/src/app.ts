@@ -32,6 +32,7 @@ export function mount(model: Model, el: HTMLElement): () => void {
   let silence: ReturnType<typeof setTimeout> | undefined;
   let resizing: ReturnType<typeof setTimeout> | undefined;
   let width = 0;
+  let unmeasured = true;
   let failure: string | null = null;
 
   function onSend(): void {
@@ -54,7 +55,9 @@ export function mount(model: Model, el: HTMLElement): () => void {
     const still = `.${frame.still}`;
     const hidden = drawn ? `${still}, .jp-OutputArea-child:has(${still}) { display: none !important; }` : "";
     setText(outside, css + hidden);
-    set(root, { "data-state": waiting || drawing || (frame.busy ?? true) ? "busy" : "ready" });
+    // A picture for another width is about to be replaced.
+    const busy = unmeasured || waiting || drawing || (frame.busy ?? true);
+    set(root, { "data-state": busy ? "busy" : "ready" });
   }
 
   function showFrame(): void {
@@ -89,13 +92,18 @@ export function mount(model: Model, el: HTMLElement): () => void {
   }
 
   function measure(): void {
-    if (!root.clientWidth || root.clientWidth === width) return;
-    width = root.clientWidth;
-    link.send({ type: "width", width });
-    draw();
+    unmeasured = false;
+    if (root.clientWidth && root.clientWidth !== width) {
+      width = root.clientWidth;
+      link.send({ type: "width", width });
+      draw();
+    }
+    showState();
   }
 
   const sizes = new ResizeObserver(() => {
+    unmeasured ||= root.clientWidth !== width;
+    showState();
     clearTimeout(resizing);
     resizing = setTimeout(measure, width ? RESIZE_PAUSE : 0);
   });
