@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Chart, Theme, theme_named
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_choice, check_count
+from pdwidget.common.lazy import lazy
 
 FOCUS_SHARE = 0.46
 
@@ -52,7 +52,7 @@ class Figure:
     styles: dict[series.Key, series.Series] | None = None  # in place of the usual colours and dashes
     pending: int = 0  # panels still to come, which the layout leaves room for
 
-    @cached_property
+    @lazy
     def natural_range(self) -> Range:
         return self._fitted(self.panels)
 

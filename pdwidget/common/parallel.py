@@ -57,6 +57,10 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
         pool.shutdown(cancel_futures=True)
 
 
+def together(calls: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    return list(on_threads(lambda call: call(), calls, n_jobs))
+
+
 def single_threaded() -> AbstractContextManager[Any]:
     """Keep OpenMP to the calling thread, in work that already runs side by side."""
     return _thread_pools().limit(limits=1, user_api="openmp")

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -10,7 +9,9 @@ import pandas as pd
 from pandas.api import types
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
+from pdwidget.data.cells import Cells, cells_of
 
 Kind = Literal["numeric", "integer", "date", "categorical"]
 
@@ -41,8 +42,19 @@ class Column:
     series: pd.Series
     as_levels: bool = False
 
-    @cached_property
+    @lazy
+    def cells(self) -> Cells:
+        return cells_of(self.series)
+
+    @lazy
+    def is_plain(self) -> bool:
+        """Numbers in a NumPy array, which need no conversion."""
+        return isinstance(self.cells, np.ndarray) and self.cells.dtype.kind in "iuf" and not self.as_levels
+
+    @lazy
     def holds(self) -> Literal["numbers", "dates", "durations", "levels"]:
+        if self.is_plain:
+            return "numbers"
         if self.as_levels or isinstance(self.series.dtype, pd.CategoricalDtype):
             return "levels"
         found = types.infer_dtype(self.series, skipna=True)
@@ -54,18 +66,18 @@ class Column:
     def categorical(self) -> bool:
         return self.holds == "levels"
 
-    @cached_property
+    @lazy
     def kind(self) -> Kind:
         if self.holds in ("levels", "dates"):
             return "categorical" if self.categorical else "date"
         # Gaps turn a column of whole numbers into floats. Past 2**53 every float is whole.
         whole = types.is_integer_dtype(self.series.dtype) or all(
             (np.rint(seen) == seen).all() and (np.abs(seen) < 2**53).all()
-            for seen in (finite(self.as_numbers(rows)) for rows in (self.series.iloc[:64], self.series))
+            for seen in (finite(self.numbers(rows)) for rows in (slice(64), slice(None)))
         )
         return "integer" if whole else "numeric"
 
-    @cached_property
+    @lazy
     def levels(self) -> Levels:
         codes, found = pd.factorize(self.series)
         values = list(found.tolist())
@@ -98,25 +110,31 @@ class Column:
         if self.categorical:
             codes = self.levels.codes[positions]
             return np.where(codes < 0, np.nan, codes)
-        if isinstance(self.series.dtype, np.dtype) and self.series.dtype.kind in "iuf":
-            return np.asarray(self.series.to_numpy()[positions], dtype=float)
+        if self.is_plain:
+            return np.asarray(self.cells[positions], dtype=float)
         return self.as_numbers(self.series.iloc[positions])
 
-    @cached_property
+    @lazy
     def gaps(self) -> int:
-        return int(pd.isna(self.series.array).sum())
+        if self.is_plain and self._finite[0] == len(self.cells):
+            return 0
+        return int(np.count_nonzero(pd.isna(self.cells)))
 
-    @cached_property
+    @lazy
     def first_gap(self) -> int:
-        return int(np.argmax(pd.isna(self.series.array)))
+        return int(np.argmax(pd.isna(self.cells)))
 
-    @cached_property
+    @lazy
+    def _finite(self) -> tuple[int, tuple[float, float]]:
+        seen = finite(np.ascontiguousarray(self.numbers()))  # an array's column is slow to read three times
+        return len(seen), (float(seen.min()), float(seen.max())) if len(seen) else (np.nan, np.nan)
+
+    @property
     def extent(self) -> tuple[float, float]:
         """The least and greatest finite numbers."""
-        seen = finite(np.ascontiguousarray(self.numbers()))  # an array's column is slow to read three times
-        return (float(seen.min()), float(seen.max())) if len(seen) else (np.nan, np.nan)
+        return self._finite[1]
 
-    @cached_property
+    @lazy
     def sketch(self) -> Floats:
         """The finite numbers in order; of a long column, a fixed random sample of them and both ends."""
         rows = len(self.series)
@@ -132,7 +150,7 @@ class Column:
         ordered = np.sort(self.numbers())
         return ordered[ordered.searchsorted(-np.inf, "right") : ordered.searchsorted(np.inf)]
 
-    @cached_property
+    @lazy
     def why_no_panel(self) -> str | None:
         seen = len(self.series) - self.gaps
         if seen == 0:
@@ -142,7 +160,7 @@ class Column:
             if np.isnan(least):
                 return "it has no finite value"
             return "it is constant" if least == greatest and not self.gaps else None
-        if self.series.dtype == object and not all(map(types.is_hashable, self.series)):
+        if self.cells.dtype == object and not types.is_hashable(tuple(self.cells)):
             return "its cells are lists or other containers"
         distinct = len(self.levels.values)
         if distinct >= max(ID_LEAST_LEVELS, ID_DISTINCT_SHARE * seen) and not self.as_levels:

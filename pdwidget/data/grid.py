@@ -1,7 +1,6 @@
 """The values that a feature is set to."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -11,7 +10,9 @@ import pandas as pd
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import not_among
+from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
+from pdwidget.data.cells import Cells, cells_of, series_of
 from pdwidget.data.column import Column
 from pdwidget.data.rows import Memo
 
@@ -26,14 +27,14 @@ WHOLE_RANGE_POINTS = 48
 class Sweep:
     """Columns, by position, and the values that they take together: one row of `values` per point."""
 
-    values: dict[int, pd.Series]
+    values: dict[int, Cells]
     memo: Memo = field(default_factory=Memo)
 
     def __len__(self) -> int:
         return len(next(iter(self.values.values())))
 
     def __getitem__(self, points: Ints | slice) -> "Sweep":
-        return Sweep({position: values.iloc[points] for position, values in self.values.items()})
+        return Sweep({position: values[points] for position, values in self.values.items()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,11 @@ class Grid:
     def __getitem__(self, points: Bools | Ints) -> "Grid":
         return Grid(self.column, self.numbers[points])
 
-    @cached_property
+    @lazy
     def key(self) -> tuple[int, bytes]:
         return self.column.position, self.numbers.tobytes()
 
-    @cached_property
+    @lazy
     def present(self) -> Floats:
         """The numbers without the gap."""
         return self.numbers[~np.isnan(self.numbers)]
@@ -62,12 +63,12 @@ class Grid:
     def has_gap(self) -> bool:
         return len(self.present) < len(self)
 
-    @cached_property
+    @lazy
     def sweep(self) -> Sweep:
         return Sweep({self.column.position: self.cells})
 
-    @cached_property
-    def cells(self) -> pd.Series:
+    @lazy
+    def cells(self) -> Cells:
         """The points as the model gets them: in the column's own type, wherever that can hold them."""
         column, series = self.column, self.column.series
         if column.categorical:
@@ -75,14 +76,16 @@ class Grid:
             codes = np.nan_to_num(self.numbers, nan=-1).astype(np.intp)
             examples = np.zeros(len(column.levels.values) + 1, dtype=np.intp)
             examples[column.levels.codes[::-1]] = np.arange(len(series))[::-1]
-            return series.take(examples[codes]).reset_index(drop=True)
+            return column.cells[examples[codes]]
+        if column.is_plain and series.dtype.kind == "f":
+            return self.numbers.astype(series.dtype)
         cells = _typed(column, self.present)
-        if not self.has_gap:
-            return cells
-        gap = series.iloc[[column.first_gap]]
-        return pd.concat([cells, gap if cells.dtype == gap.dtype else pd.Series([np.nan])], ignore_index=True)
+        if self.has_gap:
+            gap = series.iloc[[column.first_gap]]
+            cells = pd.concat([cells, gap if cells.dtype == gap.dtype else pd.Series([np.nan])])
+        return cells_of(cells)
 
-    @cached_property
+    @lazy
     def texts(self) -> tuple[str | None, ...]:
         """A level, a date's ISO text or MISSING; None for a number."""
         texts: list[str | None] = [None] * len(self.present)
@@ -97,13 +100,9 @@ class Grid:
     @property
     def names(self) -> list[Any]:
         """The points as the user would write them."""
-        if self.column.holds == "numbers":
-            present = (
-                self.cells[: len(self.present)] if self.column.kind == "integer" else self.present
-            ).tolist()
-        else:
-            present = self.cells[: len(self.present)].tolist()
-        return [*present, *[MISSING] * self.has_gap]
+        is_real = self.column.holds == "numbers" and self.column.kind != "integer"
+        present = self.present if is_real else series_of(self.cells[: len(self.present)])
+        return [*present.tolist(), *[MISSING] * self.has_gap]
 
     def nearest(self, numbers: Floats) -> Ints:
         """The point that each value is at or nearest to; -1 for a level or gap that is not on the grid."""

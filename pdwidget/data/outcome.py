@@ -1,7 +1,6 @@
 """The user's y: a response, class labels, or events with their times."""
 
 from collections.abc import Hashable
-from functools import cached_property
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,6 +9,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import listing
+from pdwidget.common.lazy import lazy
 from pdwidget.common.scales import Family
 from pdwidget.data.forms import to_pandas
 
@@ -27,7 +27,7 @@ class Outcome:
     def name(self) -> Hashable | None:
         return self.names[0] if self.names and len(self.names) == 1 else None
 
-    @cached_property
+    @lazy
     def _event_column(self) -> int | None:
         """Which of two columns is the event: the one of booleans, or else the only one of 0 and 1."""
         if self.frame.shape[1] != 2:
@@ -45,7 +45,7 @@ class Outcome:
     def could_be_survival(self) -> bool:
         return self._event_column is not None
 
-    @cached_property
+    @lazy
     def survival(self) -> tuple[Bools, Floats]:
         """Events and times."""
         if self._event_column is None:
@@ -56,7 +56,7 @@ class Outcome:
         numbers = self.numbers
         return numbers[:, self._event_column] == 1, numbers[:, 1 - self._event_column]
 
-    @cached_property
+    @lazy
     def numbers(self) -> Floats:
         """Rows by outputs."""
         self._require_complete()
@@ -78,10 +78,15 @@ class Outcome:
             )
         return self.numbers
 
-    @cached_property
+    @lazy
     def labels(self) -> list[Any]:
         """The distinct values of the first column, sorted."""
         return list(pd.Index(self.frame.iloc[:, 0].dropna().unique().tolist()).sort_values().tolist())
+
+    @lazy
+    def places(self) -> Ints:
+        """Each row's place among `labels`."""
+        return self.codes(self.labels)
 
     def codes(self, classes: list[Any]) -> Ints:
         """Each row's place among the model's classes."""
@@ -93,7 +98,8 @@ class Outcome:
         places = {label: place for place, label in enumerate(classes)}
         if unknown := [label for label in self.labels if label not in places]:
             raise ValueError(f"y holds {listing(unknown)}, but the model's classes are {listing(classes)}.")
-        return np.asarray(self.frame.iloc[:, 0].astype(object).map(places), dtype=np.intp)
+        codes, found = pd.factorize(self.frame.iloc[:, 0])
+        return np.array([places[label] for label in found.tolist()], np.intp)[codes]
 
     def for_fitting(self, family: Family, positions: Ints) -> Any:
         """Some rows, as scikit-learn's and scikit-survival's estimators take them."""
@@ -102,8 +108,12 @@ class Outcome:
             y = np.empty(len(positions), [("event", bool), ("time", float)])
             y["event"], y["time"] = event[positions], time[positions]
             return y
+        return self._plain[positions]
+
+    @lazy
+    def _plain(self) -> Any:
         self._require_complete()
-        columns = [np.asarray(column.iloc[positions].tolist()) for _, column in self.frame.items()]
+        columns = [np.asarray(column.tolist()) for _, column in self.frame.items()]
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def _require_complete(self) -> None:

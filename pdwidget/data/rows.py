@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.lazy import lazy
+from pdwidget.data.cells import Cells, cells_of, for_a_frame, frame_of
 
 
 class Memo(dict[Any, Any]):
@@ -24,6 +26,13 @@ class Source:
     """The frame that several sets of rows point into. A cluster gets it once."""
 
     frame: pd.DataFrame
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Source, (self.frame,)
+
+    @lazy
+    def columns(self) -> list[Cells]:
+        return [cells_of(series) for _, series in self.frame.items()]
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,16 +64,23 @@ class Rows:
     def total_weight(self) -> float:
         return len(self) if self.weights is None else float(self.weights.sum())
 
-    def frame(self, replaced: Mapping[int, pd.Series] | None = None) -> pd.DataFrame:
+    def frame(self, replaced: Mapping[int, Cells] | None = None) -> pd.DataFrame:
         """A frame of its own, with the columns at some positions replaced."""
         frame = self.source.frame.take(self.offsets)
         frame.index = pd.RangeIndex(len(frame))
         for position, values in (replaced or {}).items():
-            frame.isetitem(position, values.reset_index(drop=True))
+            frame.isetitem(position, for_a_frame(values))
         return frame
 
-    def cells(self, position: int) -> pd.Series:
-        return self.source.frame.iloc[:, position].take(self.offsets)
+    def rebuilt(self, replaced: Mapping[int, Cells]) -> pd.DataFrame:
+        """As `frame`, column by column, which is quicker where many are replaced."""
+        names = self.source.frame.columns
+        return frame_of(
+            [replaced[at] if at in replaced else self.cells(at) for at in range(len(names))], names
+        )
+
+    def cells(self, position: int) -> Cells:
+        return self.source.columns[position][self.offsets]
 
     def at_most(self, count: int, rng: np.random.Generator) -> "Rows":
         """A larger count keeps the rows of a smaller one. Rows with no weight are left out."""

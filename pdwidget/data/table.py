@@ -1,7 +1,6 @@
 """The user's X, whatever its kind, as named columns."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,8 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import listing, not_among
-from pdwidget.data.column import Column
+from pdwidget.common.lazy import lazy
+from pdwidget.data.column import SKETCH_ROWS, Column
 from pdwidget.data.forms import to_pandas
 
 # A smaller X is copied, so that a later change to it cannot mix with cached results.
@@ -47,12 +47,16 @@ class Table:
         """A worker needs the rows only once."""
         return {name: value for name, value in vars(self).items() if name not in ("columns", "source")}
 
-    @cached_property
+    @lazy
     def columns(self) -> list[Column]:
         return [
             Column(name, position, self._title(name), series, position in self._as_levels)
             for position, (name, (_, series)) in enumerate(zip(self.names, self.frame.items(), strict=True))
         ]
+
+    def column_jobs(self, n_jobs: int | None) -> int | None:
+        """For work on each column. On short ones, threads would only queue for the interpreter."""
+        return n_jobs if len(self) > SKETCH_ROWS else 1
 
     def _title(self, name: Hashable) -> str:
         return str(self.labels.get(name, f"x{name}" if isinstance(name, int) else name))

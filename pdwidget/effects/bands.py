@@ -30,7 +30,7 @@ def draw(kind: str, strata: Ints, rng: np.random.Generator) -> Ints:
         counts = np.bincount(strata[drawn])
         spare = min(len(added), max(0, counts.max() - LEAST_PER_STRATUM))
         drawn = np.append(np.delete(drawn, np.flatnonzero(strata[drawn] == counts.argmax())[:spare]), added)
-    return np.sort(drawn)
+    return np.repeat(np.arange(rows), np.bincount(drawn, minlength=rows))
 
 
 def least_refits(refits: int) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from pdwidget.charts.panel import Axis
 from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_threads
-from pdwidget.data.column import SKETCH_ROWS, Column
+from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid, default_grid, given_grid
 from pdwidget.explainer.settings import GRID_POINTS, Settings
 from pdwidget.explainer.study import Study
@@ -46,8 +46,7 @@ def layouts_of(
         wishes.append((column, size, given, point))
         keys.append(("layout", at, given.key if given else size, point and point.key))
 
-    # Sorting a long column is most of the work.
-    n_jobs = study.n_jobs if len(study.table) > SKETCH_ROWS else 1
+    n_jobs = study.table.column_jobs(study.n_jobs)
     found = study.cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
     return [replace(own, reference=(own.reference or 0) if settings.center else None) for own in found]
 

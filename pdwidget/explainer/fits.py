@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import on_workers, single_threaded
 from pdwidget.data.forms import take
 from pdwidget.data.grid import Grid
@@ -17,7 +17,9 @@ from pdwidget.data.rows import Rows, generator
 from pdwidget.data.table import Table
 from pdwidget.effects.bands import draw
 from pdwidget.models.choice import choose_route
+from pdwidget.models.feed import Feed
 from pdwidget.models.model import Model
+from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Outputs
 from pdwidget.models.trial import Trial
@@ -53,7 +55,7 @@ class Training:
     sample: Ints  # the positions of the rows that means run over
     seed: int
 
-    @cached_property
+    @lazy
     def offset_of(self) -> Ints:
         offsets = np.full(len(self.table), -1)
         offsets[self.sample] = np.arange(len(self.sample))
@@ -65,15 +67,16 @@ class Recipe:
     """How to fit one model again."""
 
     model: Model
-    feed: Callable[[Any], Any]
+    feed: Feed
     outputs: Outputs
     function: Callable[..., Any] | None
+    precedent: Precedent | None
 
     def strata(self, outcome: Outcome) -> Ints:
         if self.outputs.family == "survival":
             return outcome.survival[0].astype(np.intp)
         if outcome.frame.shape[1] == 1 and (self.outputs.has_classes or len(outcome.labels) == 2):
-            return outcome.codes(outcome.labels)
+            return outcome.places
         return np.zeros(len(outcome.frame), np.intp)
 
     def check(self, outcome: Outcome) -> None:
@@ -95,6 +98,12 @@ class Recipe:
         options = {"sample_weight": rows.weights} if weighted else {}
         return Model.of(self.function(training.table.form.restore(rows.frame()), y, **options))
 
+    def predictor(self, refit: Model, training: Training, rows: Rows) -> Predictor:
+        if self.precedent and (route := self.precedent.route(refit)):
+            return Predictor(route, self.outputs, self.feed.positions)
+        trial = Trial.run(refit, training.table, rows, training.outcome)
+        return Predictor(choose_route(refit, trial), trial.nature.outputs, trial.feed.positions)
+
 
 def takes_weights(function: Callable[..., Any]) -> bool:
     return "sample_weight" in signature(function).parameters
@@ -115,14 +124,13 @@ def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Refit |
     try:
         with single_threaded():
             model = recipe.fitted(training, rows, int(rng.integers(2**31 - 1)))
-            trial = Trial.run(model, table, rows, training.outcome)
-            outputs = trial.nature.outputs
-            if (outputs.family, len(outputs.targets)) != (recipe.outputs.family, len(recipe.outputs.targets)):
-                return f"the refit gives {_described(outputs)}, but the model {_described(recipe.outputs)}"
-            predictor = Predictor(choose_route(model, trial), outputs, trial.feed.positions)
+            predictor = recipe.predictor(model, training, rows)
     except Exception as error:  # noqa: BLE001 - a failed refit is counted, and too many are an error
         # XGBoost appends its C++ stack trace.
         return f"{type(error).__name__}: {error}".partition("\nStack trace")[0]
+    outputs = predictor.outputs
+    if (outputs.family, len(outputs.targets)) != (recipe.outputs.family, len(recipe.outputs.targets)):
+        return f"the refit gives {_described(outputs)}, but the model {_described(recipe.outputs)}"
     # Averaging over the drawn rows that are in the sample lets the band include the sample's own error.
     offsets = training.offset_of[drawn]
     return Refit(predictor, offsets[offsets >= 0], _unseen(table, predictor.positions, drawn))

@@ -13,6 +13,7 @@ from pdwidget.effects.bands import least_refits
 from pdwidget.explainer.fits import Fit, Recipe, Training, refit_many
 from pdwidget.models.choice import choose_route
 from pdwidget.models.model import Model
+from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Outputs
 from pdwidget.models.trial import Trial
@@ -32,7 +33,7 @@ class Member:
 
     @lazy
     def trial(self) -> Trial:
-        return Trial.run(self.model, self.table, self.rows, self.outcome)
+        return Trial.run(self.model, self.table, self.rows, self.outcome, self.n_jobs)
 
     @property
     def outputs(self) -> Outputs:
@@ -45,7 +46,8 @@ class Member:
 
     @lazy
     def recipe(self) -> Recipe:
-        return Recipe(self.model, self.trial.feed, self.outputs, self.refit)
+        precedent = None if self.refit else Precedent.of(self.trial, self.fit.predictor.route)
+        return Recipe(self.model, self.trial.feed, self.outputs, self.refit, precedent)
 
     @property
     def why_no_refit(self) -> str | None:

@@ -145,7 +145,7 @@ def _varpro(study: Study) -> Scores:
     if family == "survival":
         event, y = outcome.survival
     else:
-        y = outcome.numbers[:, 0] if family == "regression" else outcome.codes(outcome.labels).astype(float)
+        y = outcome.numbers[:, 0] if family == "regression" else outcome.places.astype(float)
     rows, categorical = study.rows, np.array([column.categorical for column in study.features])
     X, event = matrix(study.features, rows.positions), None if event is None else event[rows.positions]
     found = varpro(X, categorical, family, y[rows.positions], event, rows.weights, study.seed, study.n_jobs)

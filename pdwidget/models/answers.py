@@ -82,14 +82,17 @@ class Answers:
         read = {"regression": self._regression, "classification": self._classes, "survival": self._survival}
         return query.transformed(read[nature.outputs.family](query, nature))
 
+    def _through(self, link: Link, query: Query) -> Floats:
+        return link.readout(query, self.margins.shape[1])(self.margins.copy())
+
     def _regression(self, query: Query, nature: Nature) -> Floats:
         return (self.margins if query.quantity == "margin" else self.numbers)[:, list(query.outputs)]
 
     def _classes(self, query: Query, nature: Nature) -> Floats:
         if query.quantity == "score" and nature.margin_scores:
-            return Logit().readout(query, self.margins.shape[1])(self.margins)
+            return self._through(Logit(), query)
         if query.quantity == "logodds" and nature.link is not IDENTITY:
-            return nature.link.readout(query, self.margins.shape[1])(self.margins)
+            return self._through(nature.link, query)
         if "response" not in nature.outputs.quantities or self.probabilities is None:
             labels = np.ravel(self.predictions)
             return np.column_stack([labels == nature.outputs.targets[k] for k in query.outputs]).astype(float)
@@ -137,7 +140,7 @@ class Answers:
         if link is IDENTITY or not self.estimator.has_margins:
             return IDENTITY
         query = Query(SCALES[scale], tuple(range(expected.shape[1])))
-        return link if agree(link.readout(query, self.margins.shape[1])(self.margins), expected) else IDENTITY
+        return link if agree(self._through(link, query), expected) else IDENTITY
 
     def _regression_nature(self, outcome: Outcome | None) -> Nature:
         count = self.numbers.shape[1]

@@ -3,12 +3,14 @@
 import logging
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from pdwidget.common.arrays import Floats
+from pdwidget.common.parallel import together
 from pdwidget.data.forms import frames_like
 from pdwidget.models.answers import Answers, Nature
 from pdwidget.models.batched import EncodedRoute, WholeRoute
@@ -45,14 +47,20 @@ class _AskHead:
         return self.head.predict(self.head.cast(rows), query)
 
 
+class _Shortcut(NamedTuple):
+    route: Route
+    on_probes: Callable[[Query], Floats]
+    tolerance: float
+
+
 def choose_route(model: Model, trial: Trial) -> Route:
     times = trial.nature.outputs.times
     width = max(np.shape(trial.answers.X)[-1], len(trial.feed.positions))
     cells_per_row = max(width, 0 if times is None else len(times))
     for shortcuts in (_through_head, _through_encoding):
         try:
-            for route, tolerance in shortcuts(model, trial, width, cells_per_row):
-                if trial.passes(route, tolerance):
+            for route, on_probes, tolerance in shortcuts(model, trial, width, cells_per_row):
+                if trial.passes(on_probes, tolerance):
                     route.thread_safe = model.thread_safe
                     return route
                 log.info("A %s route does not match this %s.", route.name, model.final.kind)
@@ -63,29 +71,36 @@ def choose_route(model: Model, trial: Trial) -> Route:
     return WholeRoute(trial.feed, ask, width, cells_per_row, model.thread_safe)
 
 
-def _through_head(
-    model: Model, trial: Trial, width: int, cells_per_row: int
-) -> Iterator[tuple[Route, float]]:
+def _stitched(trial: Trial, encoding: Encoding, fed: Any) -> Floats:
+    """The origins are encoded in a call of their own, which shows up a step that depends on its batch."""
+    return trial.probes.stitched(encoding.matrix(fed), encoding.frame(trial.probes.origins), encoding.sources)
+
+
+def _through_head(model: Model, trial: Trial, width: int, cells_per_row: int) -> Iterator[_Shortcut]:
     count, sources = model.columnwise(trial.feed.positions)
     feed, all_columnwise = replace(trial.feed, steps=model.steps), count == len(model.steps)
     # Behind a step that mixes columns, a survival model's head still saves computing every curve.
     if not (all_columnwise or trial.nature.outputs.times is not None):
         return
-    if head := model.final.head(trial.answers.X):
-        if all_columnwise:
-            yield head.route(Encoding(feed, head.cast, sources)), head.tolerance
-        else:
-            yield WholeRoute(feed, _AskHead(head), width, width, model.thread_safe), head.tolerance
+    calls = [lambda: model.final.head(trial.answers.X), lambda: trial.expected]
+    head, _ = together(calls, trial.n_jobs if model.thread_safe else 1)
+    if not head:
+        return
+    if all_columnwise:
+        encoding = Encoding(feed, head.cast, sources)
+        route, matrix = head.route(encoding), _stitched(trial, encoding, trial.answers.X)
+    else:
+        route = WholeRoute(feed, _AskHead(head), width, width, model.thread_safe)
+        matrix = head.cast(trial.answers.X)
+    yield _Shortcut(route, partial(head.predict, matrix), head.tolerance)
 
 
-def _through_encoding(
-    model: Model, trial: Trial, width: int, cells_per_row: int
-) -> Iterator[tuple[Route, float]]:
+def _through_encoding(model: Model, trial: Trial, width: int, cells_per_row: int) -> Iterator[_Shortcut]:
     count, sources = model.columnwise(trial.feed.positions)
     if not count:
         return
     feed = replace(trial.feed, steps=model.steps[:count])
-    sample = feed(trial.rows.frame())
+    sample = feed(trial.probes.frame.copy())
     containers = [frames_like(sample)]
     if sparse.issparse(sample):
         # Dense is faster, where the model reads it alike and it is not too wide.
@@ -95,4 +110,6 @@ def _through_encoding(
     for container in containers:
         ask = _AskModel(model.steps[count:], model.final, trial.nature, container)
         route = EncodedRoute(encoding, ask, max(len(sources), cells_per_row), model.thread_safe)
-        yield route, SINGLE_PRECISION if single else EXACT
+        matrix = _stitched(trial, encoding, sample)
+        matrix.flags.writeable = False  # as the route's batches are
+        yield _Shortcut(route, partial(ask, matrix), SINGLE_PRECISION if single else EXACT)

@@ -1,5 +1,6 @@
 """Behind column-wise preprocessing, rows are encoded once, and a sweep replaces only its own columns."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.lazy import lazy
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows
 from pdwidget.models.feed import Feed
@@ -25,8 +27,19 @@ class Encoding:
     cast: Callable[[Any], Floats]
     sources: Ints  # for each column of the matrix, its position in the table
 
+    @lazy
+    def _columns(self) -> dict[int, list[int]]:
+        """By position in the table."""
+        columns = defaultdict(list)
+        for column, source in enumerate(self.sources.tolist()):
+            columns[source].append(column)
+        return columns
+
     def frame(self, frame: pd.DataFrame) -> Floats:
-        matrix = self.cast(self.feed(frame))
+        return self.matrix(self.feed(frame))
+
+    def matrix(self, fed: Any) -> Floats:
+        matrix = self.cast(fed)
         if matrix.shape[1] != len(self.sources):
             raise ValueError(f"The preprocessing gave {matrix.shape[1]} columns, not {len(self.sources)}.")
         return matrix
@@ -41,12 +54,12 @@ class Encoding:
         if new := [sweep for sweep in sweeps if self not in sweep.memo]:
             points = np.arange(max(map(len, new)))
             replaced = {
-                position: values.take(points % len(values))
+                position: values[points % len(values)]
                 for sweep in new
                 for position, values in sweep.values.items()
             }
-            matrix = self.frame(rows[points * 0].frame(replaced))
+            matrix = self.frame(rows[points * 0].rebuilt(replaced))
             for sweep in new:
-                columns = np.concatenate([np.flatnonzero(self.sources == source) for source in sweep.values])
+                columns = np.array([column for at in sweep.values for column in self._columns[at]], np.intp)
                 sweep.memo[self] = EncodedSweep(columns, matrix[: len(sweep), columns])
         return [sweep.memo[self] for sweep in sweeps]

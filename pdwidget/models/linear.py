@@ -8,7 +8,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_threads
 from pdwidget.data.rows import Rows, spans
 from pdwidget.models.encoding import EncodedSweep, Encoding
-from pdwidget.models.links import Link
+from pdwidget.models.links import Link, Readout
 from pdwidget.models.matrices import Cast
 from pdwidget.models.query import Query
 from pdwidget.models.route import BLOCK_CELLS, EXACT, SINGLE_PRECISION, Head, HeadRoute, Job, Picks, Route
@@ -27,8 +27,11 @@ class Linear(Head):
     def margins(self, matrix: Floats) -> Floats:
         return matrix @ self.coefficients + self.intercepts
 
+    def readout(self, query: Query) -> Readout:
+        return self.link.readout(query, self.coefficients.shape[1])
+
     def predict(self, matrix: Floats, query: Query) -> Floats:
-        return query.transformed(self.link.readout(query, self.coefficients.shape[1])(self.margins(matrix)))
+        return query.transformed(self.readout(query)(self.margins(matrix)))
 
     def route(self, encoding: Encoding) -> Route:
         return LinearRoute(self, encoding)
@@ -38,40 +41,42 @@ class LinearRoute(HeadRoute):
     name = "linear"
     head: Linear
 
+    def _without(self, sweep: EncodedSweep, matrix: Floats, margins: Floats) -> tuple[Floats, Floats]:
+        """The rows' margins without the sweep's columns, and what each of its points adds to them."""
+        own = self.head.coefficients[sweep.columns]
+        return margins - np.dot(matrix[:, sweep.columns], own), sweep.values @ own
+
     def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
-        matrix, coefficients = self.encoding.rows(rows), self.head.coefficients
-        margins, readout = self.head.margins(matrix), self.head.link.readout(job.query, coefficients.shape[1])
+        matrix = self.encoding.rows(rows)
+        margins, readout = self.head.margins(matrix), self.head.readout(job.query)
 
         def work(sweep: EncodedSweep) -> Floats:
-            own = coefficients[sweep.columns]
-            without, shifts = margins - matrix[:, sweep.columns] @ own, sweep.values @ own
+            without, shifts = self._without(sweep, matrix, margins)
             return job.query.transformed(readout(without[picks.row] + shifts[picks.point]))
 
         return np.array(list(on_threads(work, self.encoding.sweeps(rows, job.sweeps), job.n_jobs)))
 
     def answer(self, rows: Rows, job: Job) -> list[Floats]:
-        matrix, query, coefficients = self.encoding.rows(rows), job.query, self.head.coefficients
-        sweeps = self.encoding.sweeps(rows, job.sweeps)
-        readout = self.head.link.readout(query, coefficients.shape[1])
+        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
+        query, readout = job.query, self.head.readout(job.query)
 
-        shifts = {sweep: sweep.values @ coefficients[sweep.columns] for sweep in sweeps}
-
-        def ice(block: Floats, margins: Floats, sweep: EncodedSweep) -> Floats:
-            without = margins - block[:, sweep.columns] @ coefficients[sweep.columns]
-            return query.transformed(readout(shifts[sweep][:, None] + without)).swapaxes(0, 1)
+        def ice(without: Floats, shifts: Floats) -> Floats:
+            return query.transformed(readout(shifts[:, None] + without)).swapaxes(0, 1)
 
         if job.summed and readout.linear and not query.scale.curved and rows.total_weight > 0:
             mean_row = np.average(matrix, axis=0, weights=rows.weights)[None]
             margins = self.head.margins(mean_row)
-            return [ice(mean_row, margins, sweep)[0] * rows.total_weight for sweep in sweeps]
+            return [ice(*self._without(own, mean_row, margins))[0] * rows.total_weight for own in sweeps]
 
         margins = self.head.margins(matrix)
 
         def swept(sweep: EncodedSweep) -> Floats:
-            def work(span: slice) -> list[Floats]:
-                return [job.reduced(ice(matrix[span], margins[span], sweep), rows, span)]
+            without, shifts = self._without(sweep, matrix, margins)
 
-            cells = len(sweep.values) * max(query.width, coefficients.shape[1])
+            def work(span: slice) -> list[Floats]:
+                return [job.reduced(ice(without[span], shifts), rows, span)]
+
+            cells = len(shifts) * max(query.width, shifts.shape[1])
             blocks = list(spans(len(rows), BLOCK_CELLS // 8 // cells))
             return job.joined(on_threads(work, blocks, job.n_jobs))[0]
 

@@ -17,7 +17,10 @@ PROBABILITY_CLIP = 0.001
 
 @dataclass(frozen=True)
 class Readout:
-    """Which margins a query needs, and the function of them (on the last axis) that answers it."""
+    """
+    Which margins a query needs, and the function of them (on the last axis) that answers it.
+    It may overwrite them: fresh memory for each step would cost more than the arithmetic.
+    """
 
     margins: list[int]
     finish: Callable[[Floats], Floats] = np.asarray
@@ -33,10 +36,10 @@ def clipped_logodds(p: Floats) -> Floats:
     return np.log(p / (1 - p))
 
 
-def sigmoid(margins: Floats) -> Floats:
+def sigmoid(margins: Floats, factors: Floats | float = 1.0, out: Floats | None = None) -> Floats:
     """Several times as fast as SciPy's `expit`, because NumPy's `exp` is vectorised."""
     with np.errstate(over="ignore"):
-        values = np.negative(margins, dtype=float)
+        values = np.multiply(margins, -factors, out=out, dtype=float)
         np.exp(values, out=values)
     values += 1
     return np.reciprocal(values, out=values)
@@ -72,7 +75,8 @@ class Logit(Link):
         signs = np.array([-1.0 if count == 1 and output == 0 else 1.0 for output in query.outputs])
         factors = signs if query.quantity == "score" else signs * self.slope
         if query.quantity == "response":
-            return Readout(margins, lambda raw: sigmoid(raw * factors), linear=False)
+            fits = len(margins) == len(factors)
+            return Readout(margins, lambda raw: sigmoid(raw, factors, raw if fits else None), linear=False)
         return Readout(margins, lambda raw: raw * factors)
 
 

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.lazy import lazy
 from pdwidget.models.columnwise import MixesColumns, sources, used
 from pdwidget.models.libraries import LIBRARIES, adapt, library_of
 from pdwidget.models.libraries.estimator import Estimator, reseeded
@@ -32,7 +32,7 @@ class Model:
             raise ValueError(f"model is not fitted: call {final.kind}.fit(X, y) first.")
         return cls(tuple(steps), final)
 
-    @cached_property
+    @lazy
     def first(self) -> Estimator:
         """The part that gets the raw rows."""
         return Estimator(self.steps[0]) if self.steps else self.final
@@ -41,7 +41,7 @@ class Model:
     def column_names(self) -> list[Hashable] | None:
         return self.first.column_names
 
-    @property
+    @lazy
     def thread_safe(self) -> bool:
         """Code that is not a known library's may keep state between calls."""
         parts = [*self.steps, self.final.estimator]

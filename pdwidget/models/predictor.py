@@ -8,12 +8,13 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.parallel import on_threads, on_workers, remote_workers
 from pdwidget.common.progress import checkpoint
+from pdwidget.data.cells import series_of
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows, Source, spans
 from pdwidget.models.query import Outputs, Query
 from pdwidget.models.route import BLOCK_CELLS, Job, Picks, Route
 
-MOST_CHUNK_ROWS = 32_768
+LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Predictor:
         """Sweeps by picks by the query's width: some cells of `ice`, without the cost of the others."""
         workers = self._workers
         job = Job(sweeps, query, summed=False, n_jobs=1 if workers else self._threads)
-        chunks = self._chunks(rows, workers)
+        chunks = self._chunks(rows, 2 * workers)
         parts = [(span, *within) for span in chunks if len((within := picks.within(span))[1])]
         if workers:
             tasks = [(rows.offsets[span], job, own) for span, _, own in parts]
@@ -59,7 +60,8 @@ class Predictor:
         def work(span: slice) -> Floats:
             return self.route.predict(rows[span].frame(), query)
 
-        answers = np.concatenate(list(on_threads(work, self._chunks(rows), self._threads)))
+        halves = 2 if len(rows) > LEAST_CHUNK_ROWS else 1
+        answers = np.concatenate(list(on_threads(work, self._chunks(rows, halves), self._threads)))
         if not np.isfinite(answers).all():
             raise ValueError("The model's prediction is NaN or infinite for some rows of X.")
         return answers
@@ -73,9 +75,9 @@ class Predictor:
         """A fast route is quicker here than on its way to a cluster."""
         return remote_workers(self.n_jobs) if self.route.name == "predict" else 0
 
-    def _chunks(self, rows: Rows, workers: int = 0) -> list[slice]:
-        share = -(-len(rows) // (2 * workers or 1))
-        most = min(MOST_CHUNK_ROWS, max(256, 2 * BLOCK_CELLS // self.route.columns), share)
+    def _chunks(self, rows: Rows, least: int = 1) -> list[slice]:
+        share = -(-len(rows) // max(least, 1))
+        most = min(MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, 2 * BLOCK_CELLS // self.route.columns), share)
         return list(spans(len(rows), most))
 
     def _answer(self, rows: Rows, job: Job) -> list[Floats]:
@@ -83,7 +85,7 @@ class Predictor:
         if not job.sweeps:
             return []
         if workers := self._workers:
-            parts = [rows[span] for span in self._chunks(rows, workers)]
+            parts = [rows[span] for span in self._chunks(rows, 2 * workers)]
             tasks = [(part.offsets, part.weights, replace(job, n_jobs=1)) for part in parts]
             answers = job.joined(on_workers(_answer_chunk, [self.route, rows.source], tasks, self.n_jobs))
         elif len(chunks := self._chunks(rows)) > 1:
@@ -113,7 +115,9 @@ def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:
         return
     spoilt = ~np.isfinite(by_point).reshape(len(by_point), -1).all(axis=1)
     point, names = int(spoilt.argmax()), rows.source.frame.columns.tolist()
-    where = " and ".join(f"{names[at]!r} is {values.iloc[point]}" for at, values in sweep.values.items())
+    where = " and ".join(
+        f"{names[at]!r} is {series_of(values)[point]}" for at, values in sweep.values.items()
+    )
     remedy = (
         ", and at every other value tried. Leave out the rows that it cannot predict, such as any with gaps."
         if spoilt.all() and len(by_point) > 1

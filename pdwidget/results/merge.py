@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 from pdwidget.charts.panel import Axis
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import check_number, not_among
+from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
 from pdwidget.results.base import Result
 
@@ -59,12 +59,12 @@ class LevelMerge(Result):
     def feature(self) -> Hashable:
         return self.axis.feature
 
-    @cached_property
+    @lazy
     def labels(self) -> Ints:
         """Each level's place in `groups`."""
         return self.merges.labels(self.merges.step(self.penalty))
 
-    @cached_property
+    @lazy
     def _members(self) -> list[Ints]:
         order = self.merges.order
         return np.split(order, np.flatnonzero(np.diff(self.labels[order])) + 1)

@@ -23,6 +23,7 @@ from pdwidget import Explainer
 from pdwidget.models import columnwise
 from pdwidget.models.batched import EncodedRoute
 from pdwidget.models.libraries import sklearn as reader
+from pdwidget.models.trees import structure
 from pdwidget.models.trees.ensemble import Ensemble
 from tests.datasets import untidy
 from tests.oracle import around, assert_close, assert_exact
@@ -221,3 +222,34 @@ def test_a_wrong_column_map_is_caught(monkeypatch):
     model = encoded(pre.StandardScaler(), Ridge()).fit(X, y)
     monkeypatch.setitem(columnwise._RULES, ("sklearn", "StandardScaler"), lambda step, inputs: inputs[::-1])
     assert_exact(Explainer(model, X), model.predict, X, "predict")
+
+
+@pytest.mark.parametrize("columns", [["count"], ["count", "size"]])
+def test_a_step_that_depends_on_its_batch_is_caught(columns):
+    rows = X[columns].fillna(0)
+    centre = pre.FunctionTransformer(lambda Z: Z - Z.mean())
+    encode = make_column_transformer((centre, ["count"]), remainder="passthrough")
+    model = make_pipeline(encode, Ridge()).fit(rows, y)
+    assert Explainer(model, rows).curves().route == "predict"
+
+
+def test_a_refit_that_is_misread_is_caught(monkeypatch):
+    rows, assemble = X[NUMBERS], reader.assemble
+    model = en.RandomForestRegressor(5, random_state=0).fit(rows, y)
+    expected = Explainer(model, rows, y).curves(bands=True, refits=4).to_frame()
+    ex = Explainer(model, rows, y)
+    assert ex.curves().route == "trees"
+
+    def misread(trees, count):
+        return assemble([dataclasses.replace(tree, threshold=tree.threshold + 0.2) for tree in trees], count)
+
+    monkeypatch.setattr(reader, "assemble", misread)
+    assert_close(ex.curves(bands=True, refits=4).to_frame().upper, expected.upper)
+
+
+def test_nodes_that_are_no_tree_are_refused():
+    loop = structure.Tree(*np.array([[1, 0, -1], [2, 2, -1], [0, 0, 0], [0, 0, 0], [0, 0, 0]]))
+    with pytest.raises(ValueError, match="not a tree"):
+        structure.assemble([loop], 1)
+    with pytest.raises(ValueError, match="no column"):
+        structure.assemble([dataclasses.replace(loop, left=np.array([1, -1, -1]), feature=np.full(3, 7))], 1)

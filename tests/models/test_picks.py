@@ -42,7 +42,7 @@ def test_each_pick_is_the_models_own_prediction(route, points, columns, chunk, m
     assert type(fit.predictor.route).__name__ == route
 
     picks = Picks(rng.integers(len(X), size=700), rng.integers(points, size=700))
-    sweeps = [Sweep({at: X.iloc[:points, at]}) for at in columns]
+    sweeps = [Sweep({at: X.iloc[:points, at].to_numpy()}) for at in columns]
     for at, found in zip(
         columns, fit.predictor.picked(fit.rows, sweeps, overall_query(study), picks), strict=True
     ):

@@ -9,6 +9,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_number, listing, not_among
+from pdwidget.data.cells import series_of
 from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid
 from pdwidget.data.table import Table
@@ -64,7 +65,7 @@ def design(terms: Sequence[Term], numbers: Sequence[Floats]) -> Floats:
 
 def without_rows(grid: Grid) -> Column:
     """A column that reads cells as the grid's own does. The grid must hold every level."""
-    return replace(grid.column, series=grid.cells)
+    return replace(grid.column, series=series_of(grid.cells))
 
 
 def read(column: Column, cells: pd.Series) -> Floats:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Hashable
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Floats
+from pdwidget.common.lazy import lazy
 from pdwidget.models.libraries.booster import Booster
 from pdwidget.models.libraries.estimator import Estimator, as_columns
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax
@@ -39,7 +39,7 @@ def adapt(estimator: Any) -> Estimator:
 
 
 class CatBoost(Booster):
-    @cached_property
+    @lazy
     def _loss(self) -> str:
         return str(self.estimator.get_all_params()["loss_function"]).partition(":")[0]
 

@@ -73,7 +73,7 @@ class Estimator:
         kinds = [type(form) for form in forms]
         return [form for place, form in enumerate(forms) if kinds.index(type(form)) == place]
 
-    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+    def column_types(self, columns: list[pd.Series]) -> dict[int, Any]:
         """By position, the columns that need another type before the model takes them."""
         return {}
 

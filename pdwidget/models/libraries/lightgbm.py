@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats
+from pdwidget.common.lazy import lazy
 from pdwidget.models.libraries.booster import Booster, holds_levels
 from pdwidget.models.libraries.estimator import Estimator, as_columns, reseeded
 from pdwidget.models.libraries.sklearn import bit_positions
@@ -80,7 +80,7 @@ class LightGBM(Booster):
     def _booster(self) -> Any:
         return self.estimator if self.is_native else self.estimator.booster_
 
-    @cached_property
+    @lazy
     def _sections(self) -> list[dict[str, str]]:
         """The header, then each tree up to the best iteration. Unlike the JSON dump, this keeps infinity."""
         sections = self._booster.model_to_string().partition("\nend of trees")[0].split("\nTree=")
@@ -112,11 +112,11 @@ class LightGBM(Booster):
     def spelling(name: Hashable) -> str:
         return str(name).replace(" ", "_")
 
-    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
-        coded = [position for position, dtype in enumerate(frame.dtypes) if holds_levels(dtype)]
+    def column_types(self, columns: list[pd.Series]) -> dict[int, Any]:
+        coded = [position for position, cells in enumerate(columns) if holds_levels(cells.dtype)]
         if len(coded) != len(self._booster.pandas_categorical or []):
             return {}
-        return {position: "category" for position in coded if frame.dtypes.iloc[position] != "category"}
+        return {position: "category" for position in coded if columns[position].dtype != "category"}
 
     @property
     def link(self) -> Link:

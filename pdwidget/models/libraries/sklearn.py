@@ -143,13 +143,13 @@ class HistogramBoosting(Estimator):
             np.arange(self.estimator.n_features_in_) if coded is None else np.argsort(~coded, kind="stable")
         )
 
-    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+    def column_types(self, columns: list[pd.Series]) -> dict[int, Any]:
         """It predicts from text, but a refit finds the levels only in a `category` column."""
         coded = self.estimator.is_categorical_
         return {
             position: "category"
             for position in ([] if coded is None else np.flatnonzero(coded).tolist())
-            if pd.api.types.is_string_dtype(frame.dtypes.iloc[position])
+            if pd.api.types.is_string_dtype(columns[position].dtype)
         }
 
     @property

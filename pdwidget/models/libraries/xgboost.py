@@ -3,7 +3,6 @@
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +12,7 @@ import xgboost
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
+from pdwidget.common.lazy import lazy
 from pdwidget.models.libraries.booster import Booster, holds_levels
 from pdwidget.models.libraries.estimator import Estimator, as_columns, reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
@@ -52,7 +52,7 @@ class XGBoost(Booster):
     def _booster(self) -> Any:
         return self.estimator if self.is_native else self.estimator.get_booster()
 
-    @cached_property
+    @lazy
     def _learner(self) -> Any:
         return json.loads(self._booster.save_raw("json"))["learner"]
 
@@ -107,7 +107,7 @@ class XGBoost(Booster):
         """There are none before XGBoost 3.1, or after a fit on an array of codes."""
         return list(self._trees.get("cats", {}).get("enc", []))
 
-    @cached_property
+    @lazy
     def _levels(self) -> dict[int, pd.Index]:
         """The training levels. Text that is not ASCII is stored cut short, so those columns are left out."""
         levels = {}
@@ -120,12 +120,12 @@ class XGBoost(Booster):
                 levels[position] = pd.Index([text[start:stop] for start, stop in pairwise(stored["offsets"])])
         return levels
 
-    def column_types(self, frame: pd.DataFrame) -> dict[int, Any]:
+    def column_types(self, columns: list[pd.Series]) -> dict[int, Any]:
         if not self._stored_levels:
             return {}  # the codes of text would be a guess
         types = {}
         for position, kind in enumerate(self._booster.feature_types or []):
-            cells, levels = frame.iloc[:, position], self._levels.get(position)
+            cells, levels = columns[position], self._levels.get(position)
             if kind != "c" or not (
                 holds_levels(cells.dtype) or (levels is not None and levels.dtype.kind == "i")
             ):

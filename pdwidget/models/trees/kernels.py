@@ -15,7 +15,6 @@ from pdwidget.common.arrays import Floats, Ints
 
 U = np.uint64
 ZERO, ONE = U(0), U(1)
-STRETCH = 32
 
 kernel = njit(nogil=True, cache=True, error_model="numpy")
 
@@ -276,23 +275,3 @@ def walk(
             for point in range(first_point[sweep] + ONE, first_point[sweep + 1]):
                 for row in range(changes.shape[2]):
                     changes[k, point, U(row)] += changes[k, point - ONE, U(row)]
-
-
-@kernel
-def find_jumps(curves: Floats, leaves: Ints, node: Ints, time: Ints, jumps: Floats) -> int:
-    """List the jumps of the leaves' curves (nodes, times, [hazard, survival]), and count them."""
-    found, times = 0, curves.shape[1]
-    for leaf in leaves:
-        hazard, survival = 0.0, 1.0
-        for start in range(0, times, STRETCH):
-            stop = min(start + STRETCH, times)
-            # The curves are monotonic, so a stretch that ends where it began is flat and need not be read.
-            if curves[leaf, stop - 1, 0] == hazard and curves[leaf, stop - 1, 1] == survival:
-                continue
-            for step in range(start, stop):
-                rise, change = curves[leaf, step, 0] - hazard, curves[leaf, step, 1] - survival
-                if rise or change:
-                    node[found], time[found], jumps[found, 0], jumps[found, 1] = leaf, step, rise, change
-                    hazard, survival = curves[leaf, step, 0], curves[leaf, step, 1]
-                    found += 1
-    return found

@@ -49,60 +49,39 @@ def just_below(values: Floats) -> Floats:
 
 
 def assemble(trees: Sequence[Tree], features: int) -> Structure:
-    sizes = [len(tree.left) for tree in trees]
-    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
+    from pdwidget.models.trees.reading import link_trees, number_cuts
 
     def joined(name: str, dtype: type) -> np.ndarray:
         return np.concatenate([getattr(tree, name) for tree in trees], dtype=dtype, casting="unsafe")
 
+    sizes = [len(tree.left) for tree in trees]
+    roots = (np.cumsum(sizes) - sizes).astype(np.int32)
     left, right, feature = (joined(name, np.int32) for name in ("left", "right", "feature"))
-    is_split, shift = left >= 0, np.repeat(roots, sizes)
-    left, right = np.where(is_split, left + shift, -1), right + shift
+    depth = link_trees(roots, left, right)
 
-    run_ends = {
-        int(root) + node: just_below(np.setxor1d(codes, codes + 1))
+    coded, run_ends = _run_ends(trees, roots)
+    counts = (left >= 0).astype(np.int32)
+    counts[[root + node for root, tree in zip(roots, trees, strict=True) for node in tree.levels]] = 0
+    np.add.at(counts, coded, 1)
+    test_start = np.zeros(len(left) + 1, np.int32)
+    np.cumsum(counts, out=test_start[1:])
+    thresholds = np.repeat(joined("threshold", np.float64), counts)
+    thresholds[test_start[coded] + np.arange(len(coded)) - np.searchsorted(coded, coded)] = run_ends
+
+    tests, cut_start = np.empty(len(thresholds), np.int32), np.zeros(features + 1, np.int32)
+    cuts = np.empty(len(thresholds))
+    number_cuts(np.repeat(feature, counts), thresholds, np.argsort(thresholds), tests, cut_start, cuts)
+    missing_left, cuts = joined("missing_left", np.bool_), cuts[: cut_start[-1]].copy()
+    return Structure(roots, left, right, feature, missing_left, test_start, tests, cut_start, cuts, depth)
+
+
+def _run_ends(trees: Sequence[Tree], roots: Ints) -> tuple[Ints, Floats]:
+    """For each end of each run of codes, in order: its node, and the threshold there."""
+    keys = [
+        (int(root) + node << 32) + np.asarray(codes, np.int64)
         for root, tree in zip(roots, trees, strict=True)
         for node, codes in tree.levels.items()
-    }
-    counts = is_split.astype(np.int32)
-    counts[list(run_ends)] = [len(ends) for ends in run_ends.values()]
-    test_start = np.append(0, np.cumsum(counts)).astype(np.int32)
-    thresholds = np.repeat(joined("threshold", np.float64), counts)
-    for node, ends in run_ends.items():
-        thresholds[test_start[node] : test_start[node + 1]] = ends
-    tests, cut_start, cuts = _distinct_cuts(np.repeat(feature, counts), thresholds, features)
-    missing_left = joined("missing_left", np.bool_)
-    return Structure(
-        roots,
-        left,
-        right,
-        feature,
-        missing_left,
-        test_start,
-        tests,
-        cut_start,
-        cuts,
-        _depth(roots, left, right),
-    )
-
-
-def _distinct_cuts(feature: Ints, thresholds: Floats, features: int) -> tuple[Ints, Ints, Floats]:
-    tests = np.empty(len(thresholds), np.int32)
-    cut_start = np.zeros(features + 1, np.int32)
-    cuts = []
-    by_feature = np.argsort(feature.astype(np.min_scalar_type(features)), kind="stable")
-    for column, own in enumerate(
-        np.split(by_feature, np.cumsum(np.bincount(feature, minlength=features))[:-1])
-    ):
-        distinct, places = np.unique(thresholds[own], return_inverse=True)
-        tests[own] = cut_start[column] + places
-        cut_start[column + 1] = cut_start[column] + len(distinct)
-        cuts.append(distinct)
-    return tests, cut_start, np.concatenate(cuts)
-
-
-def _depth(roots: Ints, left: Ints, right: Ints) -> int:
-    depth, level = 0, roots
-    while len(splits := level[left[level] >= 0]):
-        depth, level = depth + 1, np.concatenate([left[splits], right[splits]])
-    return depth
+    ]
+    listed = np.concatenate([np.empty(0, np.int64), *keys])
+    nodes, ends = np.divmod(np.setxor1d(listed, listed + 1), 1 << 32)
+    return nodes, just_below(ends)
