@@ -18,6 +18,7 @@ from pdwidget.charts.series import Key, Series, key, nth
 from pdwidget.charts.tables import Ice
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Ints
+from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import checkpoint
 
 
@@ -88,7 +89,7 @@ def draw(
         "band": any(line.lower is not None for line in panel.lines),
         "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
         "gap": axis.has_gap,
-        "zero": panel.reference is not None or any(line.method == "causal" for line in panel.lines),
+        "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
         "rows": axis.counts is not None,
         "counts": roomy,
         "count_bars": "counts" in data and not roomy,

@@ -60,7 +60,7 @@ def _ranks(keys: list[Key], aspects: list[str]) -> list[int]:
 
 def _label(line_key: Key, aspects: list[str], by: str | None) -> str:
     words = dict(zip(ASPECTS, line_key, strict=True))
-    words["method"] = METHODS[words["method"]]
+    words["method"] = METHODS[words["method"]].title
     if by and words["group"] is not None:
         words["group"] = f"{by}: {words['group']}"
     return " · ".join(str(words[aspect]) for aspect in aspects if words[aspect] is not None)

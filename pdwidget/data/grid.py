@@ -43,12 +43,13 @@ class Grid:
 
     column: Column
     numbers: Floats
+    part_of: "Grid | None" = None
 
     def __len__(self) -> int:
         return len(self.numbers)
 
     def __getitem__(self, points: Bools | Ints) -> "Grid":
-        return Grid(self.column, self.numbers[points])
+        return Grid(self.column, self.numbers[points], self)
 
     @lazy
     def key(self) -> tuple[int, bytes]:

@@ -8,11 +8,27 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.rows import Rows
+from pdwidget.effects.tasks import CurveTask
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 from pdwidget.models.route import Picks
 
 SIMILARITY_BINS = 10
+
+
+def curves(task: CurveTask, grids: Sequence[Grid]) -> list[Floats]:
+    return [
+        ale(task.predictor, task.rows, grid, task.query, _level_order(task, grid.column)) for grid in grids
+    ]
+
+
+def _level_order(task: CurveTask, column: Column) -> Floats | None:
+    if not column.categorical:
+        return None
+    others = [other for other in task.features if other is not column]
+    return task.cached(
+        ("level order", column.position), lambda: order_levels(column, others, task.sample.positions)
+    )
 
 
 def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order: Floats | None) -> Floats:

@@ -1,13 +1,16 @@
 """The `permutation` ranking: the loss in score when a column is shuffled."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.progress import report
+from pdwidget.common.scales import SCALES
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows, spans
+from pdwidget.effects.tasks import RankingTask, Scores
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 from pdwidget.models.route import BLOCK_CELLS, POINTS_PER_WALK, Picks
@@ -22,7 +25,45 @@ ROUNDING = 1e-12
 Score = Callable[[Floats], float]
 
 
-def permutation_losses(
+def why_not(task: RankingTask) -> str | None:
+    return task.why_no_outcome(several=task.outputs.family == "regression")
+
+
+def scores(task: RankingTask) -> Scores:
+    rows = task.rows.at_most(PERMUTATION_ROWS, task.generator("permutation"))
+    unit, query, score = _measure(task, rows)
+
+    def losses(predictor: Predictor) -> tuple[Floats, Floats]:
+        # Concordance takes a risk. If the model predicts time or survival instead, it comes out below a half.
+        is_reversed = task.outputs.family == "survival" and score(predictor.predict(rows, query)) < 0.5
+        own = (lambda predictions: score(-predictions)) if is_reversed else score
+        positions = [column.position for column in task.features]
+        return _losses(predictor, rows, positions, query, own, task.generator("shuffles"))
+
+    return task.over_models(unit, losses)
+
+
+def _measure(task: RankingTask, rows: Rows) -> tuple[str, Query, Score]:
+    """The loss's name, what the model is asked, and how its answers are scored."""
+    outputs, outcome, query = task.outputs, task.outcome, task.query
+    if outputs.family == "regression":
+        return "Loss in R²", query, r_squared(outcome.responses(query.width)[rows.positions], rows.weights)
+    if outputs.family == "survival":
+        event, time = outcome.survival
+        query = Query(SCALES["score"]) if "score" in outputs.scales else query
+        return (
+            "Loss in concordance",
+            query,
+            concordance(event[rows.positions], time[rows.positions], rows.weights),
+        )
+    classes = outcome.codes(outputs.targets)[rows.positions]
+    query = replace(query, outputs=tuple(range(len(outputs.targets))))
+    if query.quantity == "response":
+        return "Rise in log loss", query, log_likelihood(classes, rows.weights)
+    return "Loss in accuracy", query, accuracy(classes, rows.weights)
+
+
+def _losses(
     predictor: Predictor,
     rows: Rows,
     positions: Sequence[int],
@@ -33,12 +74,12 @@ def permutation_losses(
     """Per column, the mean loss over the shuffles and its standard error."""
     picks = Picks(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
     before = score(predictor.predict(rows, query))
-    scores: list[float] = []
+    after: list[float] = []
     for some in spans(len(positions), BLOCK_CELLS // (len(picks) * query.width)):
         report("Columns", some.start, len(positions))
         sweeps = [Sweep({position: rows.cells(position)}) for position in positions[some]]
-        scores += map(score, predictor.picked(rows, sweeps, query, picks).reshape(-1, len(rows), query.width))
-    losses = before - np.reshape(scores, (len(positions), SHUFFLES))
+        after += map(score, predictor.picked(rows, sweeps, query, picks).reshape(-1, len(rows), query.width))
+    losses = before - np.reshape(after, (len(positions), SHUFFLES))
     losses[np.abs(losses) < ROUNDING] = 0
     return losses.mean(axis=1), losses.std(axis=1, ddof=1) / np.sqrt(SHUFFLES)
 

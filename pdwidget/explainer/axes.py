@@ -11,7 +11,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_threads
 from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid, default_grid, given_grid
-from pdwidget.explainer.settings import GRID_POINTS, Settings
+from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
 from pdwidget.explainer.study import Study
 
 RUG_MARKS = 100
@@ -32,7 +32,7 @@ def by_position(study: Study, setting: Any, argument: str) -> dict[int, Any]:
 
 
 def layouts_of(
-    study: Study, columns: Sequence[Column], settings: Settings, *, default_size: int = GRID_POINTS
+    study: Study, columns: Sequence[Column], settings: Settings, *, default_size: int = DEFAULT_POINTS
 ) -> list[Layout]:
     """A reference value that is not on the grid is added to it. Without one, the first point serves."""
     grids = by_position(study, settings.grid, "grid")

@@ -9,7 +9,7 @@ import numpy as np
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats
-from pdwidget.common.methods import TWINS
+from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import report, warn
 from pdwidget.data.column import Column
 from pdwidget.data.grid import SHOWN_LEVELS
@@ -21,7 +21,7 @@ from pdwidget.explainer.estimates import Estimand, estimates, ice_lines, refit_e
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.questions import Question, question
 from pdwidget.explainer.rankings import ranked
-from pdwidget.explainer.settings import GRID_POINTS, Settings, as_list
+from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
 from pdwidget.explainer.study import Study
 from pdwidget.results.curves import Curves
 from pdwidget.results.measure import Band
@@ -54,8 +54,8 @@ def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None
         by=by.title if by else None,
     )
     # A fast route gives every panel of partial dependence in about the time of one.
-    one_by_one = on_partial is not None and (study.route == "predict" or settings.methods != ["pd"])
-    step = 1 if one_by_one else len(layouts)
+    is_quick = study.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
+    step = len(layouts) if is_quick or on_partial is None else 1
     for done in range(step, len(layouts) + 1, step):
         panels = _panels(study, settings, asked, series, layouts[done - step : done])
         result = replace(
@@ -78,7 +78,7 @@ def _series(study: Study, settings: Settings, asked: Question, by: Column | None
     return [
         Series(
             member,
-            Estimand(asked.query, method, settings.cut if method in TWINS else None, group),
+            Estimand(asked.query, method, settings.cut if METHODS[method].twins else None, group),
             has_ice=settings.ice and method == settings.methods[0],
         )
         for member, group, method in product(study.members, groups, settings.methods)
@@ -105,7 +105,7 @@ def _chosen(study: Study, settings: Settings, series: list[Series], targets: int
             return min(len(grids[column.position]), limits.GRID_POINTS)
         if column.categorical:
             return min(len(column.levels.values), SHOWN_LEVELS)
-        return GRID_POINTS if isinstance(settings.grid, Mapping) else settings.grid
+        return DEFAULT_POINTS if isinstance(settings.grid, Mapping) else settings.grid
 
     ice = min(settings.ice_lines, len(study.rows)) * len(study.members) if settings.ice else 0
     points = sum(sorted(map(most_points, columns))[-count:]) * (len(series) + ice) * targets
@@ -159,7 +159,7 @@ def _panels(
 
 def _reference(own: Layout, estimate: Floats, estimand: Estimand, settings: Settings) -> int | None:
     """A contrast always has one. Unless the user named it, it is the first point that has an estimate."""
-    if own.reference is None and estimand.method != "causal":
+    if own.reference is None and not METHODS[estimand.method].contrast:
         return None
     given = ~np.isnan(estimate[:, 0])
     if own.reference is not None and given[own.reference]:

@@ -2,24 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 
-from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.methods import METHODS
 from pdwidget.data.grid import Grid
 from pdwidget.data.groups import Groups
 from pdwidget.data.rows import Rows
-from pdwidget.data.table import matrix
-from pdwidget.effects.ale import ale, order_levels
-from pdwidget.effects.twin_curves import twin_curve
-from pdwidget.effects.twins import kept_twins
+from pdwidget.effects.tasks import CurveTask, module_of
 from pdwidget.explainer.fits import Fit
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.study import Study
 from pdwidget.models.query import Query
-
-TWIN_CONTEXT_COLUMNS = 5
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ class Estimand:
 def estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
     """Points by width, for each grid."""
     return _through_cache(
-        study, (fit, estimand), grids, lambda new: _compute(study, fit, new, None, estimand)
+        study, (fit, estimand), grids, lambda new: _compute(study, fit, new, estimand, is_refit=False)
     )
 
 
@@ -53,12 +48,13 @@ def refit_estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Est
     def leniently(new: Sequence[Grid], points: Sequence[Ints]) -> list[Floats]:
         curves = [np.full((len(grid), estimand.query.width), np.nan) for grid in new]
         asked = [place for place, own in enumerate(points) if len(own)]
+        parts = [_part(study, new[at], points[at]) for at in asked]
         try:
-            found = _compute(study, fit, [new[at] for at in asked], [points[at] for at in asked], estimand)
+            found = _compute(study, fit, parts, estimand, is_refit=True)
         except Exception:  # noqa: BLE001 - such as an encoder that never met a rare number
             if len(new) > 1:
                 return [leniently([grid], [own])[0] for grid, own in zip(new, points, strict=True)]
-            if estimand.method == "pd" and len(points[0]) > 1:
+            if METHODS[estimand.method].pointwise and len(points[0]) > 1:
                 return [np.fmax(*(leniently(new, [half])[0] for half in np.array_split(points[0], 2)))]
             return curves
         for place, curve in zip(asked, found, strict=True):
@@ -95,33 +91,32 @@ def _through_cache(
 
 
 def _compute(
-    study: Study, fit: Fit, grids: Sequence[Grid], points: Sequence[Ints] | None, estimand: Estimand
+    study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand, *, is_refit: bool
 ) -> list[Floats]:
-    """At some of each grid's points, or at all."""
-    rows, query, is_refit = estimand.among(fit.rows), estimand.query, points is not None
-    points = [np.arange(len(grid)) for grid in grids] if points is None else points
-    parts = [_part(study, grid, own) for grid, own in zip(grids, points, strict=True)]
+    rows = estimand.among(fit.rows)
     if not rows.total_weight:
-        return [np.full((len(part), query.width), np.nan) for part in parts]
-    if estimand.method == "pd":
-        return fit.predictor.mean(rows, [part.sweep for part in parts], query)
-    if estimand.method == "ale":
-        return [ale(fit.predictor, rows, part, query, _level_order(study, part)) for part in parts]
+        return [np.full((len(grid), estimand.query.width), np.nan) for grid in grids]
 
-    def ice(part: Grid, own: Query) -> Floats:
+    def ice(grid: Grid, query: Query) -> Floats:
         """The user's fit keeps it for the next method or cut. The refits' would flood the cache."""
         if is_refit:
-            return fit.predictor.ice(rows, [part.sweep], own)[0]
-        return ice_lines(study, fit, rows, [part], own)[0]
+            return fit.predictor.ice(rows, [grid.sweep], query)[0]
+        return ice_lines(study, fit, rows, [grid], query)[0]
 
-    kept = (
-        _kept(study, grid, estimand.cut or 0)[rows.offsets][:, own]
-        for grid, own in zip(grids, points, strict=True)
+    task = CurveTask(
+        method=estimand.method,
+        query=estimand.query,
+        cut=estimand.cut,
+        predictor=fit.predictor,
+        rows=rows,
+        ice=ice,
+        sample=study.rows,
+        features=study.features,
+        ranked=lambda: ranked(study),
+        cached=study.cached,
+        seed=study.seed,
     )
-    return [
-        twin_curve(partial(ice, part), rows, part, query, estimand.method, own)
-        for part, own in zip(parts, kept, strict=True)
-    ]
+    return list(module_of(METHODS[estimand.method]).curves(task, grids))
 
 
 def _part(study: Study, grid: Grid, points: Ints) -> Grid:
@@ -131,22 +126,3 @@ def _part(study: Study, grid: Grid, points: Ints) -> Grid:
         if len(points) == len(grid)
         else study.cached(("part", grid.key, points.tobytes()), lambda: grid[points])
     )
-
-
-def _level_order(study: Study, grid: Grid) -> Floats | None:
-    column = grid.column
-    if not column.categorical:
-        return None
-    others = [other for other in study.features if other is not column]
-    return study.cached(
-        ("level order", column.position), lambda: order_levels(column, others, study.rows.positions)
-    )
-
-
-def _kept(study: Study, grid: Grid, cut: float) -> Bools:
-    def compute() -> Bools:
-        others = [column for column in ranked(study) if column is not grid.column][:TWIN_CONTEXT_COLUMNS]
-        numbers = matrix([grid.column, *others], study.rows.positions)
-        return kept_twins(numbers[:, 1:], numbers[:, 0], grid.numbers, cut, study.seed)
-
-    return study.cached(("twins", grid.key, cut), compute)

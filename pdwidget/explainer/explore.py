@@ -8,7 +8,7 @@ import numpy as np
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import check_count
-from pdwidget.common.methods import MISSING
+from pdwidget.common.methods import METHODS, MISSING
 from pdwidget.common.scales import SCALES
 from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid
@@ -72,7 +72,7 @@ def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | No
     """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
     with (study := ex.study).lock:
         asked = question(study, settings)
-        is_change = settings.center or settings.methods == ["causal"]
+        is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
         is_observable = (
             asked.query.quantity not in ("margin", "score", "mortality") and asked.query.width == 1
         )

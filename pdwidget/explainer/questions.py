@@ -8,6 +8,7 @@ from pandas.api.types import is_list_like
 
 from pdwidget.common import limits
 from pdwidget.common.errors import listing, not_among
+from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import SCALES
 from pdwidget.explainer.settings import Settings
@@ -34,10 +35,11 @@ def question(study: Study, settings: Settings, *, single: str | None = None) -> 
         )
         raise ValueError(f"{message} {remedy}".strip())
     scale = SCALES[name]
-    if "causal" in settings.methods and not scale.additive:
+    contrasts = [method for method in settings.methods if METHODS[method].contrast]
+    if contrasts and not scale.additive:
         usable = listing(own for own in outputs.scales if SCALES[own].additive)
         raise ValueError(
-            f"method: 'causal' needs a scale whose differences add up, not {name!r}. Use {usable}."
+            f"method: {contrasts[0]!r} needs a scale whose differences add up, not {name!r}. Use {usable}."
         )
     if settings.time is not None and outputs.family != "survival":
         raise ValueError(f"time applies to survival models, and this is a {outputs.family} model.")

@@ -12,7 +12,7 @@ from pdwidget.common.errors import check_choice, check_count, check_number, not_
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES
 
-GRID_POINTS = 50
+DEFAULT_POINTS = 50
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -84,7 +84,7 @@ class Settings(Keywords):
     scale: str = "auto"
     time: float | None = None
     target: Any = None
-    grid: int | Mapping[Hashable, Any] = GRID_POINTS
+    grid: int | Mapping[Hashable, Any] = DEFAULT_POINTS
     method: str | Sequence[str] = "pd"
     cut: float = 0.1
     center: bool | Mapping[Hashable, Any] = False

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from pdwidget.charts.panel import Panel
-from pdwidget.common.methods import METHODS, TWINS
+from pdwidget.common.methods import METHODS
 
 if TYPE_CHECKING:
     from pdwidget.results.curves import Curves
@@ -39,7 +39,7 @@ def in_words(items: Iterable[str]) -> str:
 
 
 def _method(name: str) -> str:
-    kind, _, variant = METHODS[name].lower().partition(", ")
+    kind, _, variant = METHODS[name].title.lower().partition(", ")
     return f"{kind} ({variant})" if variant else kind
 
 
@@ -51,7 +51,7 @@ def _rows(curves: "Curves") -> str:
     words = (
         f"{'weighted and ' * curves.weighted}averaged {'within groups ' * bool(curves.by)}over {rows} rows"
     )
-    has_twins = TWINS.intersection(curves.methods)
+    has_twins = any(METHODS[name].twins for name in curves.methods)
     return f"{words} (for twins, those with enough plausible twins)" if has_twins else words
 
 

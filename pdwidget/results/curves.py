@@ -8,6 +8,7 @@ import pandas as pd
 
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common.errors import listing
+from pdwidget.common.methods import METHODS
 from pdwidget.results import curve_table
 from pdwidget.results.base import Result
 from pdwidget.results.caption import caption
@@ -85,7 +86,7 @@ class Curves(Result):
     @property
     def label(self) -> str:
         """The y title."""
-        if self.methods == ["causal"]:
+        if all(METHODS[name].contrast for name in self.methods):
             return self.measure.qualified("contrast")
         return self.measure.qualified("change from reference" if self.centred else "")
 

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from pdwidget.common import limits
-from pdwidget.common.methods import BANDS, METHODS, RANKINGS, TWINS
+from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES, Scale
 from pdwidget.explainer.facts import Facts
-from pdwidget.explainer.settings import as_list
+from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.results.surface import SHOWS
 from pdwidget.widget.controls import Control, button, number, select, several, slider, switch, toggle
 from pdwidget.widget.exploring import allows_log, allows_merging
@@ -184,18 +184,21 @@ class _Toolbar:
             )
 
     def _ranking(self, facts: Facts) -> Controls:
-        yield select(
-            "Rank by", list(RANKINGS.items()), self.settings.rank, _sets("rank"), facts.why_no_ranking
-        )
+        choices = [(name, ranking.title) for name, ranking in RANKINGS.items()]
+        yield select("Rank by", choices, self.settings.rank, _sets("rank"), facts.why_no_ranking)
 
     def _methods(self, facts: Facts) -> Controls:
         methods, why_not = self.settings.methods, {}
-        if not self._scale(facts).additive and "causal" not in methods:
+        if not self._scale(facts).additive:
             usable = [SCALES[name].menu_name for name in facts.scales if SCALES[name].additive]
-            why_not["causal"] = f"Needs a scale whose differences add up, such as {usable[0]}."
-        one_or_more = _sets("method", lambda names: names if len(names) > 1 else (names or ["pd"])[0])
-        yield several("checks", "Methods", METHODS, methods, one_or_more, why_not)
-        if TWINS.intersection(methods):
+            reason = f"Needs a scale whose differences add up, such as {usable[0]}."
+            why_not = {name: reason for name, own in METHODS.items() if own.contrast and name not in methods}
+        one_or_more = _sets(
+            "method", lambda names: names if len(names) > 1 else (names or [Settings.method])[0]
+        )
+        titles = {name: method.title for name, method in METHODS.items()}
+        yield several("checks", "Methods", titles, methods, one_or_more, why_not)
+        if any(METHODS[name].twins for name in methods):
             cut = self.settings.cut
             yield slider("Cut", cut, (0, max(0.5, cut), 0.01), f"{cut:g}", _sets("cut"))
 

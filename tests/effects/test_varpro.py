@@ -3,7 +3,8 @@ import pytest
 from scipy import stats
 from sksurv.nonparametric import nelson_aalen_estimator
 
-from pdwidget.effects.varpro import forest, kernels, priority, varpro
+from pdwidget.effects.varpro import forest, kernels, priority
+from pdwidget.effects.varpro.priority import varpro
 from tests import datasets
 
 

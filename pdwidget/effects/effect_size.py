@@ -1,30 +1,29 @@
 """The `effect` ranking: how far each row's prediction moves as a feature runs over its own distribution."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from pdwidget.common.arrays import Floats
-from pdwidget.data.column import Column
 from pdwidget.data.grid import spread
-from pdwidget.data.rows import Rows
+from pdwidget.effects.tasks import RankingTask, Scores
 from pdwidget.models.predictor import Predictor
-from pdwidget.models.query import Query
 
 EFFECT_ROWS = 500
 
 
-def effect_sizes(
-    predictor: Predictor, rows: Rows, columns: Sequence[Column], query: Query
-) -> tuple[Floats, Floats]:
+def scores(task: RankingTask) -> Scores:
     """Per column, the mean over rows of the standard deviation of the ICE curve, and its standard error."""
-    grids, shares = zip(*map(spread, columns), strict=True)
-    cubes = predictor.ice(rows, [grid.sweep for grid in grids], query)
-    spreads = np.array([_deviations(cube, share) for cube, share in zip(cubes, shares, strict=True)])
+    rows = task.rows.at_most(EFFECT_ROWS, task.generator("effect"))
+    grids, shares = zip(*map(spread, task.features), strict=True)
     weights = np.full(len(rows), 1.0) if rows.weights is None else rows.weights
     weights = weights / weights.sum()
-    means = spreads @ weights
-    return means, _root_mean_square(spreads - means[:, None], weights**2)
+
+    def sizes(predictor: Predictor) -> tuple[Floats, Floats]:
+        cubes = predictor.ice(rows, [grid.sweep for grid in grids], task.query)
+        spreads = np.array([_deviations(cube, share) for cube, share in zip(cubes, shares, strict=True)])
+        means = spreads @ weights
+        return means, _root_mean_square(spreads - means[:, None], weights**2)
+
+    return task.over_models(f"Standard deviation of ICE curves ({task.query.scale.menu_name.lower()})", sizes)
 
 
 def _deviations(cube: Floats, shares: Floats) -> Floats:
