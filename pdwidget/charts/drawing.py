@@ -1,11 +1,10 @@
 """One panel, ready to draw: its look and its tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import altair as alt
-import numpy as np
 
 from pdwidget.charts import tables
 from pdwidget.charts.axes import XAxis, YAxis
@@ -15,9 +14,9 @@ from pdwidget.charts.panel import Line, Panel
 from pdwidget.charts.plot import Plot, Table, drawable, source
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.series import Key, Series, key, nth
+from pdwidget.charts.subsets import SubsetMean, subset_means
 from pdwidget.charts.tables import Ice
 from pdwidget.charts.theme import Theme
-from pdwidget.common.arrays import Ints
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import checkpoint
 
@@ -70,10 +69,10 @@ def draw(
     series = [styles[key(line)] for line in panel.lines]
     lines = [(each.label, line) for each, line in zip(series, panel.lines, strict=True)]
     marked = {}
-    for style, subset, chosen, mean in _subset_means(panel, styles, subsets, theme):
-        series.append(style)
-        lines.append((style.label, mean))
-        marked[style] = (subset, chosen)
+    for mean in subset_means(panel, subsets):
+        series.append(style := _subset_style(mean, len(styles), theme))
+        lines.append((style.label, Line(mean.estimate)))
+        marked[style] = (mean.subset, mean.lines)
     ice = tables.ice_of(panel, series[: len(panel.lines)], marked, theme)
 
     data = {"curve": tables.curve_table(axis, lines, focus), **_ground(panel, focus)}
@@ -119,30 +118,8 @@ def _ground(panel: Panel, focus: Focus | None) -> dict[str, Table]:
     return {} if table is None else {name: table}
 
 
-def _subset_means(
-    panel: Panel, styles: dict[Key, Series], subsets: Sequence[Subset], theme: Theme
-) -> Iterator[tuple[Series, Subset, Ints, Line]]:
-    """For each subset, its ICE lines and their mean: over the groups of `by`, but per model and class."""
-    carriers = [line for line in panel.lines if line.ice is not None]
-    if not carriers or not subsets:
-        return
-    values, rows = tables.pooled_ice(panel)
-    sources = list(dict.fromkeys((line.model, line.target) for line in carriers))
-    source_of = np.repeat(
-        [sources.index((line.model, line.target)) for line in carriers],
-        [len(line.estimate if line.ice is None else line.ice) for line in carriers],
-    )
-    for number, subset in enumerate(subsets):
-        weight_of = dict(zip(subset.rows.tolist(), subset.weights.tolist(), strict=True))
-        for at, names in enumerate(sources):
-            chosen = np.flatnonzero(np.isin(rows, subset.rows) & (source_of == at))
-            weights = np.array([weight_of[row] for row in rows[chosen].tolist()])
-            if not weights.sum():
-                continue
-            suffix = [str(name) for name in names if name is not None and len(sources) > 1]
-            label = drawable(" · ".join([subset.label, *suffix]))
-            taken = len(styles) + number
-            style = nth(label, taken, at if theme.in_colour else taken + at, theme)
-            if subset.brushed:
-                style = replace(style, colour=theme.highlight)
-            yield style, subset, chosen, Line(np.average(values[chosen], axis=0, weights=weights))
+def _subset_style(mean: SubsetMean, taken: int, theme: Theme) -> Series:
+    """`taken` styles belong to the curves themselves."""
+    colour = taken + mean.number
+    style = nth(drawable(mean.label), colour, mean.source + (0 if theme.in_colour else colour), theme)
+    return replace(style, colour=theme.highlight) if mean.subset.brushed else style

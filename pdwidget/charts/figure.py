@@ -4,8 +4,6 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from pdwidget.charts import ranges, series
 from pdwidget.charts.axes import YAxis, room_for_levels
 from pdwidget.charts.drawing import Drawing, draw
@@ -16,6 +14,7 @@ from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import SPACING, Plot, drawable, joined, y_title
 from pdwidget.charts.ranges import Range
+from pdwidget.charts.subsets import subset_means
 from pdwidget.charts.theme import Chart, Theme, theme_named
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_choice, check_count
@@ -73,13 +72,8 @@ class Figure:
 
     def _fitted(self, panels: Sequence[Panel], also: Sequence[Floats] = ()) -> Range:
         """With room for each cluster's mean. A brush leaves the axis still."""
-        means = [
-            line.ice[chosen].mean(axis=0)
-            for line in (line for panel in panels for line in panel.lines)
-            if line.ice is not None and line.ice_rows is not None
-            for subset in self.subsets
-            if not subset.brushed and (chosen := np.isin(line.ice_rows, subset.rows)).any()
-        ]
+        clusters = [subset for subset in self.subsets if not subset.brushed]
+        means = [mean.estimate for panel in panels for mean in subset_means(panel, clusters)]
         return ranges.fitted(panels, [*also, *means])
 
     def holding(self, previous: "Figure", bounds: Range) -> "Figure":

@@ -1,6 +1,6 @@
 """Assembles `Curves`: picks the features, then gathers each panel's lines and bands."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -13,11 +13,11 @@ from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import report, warn
 from pdwidget.data.column import Column
 from pdwidget.data.grid import SHOWN_LEVELS
-from pdwidget.data.groups import Groups, groups_of
+from pdwidget.data.groups import groups_of
 from pdwidget.effects.bands import half_widths
 from pdwidget.effects.ties import TIE_ROWS, strong_ties
 from pdwidget.explainer.axes import Layout, by_position, layouts_of
-from pdwidget.explainer.estimates import Estimand, estimates, ice_lines, refit_estimates
+from pdwidget.explainer.estimates import Estimand, Group, estimates, ice_lines, refit_estimates
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.questions import Question, question
 from pdwidget.explainer.rankings import ranked
@@ -41,14 +41,15 @@ def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None
     if settings.band_kind and study.why_no_bands:
         raise ValueError(f"bands: {study.why_no_bands}")
     by = None if settings.by is None else study.table.column(settings.by, "by")
-    series = _series(study, settings, asked, by)
+    groups = [] if by is None else _groups(study, by)
+    series = _series(study, settings, asked, groups)
     columns = _chosen(study, settings, series, len(asked.targets))
     layouts = layouts_of(study, columns, settings)
     result = Curves(
         panels=(),
         measure=asked.measure,
         route=study.route,
-        rows=len(study.rows),
+        rows=len(groups[0].sample if groups else study.rows),
         total_rows=len(study.table),
         weighted=study.weights is not None,
         by=by.title if by else None,
@@ -66,22 +67,30 @@ def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None
     return _with_bands(study, settings, series, layouts, result) if settings.band_kind else result
 
 
-def _series(study: Study, settings: Settings, asked: Question, by: Column | None) -> list[Series]:
-    groups: list[tuple[Groups, int] | None] = [None]
-    if by is not None:
-        found = study.kept(("groups", by.position), lambda: groups_of(by))
-        groups = [(found, number) for number in range(len(found.names))]
-        for number, name in enumerate(found.names):
-            if not Estimand(asked.query, group=(found, number)).among(study.rows).total_weight:
-                groups.remove((found, number))
-                warn(f"by: no row that is averaged over is in the group {name!r}, so it is left out.")
+def _groups(study: Study, by: Column) -> list[Group]:
+    def compute() -> list[Group]:
+        found = groups_of(by)
+        sample = study.sample_by(found)
+        return [Group(found, number, sample) for number in range(len(found.names))]
+
+    weighed = []
+    for group in study.kept(("groups", by.position), compute):
+        if group.among(group.sample).total_weight:
+            weighed.append(group)
+        else:
+            warn(f"by: no row in the group {group.name!r} has any weight, so it is left out.")
+    return weighed
+
+
+def _series(study: Study, settings: Settings, asked: Question, groups: list[Group]) -> list[Series]:
+    splits: Sequence[Group | None] = groups if groups else (None,)
     return [
         Series(
             member,
             Estimand(asked.query, method, settings.cut if METHODS[method].twins else None, group),
             has_ice=settings.ice and method == settings.methods[0],
         )
-        for member, group, method in product(study.members, groups, settings.methods)
+        for member, group, method in product(study.members, splits, settings.methods)
     ]
 
 
@@ -129,7 +138,7 @@ def _panels(
     lines: list[list[Line]] = [[] for _ in layouts]
     for one in series:
         fit, estimand, rows = one.member.fit, one.estimand, one.estimand.among(ice_rows)
-        group = estimand.group[0].names[estimand.group[1]] if estimand.group else None
+        group = estimand.group.name if estimand.group else None
         means = estimates(study, fit, grids, estimand)
         cubes = ice_lines(study, fit, rows, grids, asked.query) if one.has_ice and len(rows) else None
         for place, own in enumerate(layouts):

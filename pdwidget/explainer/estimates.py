@@ -18,21 +18,32 @@ from pdwidget.models.query import Query
 
 
 @dataclass(frozen=True)
+class Group:
+    groups: Groups
+    number: int
+    sample: Rows  # of all the groups
+
+    @property
+    def name(self) -> str:
+        return self.groups.names[self.number]
+
+    def among(self, rows: Rows) -> Rows:
+        if self not in rows.memo:
+            rows.memo[self] = rows[self.groups.of(rows.positions) == self.number]
+        return rows.memo[self]
+
+
+@dataclass(frozen=True)
 class Estimand:
     """What a curve is of, apart from the fit and the feature."""
 
     query: Query
     method: str = "pd"
     cut: float | None = None  # for twins
-    group: tuple[Groups, int] | None = None
+    group: Group | None = None
 
     def among(self, rows: Rows) -> Rows:
-        if self.group is None:
-            return rows
-        if self.group not in rows.memo:
-            groups, number = self.group
-            rows.memo[self.group] = rows[groups.of(rows.positions) == number]
-        return rows.memo[self.group]
+        return rows if self.group is None else self.group.among(rows)
 
 
 def estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
@@ -93,7 +104,8 @@ def _through_cache(
 def _compute(
     study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand, *, is_refit: bool
 ) -> list[Floats]:
-    rows = estimand.among(fit.rows)
+    sample = study.rows if estimand.group is None else estimand.group.sample
+    rows = estimand.among(fit.rows_in(sample))
     if not rows.total_weight:
         return [np.full((len(grid), estimand.query.width), np.nan) for grid in grids]
 
@@ -110,10 +122,10 @@ def _compute(
         predictor=fit.predictor,
         rows=rows,
         ice=ice,
-        sample=study.rows,
+        sample=sample,
         features=study.features,
         ranked=lambda: ranked(study),
-        cached=study.cached,
+        cached=lambda key, compute: study.cached((sample, key), compute),
         seed=study.seed,
     )
     return list(module_of(METHODS[estimand.method]).curves(task, grids))

@@ -192,6 +192,8 @@ def _words(condition: Condition, columns: list[Column]) -> str:
     if threshold is None:
         levels = " or ".join(column.levels.texts[code] for code in condition.levels)
         return f"{column.title} is {'not ' * condition.negated}{levels or 'missing'}"
+    if column.kind == "integer" and column.extent == (0, 1):
+        return f"{column.title} is {int(not condition.negated)}"
     if column.kind == "date":
         ordered = column.ordered()
         (text,) = point_texts(Grid(column, ordered[ordered <= threshold][-1:]))

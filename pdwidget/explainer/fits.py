@@ -1,4 +1,4 @@
-"""A fitted model with the rows that it is averaged over: the user's own fit, or one of its refits."""
+"""The user's own fit of a model, and its refits."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import on_workers, single_threaded
 from pdwidget.data.forms import take
 from pdwidget.data.grid import Grid
@@ -27,22 +26,23 @@ from pdwidget.models.trial import Trial
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """On a fast route it holds the model's arrays, and not the model, so a refit is light to send back."""
+
     predictor: Predictor
-    rows: Rows
+    draws: Ints | None = None  # for a refit, how often it drew each row of X
     unseen: dict[int, Floats] = field(default_factory=dict)  # by column: levels, or NaN, that it never met
+
+    def rows_in(self, sample: Rows) -> Rows:
+        """A refit is averaged over the rows that it drew, so that a band includes the sample's own error."""
+        if self.draws is None:
+            return sample
+        if self not in sample.memo:
+            sample.memo[self] = sample[np.repeat(np.arange(len(sample)), self.draws[sample.positions])]
+        return sample.memo[self]
 
     def knows(self, grid: Grid) -> Bools:
         unseen = self.unseen.get(grid.column.position, np.empty(0))
         return ~(np.isin(grid.numbers, unseen) | (np.isnan(grid.numbers) & np.isnan(unseen).any()))
-
-
-@dataclass(frozen=True, eq=False)
-class Refit:
-    """What a worker sends back. On a fast route it holds the model's arrays, and not the model."""
-
-    predictor: Predictor
-    offsets: Ints
-    unseen: dict[int, Floats]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +52,7 @@ class Training:
     table: Table
     outcome: Outcome
     weights: Floats | None
-    sample: Ints  # the positions of the rows that means run over
     seed: int
-
-    @lazy
-    def offset_of(self) -> Ints:
-        offsets = np.full(len(self.table), -1)
-        offsets[self.sample] = np.arange(len(self.sample))
-        return offsets
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,13 +104,13 @@ def takes_weights(function: Callable[..., Any]) -> bool:
 
 def refit_many(
     training: Training, recipe: Recipe, kind: str, numbers: range, n_jobs: int | None
-) -> Iterator[Refit | str]:
+) -> Iterator[Fit | str]:
     """Each refit in turn, or the reason that it failed."""
     recipe.check(training.outcome)
     return on_workers(_refit, [training, recipe], [(kind, number) for number in numbers], n_jobs)
 
 
-def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Refit | str:
+def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Fit | str:
     table, rng = training.table, generator(training.seed, *task)
     drawn = draw(task[0], recipe.strata(training.outcome), rng)
     rows = Rows.of(table.frame, weights=training.weights)[drawn]
@@ -131,9 +124,8 @@ def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Refit |
     outputs = predictor.outputs
     if (outputs.family, len(outputs.targets)) != (recipe.outputs.family, len(recipe.outputs.targets)):
         return f"the refit gives {_described(outputs)}, but the model {_described(recipe.outputs)}"
-    # Averaging over the drawn rows that are in the sample lets the band include the sample's own error.
-    offsets = training.offset_of[drawn]
-    return Refit(predictor, offsets[offsets >= 0], _unseen(table, predictor.positions, drawn))
+    draws = np.bincount(drawn, minlength=len(table)).astype(np.uint8)
+    return Fit(predictor, draws, _unseen(table, predictor.positions, drawn))
 
 
 def _described(outputs: Outputs) -> str:

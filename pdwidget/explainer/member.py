@@ -42,7 +42,7 @@ class Member:
     @lazy
     def fit(self) -> Fit:
         route = choose_route(self.model, self.trial)
-        return Fit(Predictor(route, self.outputs, self.trial.feed.positions, self.n_jobs), self.rows)
+        return Fit(Predictor(route, self.outputs, self.trial.feed.positions, self.n_jobs))
 
     @lazy
     def recipe(self) -> Recipe:
@@ -62,8 +62,7 @@ class Member:
                 if isinstance(refit, str):
                     done.append(refit)
                 else:
-                    predictor = replace(refit.predictor, n_jobs=self.n_jobs)
-                    done.append(Fit(predictor, self.rows[refit.offsets], refit.unseen))
+                    done.append(replace(refit, predictor=replace(refit.predictor, n_jobs=self.n_jobs)))
                 report("Refits", len(done), count)
         fits = [fit for fit in done[:count] if isinstance(fit, Fit)]
         if len(fits) < max(least_refits(count), count / 2):

@@ -1,5 +1,6 @@
 """The models and the data of one explainer, and all that has been computed from them."""
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from threading import RLock
 from typing import Any, TypeVar, cast
@@ -12,6 +13,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.data.column import Column
+from pdwidget.data.groups import Groups
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows, generator, read_weights
 from pdwidget.data.table import Table
@@ -24,6 +26,7 @@ from pdwidget.models.query import Outputs, in_common
 
 T = TypeVar("T")
 
+LEAST_GROUP_SHARE = 0.1
 CACHE_BYTES = 64 << 20
 _LEAST_ENTRY_BYTES = 2048
 
@@ -66,6 +69,24 @@ class Study:
             return everything
         return Rows.of(
             self.table.frame, everything.at_most(sample, self.generator("sample")).positions, self.weights
+        )
+
+    def sample_by(self, groups: Groups) -> Rows:
+        """The sample, and more rows of each group that has too few in it for a mean of its own."""
+        drawn, rng = self.rows.positions, self.generator("groups")
+        codes = groups.of(np.arange(len(self.table)))
+        spare = np.ones(len(codes), bool) if self.weights is None else self.weights > 0
+        spare[drawn] = False
+        lacking = math.ceil(LEAST_GROUP_SHARE * len(drawn)) - np.bincount(
+            codes[drawn], None, len(groups.names)
+        )
+        more = [
+            rng.permutation(np.flatnonzero(spare & (codes == number)))[: max(count, 0)]
+            for number, count in enumerate(lacking)
+        ]
+        positions = np.sort(np.concatenate([drawn, *more]))
+        return (
+            self.rows if len(positions) == len(drawn) else Rows.of(self.table.frame, positions, self.weights)
         )
 
     def generator(self, purpose: str) -> np.random.Generator:
@@ -160,9 +181,7 @@ class Study:
 
     @lazy
     def _training(self) -> Training:
-        return Training(
-            self.table, self.needs_outcome("A band"), self.weights, self.rows.positions, self.seed
-        )
+        return Training(self.table, self.needs_outcome("A band"), self.weights, self.seed)
 
     def refits(self, member: Member, kind: str, count: int) -> list[Fit]:
         return member.refitted(self._training, kind, count)

@@ -44,7 +44,7 @@ def test_each_pick_is_the_models_own_prediction(route, points, columns, chunk, m
     picks = Picks(rng.integers(len(X), size=700), rng.integers(points, size=700))
     sweeps = [Sweep({at: X.iloc[:points, at].to_numpy()}) for at in columns]
     for at, found in zip(
-        columns, fit.predictor.picked(fit.rows, sweeps, overall_query(study), picks), strict=True
+        columns, fit.predictor.picked(study.rows, sweeps, overall_query(study), picks), strict=True
     ):
         changed = X.iloc[picks.row].assign(**{X.columns[at]: X.iloc[picks.point, at].to_numpy()})
         assert_close(found[:, 0], model.predict(changed))

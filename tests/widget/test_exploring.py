@@ -87,6 +87,13 @@ def test_clusters_are_described_by_the_feature_that_makes_them(opened):
     assert sorted(rules) == ["arm is a", "arm is b"]
 
 
+def test_a_rule_on_a_column_of_0_and_1_names_the_value(opened):
+    X = pd.DataFrame({"dose": np.linspace(0, 1, 200), "treated": np.arange(200) % 3 // 2})
+    _, peer = opened(lambda rows: rows.dose * rows.treated, X, focus="dose", clusters=2)
+    rules = [entry.split(": ")[1] for entry in peer.legend if entry.startswith("Cluster")]
+    assert rules == ["treated is 0", "treated is 1"]
+
+
 def test_a_few_lines_are_enough_for_a_rule_among_many_features(opened):
     rng = np.random.default_rng(0)
     X = pd.DataFrame(rng.normal(size=(2_000, 60))).add_prefix("x")
