@@ -78,5 +78,6 @@ def config(theme: Theme) -> dict[str, Any]:
 
 
 def styled(chart: Chart, theme: Theme) -> Chart:
-    """A finished chart in the theme's fonts and colours."""
-    return chart.configure(background="white", **config(theme))
+    """In place, because `configure` would copy every panel."""
+    chart.config = alt.Config(background="white", **config(theme))
+    return chart

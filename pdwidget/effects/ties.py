@@ -12,21 +12,30 @@ STRONG_TIE = 0.7
 MOST_LEVELS = 30
 
 
-def strong_ties(columns: Sequence[Column], positions: Ints) -> list[int | None]:
+class Ties:
     """
-    For each column, the place of the one that it is most tied to, if strongly. One formula gives Spearman's
-    correlation of two numeric columns, the correlation ratio of ranks by level, and Cramér's V of two sets
-    of levels. What independent columns would show by chance is taken off.
+    One formula gives Spearman's correlation of two numeric columns, the correlation ratio of ranks by level,
+    and Cramér's V of two sets of levels. What independent columns would show by chance is taken off.
     """
-    bases = [_basis(column, positions) for column in columns]
-    sizes = np.array([len(basis) for basis in bases])
-    starts, stacked = np.cumsum(sizes) - sizes, np.vstack(bases).astype(np.float32)
-    freedom = np.maximum(sizes - [column.categorical for column in columns], 1)
-    shared = np.add.reduceat(np.add.reduceat((stacked @ stacked.T) ** 2, starts, axis=0), starts, axis=1)
-    chance = np.outer(freedom, freedom) / max(len(positions) - 1, 1)
-    squares = (shared - chance) / np.minimum.outer(freedom, freedom)
-    np.fill_diagonal(squares, 0)
-    return [int(own.argmax()) if own.max() >= STRONG_TIE**2 else None for own in squares]
+
+    def __init__(self, columns: Sequence[Column], positions: Ints) -> None:
+        bases = [_basis(column, positions) for column in columns]
+        sizes = np.array([len(basis) for basis in bases])
+        self.columns, self.bases = list(columns), np.vstack(bases, dtype=np.float32)
+        self.starts, self.stops = np.cumsum(sizes) - sizes, np.cumsum(sizes)
+        self.freedom = np.maximum(sizes - [column.categorical for column in columns], 1)
+
+    def of(self, column: Column) -> Column | None:
+        """The column that this one is most tied to, if strongly."""
+        if column not in self.columns:
+            return None
+        place, freedom = self.columns.index(column), self.freedom
+        products = self.bases[self.starts[place] : self.stops[place]] @ self.bases.T
+        shared = np.add.reduceat((products**2).sum(axis=0), self.starts)
+        chance = freedom[place] * freedom / max(self.bases.shape[1] - 1, 1)
+        squares = (shared - chance) / np.minimum(freedom[place], freedom)
+        squares[place] = 0
+        return self.columns[squares.argmax()] if squares.max() >= STRONG_TIE**2 else None
 
 
 def _basis(column: Column, positions: Ints) -> Floats:

@@ -15,7 +15,7 @@ from pdwidget.data.column import Column
 from pdwidget.data.grid import SHOWN_LEVELS
 from pdwidget.data.groups import groups_of
 from pdwidget.effects.bands import half_widths
-from pdwidget.effects.ties import TIE_ROWS, strong_ties
+from pdwidget.effects.ties import TIE_ROWS, Ties
 from pdwidget.explainer.axes import Layout, by_position, layouts_of
 from pdwidget.explainer.estimates import Estimand, Group, estimates, ice_lines, refit_estimates
 from pdwidget.explainer.member import Member
@@ -159,9 +159,8 @@ def _panels(
                 )
                 for k, target in enumerate(asked.targets)
             ]
-    ties = _ties(study)
     return [
-        Panel(own.axis, tuple(own_lines), own.reference, ties.get(own.grid.column.position))
+        Panel(own.axis, tuple(own_lines), own.reference, _tied_to(study, own.grid.column))
         for own, own_lines in zip(layouts, lines, strict=True)
     ]
 
@@ -181,13 +180,10 @@ def _reference(own: Layout, estimate: Floats, estimand: Estimand, settings: Sett
     return int(np.argmax(given))
 
 
-def _ties(study: Study) -> dict[int, str]:
-    def compute() -> dict[int, str]:
-        found = strong_ties(study.features, study.some_rows(TIE_ROWS, "ties").positions)
-        pairs = zip(study.features, found, strict=True)
-        return {column.position: study.features[other].title for column, other in pairs if other is not None}
-
-    return study.kept("ties", compute)
+def _tied_to(study: Study, column: Column) -> str | None:
+    ties = study.kept("ties", lambda: Ties(study.features, study.some_rows(TIE_ROWS, "ties").positions))
+    other = study.kept(("tie", column.position), lambda: ties.of(column))
+    return other.title if other else None
 
 
 def _lone_levels(own: Layout) -> Bools:

@@ -41,11 +41,24 @@ class Cast:
             return matrix
         if not isinstance(table, pd.DataFrame):
             return np.asarray(table).astype(self.dtype, copy=False)
-        if self.levels:
-            table = table.copy(deep=False)
-            for position, levels in self.levels.items():
-                codes = levels.get_indexer(table.iloc[:, position])
-                table.isetitem(position, np.where(codes < 0, np.nan, codes))
-        if all(isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in set(table.dtypes)):
+        is_plain = [isinstance(dtype, np.dtype) and dtype.kind in "biuf" for dtype in table.dtypes]
+        apart = [at for at, plain in enumerate(is_plain) if not plain or at in self.levels]
+        if not apart:
             return np.asarray(table.to_numpy(self.dtype))
-        return np.array([cells.to_numpy(float, na_value=np.nan) for _, cells in table.items()], self.dtype).T
+        matrix, plain = np.empty(table.shape, self.dtype, order="F"), np.delete(range(table.shape[1]), apart)
+        matrix[:, plain] = table.iloc[:, plain].to_numpy(self.dtype)
+        for at in apart:
+            cells = table.iloc[:, at]
+            matrix[:, at] = (
+                _codes(cells, self.levels[at])
+                if at in self.levels
+                else cells.to_numpy(float, na_value=np.nan)
+            )
+        return matrix
+
+
+def _codes(cells: pd.Series, levels: pd.Index) -> Floats:
+    """NaN for a gap, and for a value that is none of the levels."""
+    own = pd.Categorical(cells)
+    codes = np.append(levels.get_indexer(own.categories), -1)
+    return np.where(codes < 0, np.nan, codes)[own.codes]

@@ -40,8 +40,19 @@ PAGE = """<!doctype html>
 
 def vegalite(chart: "Chart") -> Spec:
     # Altair would walk every data row, and a user's data transformer must not rewrite the spec.
-    spec = chart.to_dict(validate=False, ignore=["datasets"], context={"pre_transform": False})
-    return spec | {"datasets": chart.datasets}
+    return _piecewise(chart, {"pre_transform": False}) | {"datasets": chart.datasets}
+
+
+def _piecewise(chart: Any, context: dict[str, Any]) -> Spec:
+    """Given a whole grid, Altair would copy every panel many times at each level of nesting."""
+    parts = {key: chart[key] for key in ("vconcat", "hconcat", "layer") if hasattr(chart, key)}
+    for key in parts:
+        chart[key] = []
+    spec: Spec = chart.to_dict(validate=False, ignore=["datasets"], context=context)
+    inner = context | {"top_level": False} | ({"data": chart.data} if "data" in spec else {})
+    for key, own in parts.items():
+        chart[key], spec[key] = own, [_piecewise(part, inner) for part in own]
+    return spec
 
 
 def picture_bundle(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
