@@ -53,8 +53,7 @@ class XAxis:
             limit = LONGEST_LABEL * theme.font_size * (2 if self.angle == 0 and make is alt.X else 1)
             guide |= {"labelAngle": self.angle, "labelLimit": 1.2 * limit, "labelOverlap": self.angle == -90}
             guide |= {"labelFontSize": 0.75 * theme.font_size} if self.crowded else {}
-            # Long names often differ only at the end, so it is the middle that gives way.
-            guide["labelExpr"] = f"truncate(datum.label, {int(limit / theme.text_width('n')) + 2}, 'center')"
+            guide["labelExpr"] = shortened(limit, theme)
             scale |= {"type": "band", "padding": 0} if cells else {"type": "point", "padding": 0.5}
             return make(field=field, type="nominal", scale=scale, axis=guide)
 
@@ -105,6 +104,11 @@ def positions(axis: Axis) -> Any:
     if axis.kind == "categorical":
         return distinct(axis.texts[: axis.size])
     return np.asarray(axis.values[: axis.size], dtype=float)
+
+
+def shortened(room: float, theme: Theme) -> str:
+    """An axis's `labelExpr`. Long names often differ only at the end, so it is the middle that gives way."""
+    return f"truncate(datum.label, {int(room / theme.text_width('n')) + 2}, 'center')"
 
 
 def tick_format(domain: tuple[float, ...]) -> str:

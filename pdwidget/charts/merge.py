@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.axes import tick_format
+from pdwidget.charts.axes import shortened, tick_format
 from pdwidget.charts.plot import Plot, Table, distinct, drawable, joined, source, title, wrapped
 from pdwidget.charts.ranges import with_margins
 from pdwidget.charts.series import SHAPES
@@ -60,8 +60,7 @@ def _means(
         "title": title(wrapped(feature, size["height"], look)),
         "labelLimit": 1.2 * room,
         "labelOverlap": True,
-        # Long names often differ only at the end, so it is the middle that gives way.
-        "labelExpr": f"truncate(datum.label, {int(room / look.text_width('n')) + 2}, 'center')",
+        "labelExpr": shortened(room, look),
     }
     y_axis |= {"grid": size["height"] < TALLEST, "ticks": False, "domain": False, "labelPadding": 4}
     shapes = SHAPES[: 1 if look.in_colour else 3]

@@ -1,7 +1,6 @@
 """What exploring adds to a figure: sets of ICE lines, and one enlarged panel."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 from pdwidget.charts.panel import Panel
 from pdwidget.common.arrays import Floats, Ints
@@ -17,17 +16,14 @@ class Subset:
     brushed: bool = False  # else a cluster
 
 
-class Observed(Protocol):
+@dataclass(frozen=True, eq=False)
+class Observed:
     """The outcome itself, in bins of a feature or at its levels."""
 
-    @property
-    def values(self) -> Floats: ...
-    @property
-    def levels(self) -> tuple[str | None, ...]: ...
-    @property
-    def estimate(self) -> Floats: ...
-    @property
-    def count(self) -> Ints: ...
+    values: Floats  # each bin's median, and `levels`, as in an `Axis`
+    levels: tuple[str | None, ...]
+    estimate: Floats  # NaN where a bin's follow-up ends before the horizon
+    count: Ints
 
 
 @dataclass(frozen=True, eq=False)

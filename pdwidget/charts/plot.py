@@ -78,8 +78,7 @@ def distinct(texts: Sequence[str]) -> list[str]:
     """Drawable names that a scale can tell apart, by trailing spaces that a reader does not see."""
     names: dict[str, None] = {}
     for text in map(drawable, texts):
-        # Vega keeps a scale's values as the keys of an object, where this one cannot be.
-        while text in names or text == "__proto__":
+        while text in names:
             text += "\xa0"
         names[text] = None
     return list(names)

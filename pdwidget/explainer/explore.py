@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pdwidget.charts.overlays import Observed, SurvivalCurves
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import check_count
@@ -35,22 +36,6 @@ RULE_ROWS = 2_000
 MOST_TIMES = 60
 MOST_LEVELS_OVER_TIME = 6
 SHARES_OVER_TIME = (0.1, 0.3, 0.5, 0.7, 0.9)
-
-
-@dataclass(frozen=True, eq=False)
-class Observed:
-    values: Floats  # each bin's median, and `levels`, as in an `Axis`
-    levels: tuple[str | None, ...]
-    estimate: Floats  # NaN where a bin's follow-up ends before the horizon
-    count: Ints
-
-
-@dataclass(frozen=True, eq=False)
-class OverTime:
-    times: Floats
-    labels: tuple[str, ...]
-    curves: Floats  # (labels, times)
-    ordered: int  # how many of the labels are numbers or dates, which ascend
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +96,7 @@ def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
     return Observed(values, middles.texts, query.transformed(estimate), np.array([len(at) for at in members]))
 
 
-def over_time(ex: "Explainer", feature: Any, settings: Settings) -> OverTime:
+def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
     """Mean survival from time 0, at the commonest levels or a few quantiles. Of the first model."""
     with (study := ex.study).lock:
         times = study.members[0].outputs.times
@@ -122,7 +107,7 @@ def over_time(ex: "Explainer", feature: Any, settings: Settings) -> OverTime:
         query = Query(SCALES["surv"], times=tuple(times.tolist()))
         (curves,) = estimates(study, study.members[0].fit, [grid], Estimand(query))
         ordered = 0 if grid.column.categorical else len(grid.present)
-        return OverTime(times, (*point_texts(grid), *[MISSING] * grid.has_gap), curves, ordered)
+        return SurvivalCurves(times, (*point_texts(grid), *[MISSING] * grid.has_gap), curves, None, ordered)
 
 
 def _few_points(grid: Grid) -> Grid:

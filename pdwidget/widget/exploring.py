@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pdwidget.charts.overlays import Focus, Subset, SurvivalCurves
+from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import drawable
 from pdwidget.charts.tables import pooled_ice
@@ -73,10 +73,8 @@ class Exploration:
             )
         if view.observed:
             details["observed"] = self._ask(explore.observed, feature)
-        if view.over_time and facts.time_range and (found := self._ask(explore.over_time, feature)):
-            details["over_time"] = SurvivalCurves(
-                found.times, tuple(found.labels), found.curves, self.curves.time, found.ordered
-            )
+        if view.over_time and facts.time_range:
+            details["over_time"] = replace(self._ask(explore.over_time, feature), horizon=self.curves.time)
         if view.merge_penalty is not None and allows_merging(panel):
             details["groups"] = _groups(self._ask(explore.level_merges, feature).at(view.merge_penalty))
             panel = _in_order_of_estimate(panel)
