@@ -240,8 +240,13 @@ def _order_statistics(column: Column, ordered: Floats, shares: Floats) -> Floats
     below, above = ordered[np.floor(places).astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
     points = below + (places % 1) * (above - below)
     # The axis must show the value that the model gets, which a narrow float type rounds.
-    stored = getattr(column.series.dtype, "numpy_dtype", column.series.dtype)
+    stored = _stored(column.series.dtype)
     return np.unique(points.astype(stored).astype(float) if stored.kind == "f" else points)
+
+
+def _stored(dtype: Any) -> Any:
+    """The NumPy type inside a nullable, Arrow or sparse one."""
+    return dtype.subtype if isinstance(dtype, pd.SparseDtype) else getattr(dtype, "numpy_dtype", dtype)
 
 
 def _zone(column: Column) -> Any:
@@ -258,7 +263,7 @@ def _typed(column: Column, numbers: Floats) -> pd.Series:
         dates = dates.tz_localize(_zone(column), ambiguous=first_of_two, nonexistent="shift_forward")
         days_only = pd.api.types.infer_dtype(column.series, skipna=True) == "date"
         return pd.Series(dates.date if days_only else dates).astype(dtype)
-    stored = getattr(dtype, "numpy_dtype", dtype)
+    stored = _stored(dtype)
     if stored.kind in "iu":
         bounds = np.iinfo(stored)
         if not ((numbers % 1 == 0) & (numbers >= bounds.min) & (numbers <= bounds.max)).all():

@@ -186,3 +186,14 @@ def test_an_unknown_level_is_refused():
 def test_a_prediction_that_is_not_finite(bad):
     with pytest.raises(ValueError, match="NaN or infinite for some rows when 'x' is 7"):
         points(range(9), lambda X: np.where(X.x == 7, bad, 1.0))
+
+
+@pytest.mark.parametrize("subtype", [float, int])
+def test_a_sparse_column_is_as_a_dense_one(subtype):
+    rng = np.random.default_rng(0)
+    dense = pd.Series(100 * rng.random(300) * (rng.random(300) < 0.6)).astype(subtype)
+    sparse = dense.astype(pd.SparseDtype(subtype, 0))
+    pd.testing.assert_frame_equal(
+        *(points(own, lambda X: np.sqrt(np.asarray(X.x))) for own in (sparse, dense))
+    )
+    assert cells_seen(sparse).dtype == sparse.dtype
