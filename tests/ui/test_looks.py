@@ -74,6 +74,12 @@ def test_the_grid_follows_the_width_of_the_page(restored):
     assert screen.root.evaluate(FAULTS) == []
 
 
+def test_the_y_title_of_a_long_grid_is_beside_its_first_rows(lab):
+    screen = lab.explain("models.pbc()", "nvars=16, columns=2")
+    title, third_row = screen.y_title.bounding_box(), screen.panels.nth(4).bounding_box()
+    assert title["y"] + title["height"] / 2 < third_row["y"]
+
+
 def test_markup_in_names_levels_and_classes_is_drawn_as_typed(lab):
     screen = lab.explain("models.marked_up()", "target='all', focus='__proto__'")
     assert sorted(screen.titles) == sorted(MARKUP)

@@ -136,8 +136,9 @@ body[data-jp-theme-light="false"] .pdw {
   display: grid;
   place-content: center;
   padding-top: 24px;
-  /* It wraps to the height of the panels, and adds none. */
+  /* It wraps to the height of the panels, and adds none. Beside a long grid, it stays on the first screen. */
   contain: size;
+  max-height: 600px;
   line-height: 1.25;
   text-align: center;
   text-wrap: balance;
