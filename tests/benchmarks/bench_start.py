@@ -21,7 +21,9 @@ CURVES = "Explainer(model, X, y).curves(ice=True)"
 
 def seconds(setup, statement, **environment):
     code = f"{setup}\nimport time\nt = time.perf_counter()\n{statement}\nprint(time.perf_counter() - t)"
-    return float(subprocess.check_output([sys.executable, "-c", code], env=os.environ | environment))
+    # As on a user's machine, Python compiles each module only once.
+    environment = os.environ | environment | {"PYTHONDONTWRITEBYTECODE": ""}
+    return float(subprocess.check_output([sys.executable, "-c", code], env=environment))
 
 
 def typical(*arguments, **environment):
@@ -29,6 +31,7 @@ def typical(*arguments, **environment):
 
 
 def main():
+    seconds(FITTED, CURVES)
     header("In a new process", "Time")
     row("`import pdwidget`", typical("", "import pdwidget"))
     for name in ("Explainer", "PDWidget"):
