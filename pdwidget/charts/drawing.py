@@ -40,7 +40,7 @@ class Drawing:
         return self.tables | ({"ice": self.ice.table()} if self.ice else {})
 
     def plot(self, name: str, **changes: Any) -> Plot:
-        checkpoint()  # Altair takes a tenth of a second over each panel
+        checkpoint()  # many panels take seconds
         look, data = replace(self.look, parts=self.all_parts, **changes), self.all_tables()
         layers = Layers(look, lambda table: source(f"{name}_{table}"), list(self.y_domain)).all()
         chart = alt.LayerChart(layer=layers, width=round(self.width, 1), height=self.height)

@@ -134,13 +134,14 @@ def _centred(values: Floats, reference: int | None) -> Floats:
 def _panels(
     study: Study, settings: Settings, asked: Question, series: list[Series], layouts: list[Layout]
 ) -> list[Panel]:
-    grids, ice_rows = [own.grid for own in layouts], study.some_rows(settings.ice_lines, "ice")
+    grids = [own.grid for own in layouts]
     lines: list[list[Line]] = [[] for _ in layouts]
     for one in series:
-        fit, estimand, rows = one.member.fit, one.estimand, one.estimand.among(ice_rows)
+        fit, estimand = one.member.fit, one.estimand
+        rows = estimand.among(study.some_rows(settings.ice_lines, "ice")) if one.has_ice else None
         group = estimand.group.name if estimand.group else None
         means = estimates(study, fit, grids, estimand)
-        cubes = ice_lines(study, fit, rows, grids, asked.query) if one.has_ice and len(rows) else None
+        cubes = ice_lines(study, fit, rows, grids, asked.query) if rows else None
         for place, own in enumerate(layouts):
             reference = _reference(own, means[place], estimand, settings)
             mean = _centred(means[place], reference)
@@ -155,7 +156,7 @@ def _panels(
                     model=one.member.name,
                     target=target,
                     ice=None if cube is None else cube[:, :, k],
-                    ice_rows=None if cube is None else rows.positions,
+                    ice_rows=rows.positions if rows else None,
                 )
                 for k, target in enumerate(asked.targets)
             ]
