@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +18,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _on_a_pool: ContextVar[bool] = ContextVar("on_a_pool", default=False)
+_reserved: ContextVar[Any] = ContextVar("reserved_backend", default=None)
 _sent: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
 _machine_cores = cache(joblib.cpu_count)
 _thread_pools = cache(ThreadpoolController)
@@ -41,6 +42,7 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
 
     def task(item: Item) -> Result:
         _on_a_pool.set(True)
+        _reserved.set(None)
         checkpoint()
         return work(item)
 
@@ -81,23 +83,39 @@ def using(backend: Any) -> AbstractContextManager[Any]:
     return joblib.parallel_config(backend=backend)
 
 
-def remote_workers(n_jobs: int | None) -> int:
-    """How many workers the user's backend has outside this process."""
+@contextmanager
+def workers_reserved() -> Iterator[None]:
+    """
+    Keep a backend of other processes for `on_workers`. A model's own joblib calls, such as a
+    `ColumnTransformer`'s, stay in this one: they would send the model and the rows again each time.
+    """
     backend = active_backend()
     if backend is None or getattr(backend, "supports_sharedmem", False):
-        return 0
-    return max(1, int(backend.effective_n_jobs(cores(n_jobs))))
+        yield
+        return
+    token = _reserved.set(backend)
+    try:
+        with joblib.parallel_config(backend="threading", n_jobs=1):
+            yield
+    finally:
+        _reserved.reset(token)
+
+
+def remote_workers(n_jobs: int | None) -> int:
+    """How many workers are reserved outside this process."""
+    backend = _reserved.get()
+    return 0 if backend is None else max(1, int(backend.effective_n_jobs(cores(n_jobs))))
 
 
 def on_workers(
     work: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any], n_jobs: int | None
 ) -> Iterator[Result]:
-    """`work(*shared, item)` for each item, through joblib: on threads, unless the user chose a backend."""
-    client = getattr(active_backend(), "client", None)
-    if client is not None:
+    """`work(*shared, item)` for each item, through joblib: on the reserved workers, or else on threads."""
+    backend = _reserved.get()
+    if (client := getattr(backend, "client", None)) is not None:
         return _on_dask(client, work, shared, items)
     run = joblib.Parallel(
-        n_jobs=cores(n_jobs), prefer="threads", return_as="generator", pre_dispatch="n_jobs"
+        cores(n_jobs), backend, prefer="threads", return_as="generator", pre_dispatch="n_jobs"
     )
     return _quiet_if_left(run(joblib.delayed(work)(*shared, item) for item in items))
 

@@ -78,7 +78,7 @@ class Explainer:
         """
         listed = pd.api.types.is_list_like(grid) and not isinstance(grid, Mapping)
         settings = Settings(grid={feature: grid} if listed else grid, scale=scale, time=time, target=target)
-        with (study := self.study).lock:
+        with self.study.in_use() as study:
             has_grid = study.table.position(feature, "feature") in by_position(study, settings.grid, "grid")
             points = layout(study, study.feature(feature, has_grid=has_grid), settings).grid
             if (cells := len(points) * len(study.rows)) > limits.ICE_TABLE_CELLS:
@@ -96,7 +96,7 @@ class Explainer:
 
     def importance(self, method: str = Settings.rank) -> Importance:
         """The features, best first, by "effect", "impurity", "permutation" or "varpro"."""
-        with self.study.lock:
+        with self.study.in_use():
             return rankings.importance(self.study, method)
 
     def surface(
@@ -110,7 +110,7 @@ class Explainer:
         target: Any = None,
     ) -> Surface:
         """Partial dependence on two features at once. The keywords are as in `curves`."""
-        with self.study.lock:
+        with self.study.in_use():
             return pairs.surface(self.study, a, b, Settings(grid=grid, scale=scale, time=time, target=target))
 
     def interactions(
@@ -123,7 +123,7 @@ class Explainer:
         target: Any = None,
     ) -> Interactions:
         """Every pair of the top `nvars` features, strongest first. The keywords are as in `curves`."""
-        with self.study.lock:
+        with self.study.in_use():
             return pairs.interactions(
                 self.study, Settings(nvars=nvars, rank=rank, scale=scale, time=time, target=target)
             )
@@ -151,7 +151,7 @@ class Explainer:
         time, target
             As in `curves`. A classifier is merged on the log-odds of `target`.
         """
-        with self.study.lock:
+        with self.study.in_use():
             return simplify.merge_levels(
                 self.study, feature, penalty=penalty, method=method, time=time, target=target
             )
@@ -185,7 +185,7 @@ class Explainer:
         # SciPy's splines and optimisers are slow to import, and nothing else needs them.
         from pdwidget.explainer.surrogate import surrogate
 
-        with self.study.lock:
+        with self.study.in_use():
             return surrogate(
                 self.study, features, linear=linear, monotonic=monotonic, penalty=penalty, target=target
             )
@@ -194,12 +194,12 @@ class Explainer:
 
     def run(self, settings: Settings, on_partial: Callable[[Curves], None] | None = None) -> Curves:
         """`on_partial` gets the panels so far while more, or their bands, are slow to come."""
-        with self.study.lock:
+        with self.study.in_use():
             return curves(self.study, settings, on_partial)
 
     @property
     def facts(self) -> Facts:
-        with self.study.lock:
+        with self.study.in_use():
             return self.study.kept("facts", lambda: facts_of(self.study))
 
     def rows(self, positions: Sequence[int]) -> Any:

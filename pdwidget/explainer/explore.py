@@ -46,7 +46,7 @@ class Clusters:
 
 def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
     """Edges, in the units of the axis, and counts. They span the middle of a column that has far outliers."""
-    with ex.study.lock:
+    with ex.study.in_use():
         column = ex.study.feature(feature, has_grid=True)
         if column.categorical:
             raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
@@ -55,7 +55,7 @@ def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
 
 def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
     """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
-    with (study := ex.study).lock:
+    with ex.study.in_use() as study:
         asked = question(study, settings)
         is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
         is_observable = (
@@ -98,7 +98,7 @@ def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
 
 def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
     """Mean survival from time 0, at the commonest levels or a few quantiles. Of the first model."""
-    with (study := ex.study).lock:
+    with ex.study.in_use() as study:
         times = study.members[0].outputs.times
         if times is None:
             raise ValueError("Survival over time needs a model that gives survival curves.")
@@ -125,7 +125,7 @@ def _few_points(grid: Grid) -> Grid:
 
 def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
     """What tells the rows at `positions` from the rest of `among`. Empty if nothing beats chance."""
-    with (study := ex.study).lock:
+    with ex.study.in_use() as study:
         among = np.union1d(among, positions).astype(np.intp)
         chosen, (X, categorical) = np.isin(among, positions), _numbers(study.features, among)
         return [
@@ -140,7 +140,7 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
     The drawn lines are too few to single out one feature of dozens, so the rules are learnt on more rows.
     """
     check_count("k", k, 1, limits.GROUPS)
-    with (study := ex.study).lock:
+    with ex.study.in_use() as study:
         labels = shape_clusters(ice, k, study.seed)
         if not labels.any():
             return Clusters(labels, ["all rows"])
@@ -191,7 +191,7 @@ def _words(condition: Condition, columns: list[Column]) -> str:
 
 def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerge:
     """The merging of the levels in a panel, for its first model and class. It never starts a refit."""
-    with (study := ex.study).lock:
+    with ex.study.in_use() as study:
         target = question(study, settings).targets[0]
         own = layout(study, study.feature(feature, has_grid=True), settings)
         return merged(study, study.members[0], own, replace(settings, target=target, method="pd"))

@@ -18,7 +18,7 @@ from pdwidget.results.surrogate import Fidelity
 
 def fidelity(study: Study, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidelity:
     """On the black box's auto scale. Where that is a bare score, the surrogate's is rescaled to it."""
-    with study.lock:
+    with study.in_use():
         asked, outputs = question(study, Settings(target=target)), study.outputs
         ours = fitted.predict(X, asked.measure.time)
         theirs = study.members[0].fit.predictor.predict(_rows(study, fitted, X), asked.query)[:, 0]

@@ -1,7 +1,8 @@
 """The models and the data of one explainer, and all that has been computed from them."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from threading import RLock
 from typing import Any, TypeVar, cast
 
@@ -12,6 +13,7 @@ from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
+from pdwidget.common.parallel import workers_reserved
 from pdwidget.data.column import Column
 from pdwidget.data.groups import Groups
 from pdwidget.data.outcome import Outcome
@@ -36,10 +38,10 @@ def _size(value: Any) -> int:
 
 
 class Study:
-    """Making one checks the arguments and calls no model. Hold `lock` to use it."""
+    """Making one checks the arguments and calls no model. Use it inside `in_use`."""
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
-        self.lock = RLock()
+        self._lock = RLock()
         self.n_jobs = options.n_jobs
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
@@ -61,6 +63,11 @@ class Study:
         ]
         self.cache: LRUCache[Hashable, Any] = LRUCache(CACHE_BYTES, _size)
         self._kept: dict[Hashable, Any] = {}
+
+    @contextmanager
+    def in_use(self) -> Iterator["Study"]:
+        with self._lock, workers_reserved():
+            yield self
 
     def _sampled(self, sample: int | None) -> Rows:
         """Rows with no weight take no place in a sample."""

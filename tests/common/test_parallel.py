@@ -7,8 +7,11 @@ from pathlib import Path
 import joblib
 import pandas as pd
 import pytest
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, get_task_stream
+from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from pdwidget import Explainer
 from pdwidget.common.parallel import active_backend, on_threads, using
@@ -96,6 +99,17 @@ def test_scattered_predictions_run_on_the_cluster_too(client, tmp_path, ask):
     assert set(processes(tmp_path, "predict")) - {os.getpid()}
 
 
+@pytest.mark.parametrize("settings", [{}, {"method": "parametric"}, {"bands": True, "refits": 3}])
+def test_joblib_calls_inside_a_model_or_method_stay_off_the_cluster(client, settings):
+    steps = make_column_transformer((StandardScaler(), ["x0", "x1"]), remainder="passthrough")
+    model = make_pipeline(steps, LinearRegression()).fit(X, y)
+    with get_task_stream(client) as stream, joblib.parallel_config(backend="dask"):
+        found = Explainer(model, X, y).curves("x0", **settings).to_frame()
+    pd.testing.assert_frame_equal(found, Explainer(model, X, y).curves("x0", **settings).to_frame())
+    names = {task["key"].partition("-")[0].strip("_") for task in stream.data}
+    assert names == ({"loads", "refit"} if "bands" in settings else set())
+
+
 @pytest.mark.parametrize("fatal", ["fit", "predict"])
 def test_a_worker_dies(client, expected, tmp_path, fatal):
     client.wait_for_workers(2)
@@ -116,10 +130,11 @@ def test_the_widget_takes_the_cluster_to_its_own_thread(client, expected, tmp_pa
     widget.close()
 
 
-def test_joblib_processes(expected):
+def test_joblib_processes(expected, tmp_path):
     with joblib.parallel_config(backend="loky"):
-        found = Explainer(LinearRegression().fit(X, y), X, y, n_jobs=2).curves(**SETTINGS).to_frame()
+        found = Explainer(traced(tmp_path), X, y, n_jobs=2).curves(**SETTINGS).to_frame()
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
+    assert os.getpid() not in processes(tmp_path, "fit")[1:]
 
 
 def test_only_a_chosen_backend_is_active():
