@@ -7,12 +7,14 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
+from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import joblib
 from threadpoolctl import ThreadpoolController
 
 from pdwidget.common.progress import Cancelled, checkpoint
+from pdwidget.common.sklearn_config import carried
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -50,7 +52,7 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
     waiting: deque[Future[Result]] = deque()
     try:
         for item in items:
-            waiting.append(pool.submit(copy_context().run, task, item))
+            waiting.append(pool.submit(copy_context().run, carried(task), item))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
@@ -117,7 +119,8 @@ def on_workers(
     run = joblib.Parallel(
         cores(n_jobs), backend, prefer="threads", return_as="generator", pre_dispatch="n_jobs"
     )
-    return _quiet_if_left(run(joblib.delayed(work)(*shared, item) for item in items))
+    task = joblib.delayed(carried(work))
+    return _quiet_if_left(run(task(*shared, item) for item in items))
 
 
 def _quiet_if_left(results: Generator[Result, None, None]) -> Iterator[Result]:
@@ -143,7 +146,9 @@ def _on_dask(
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
                 _sent[thing] = client, client.submit(cloudpickle.loads, cloudpickle.dumps(thing), pure=False)
     handles = [_sent[thing][1] for thing in shared]
-    futures = deque(client.submit(work, *handles, item, pure=False) for item in items)
+    futures = deque(
+        client.submit(carried(work), *handles, item, key=f"{work.__name__}-{uuid4().hex}") for item in items
+    )
     try:
         while futures:
             try:

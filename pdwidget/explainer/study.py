@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from cachetools import LRUCache
 
-from pdwidget.common import limits
+from pdwidget.common import limits, sklearn_config
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
@@ -41,7 +41,7 @@ class Study:
     """Making one checks the arguments and calls no model. Use it inside `in_use`."""
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
-        self._lock = RLock()
+        self._lock, self._config = RLock(), sklearn_config.current()
         self.n_jobs = options.n_jobs
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
@@ -66,7 +66,7 @@ class Study:
 
     @contextmanager
     def in_use(self) -> Iterator["Study"]:
-        with self._lock, workers_reserved():
+        with self._lock, workers_reserved(), sklearn_config.applied(self._config):
             yield self
 
     def _sampled(self, sample: int | None) -> Rows:
