@@ -171,7 +171,8 @@ class XGBoost(Booster):
         stored = self._used_trees
         if any(int(tree["tree_param"]["size_leaf_vector"]) > 1 for tree in stored):
             return None
-        weights = self._learner["gradient_booster"].get("weight_drop", [1.0] * len(stored))
+        # DART's weights lie beside its trees, or in older versions one level up.
+        weights = (self._learner["gradient_booster"] | self._trees).get("weight_drop", [1.0] * len(stored))
         # A node's number is a threshold or a leaf's value. JSON shortens it, but it is a float32.
         numbers = [np.array(tree["split_conditions"], np.float32).astype(float) for tree in stored]
         values = np.concatenate([own * weight for own, weight in zip(numbers, weights, strict=False)])
