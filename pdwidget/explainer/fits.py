@@ -1,9 +1,7 @@
 """The user's own fit of a model, and its refits."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from inspect import signature
-from typing import Any
 
 import numpy as np
 
@@ -21,6 +19,7 @@ from pdwidget.models.model import Model
 from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Outputs
+from pdwidget.models.refit_function import RefitFunction
 from pdwidget.models.trial import Trial
 
 
@@ -62,7 +61,7 @@ class Recipe:
     model: Model
     feed: Feed
     outputs: Outputs
-    function: Callable[..., Any] | None
+    function: RefitFunction | None
     precedent: Precedent | None
 
     def strata(self, outcome: Outcome) -> Ints:
@@ -87,19 +86,13 @@ class Recipe:
             return self.model.refitted(self.feed(rows.frame()), y, rows.weights, seed)
         y = take(outcome.source, drawn)
         y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
-        weighted = rows.weights is not None and takes_weights(self.function)
-        options = {"sample_weight": rows.weights} if weighted else {}
-        return Model.of(self.function(training.table.form.restore(rows.frame()), y, **options))
+        return self.function(training.table.form.restore(rows.frame()), y, rows.weights)
 
     def predictor(self, refit: Model, training: Training, rows: Rows) -> Predictor:
         if self.precedent and (route := self.precedent.route(refit)):
             return Predictor(route, self.outputs, self.feed.positions)
         trial = Trial.run(refit, training.table, rows, training.outcome)
         return Predictor(choose_route(refit, trial), trial.nature.outputs, trial.feed.positions)
-
-
-def takes_weights(function: Callable[..., Any]) -> bool:
-    return "sample_weight" in signature(function).parameters
 
 
 def refit_many(

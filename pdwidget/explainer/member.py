@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from statistics import mode
 from typing import Any
 
 from pdwidget.common.lazy import lazy
@@ -16,6 +17,7 @@ from pdwidget.models.model import Model
 from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Outputs
+from pdwidget.models.refit_function import RefitFunction
 from pdwidget.models.trial import Trial
 
 
@@ -47,7 +49,8 @@ class Member:
     @lazy
     def recipe(self) -> Recipe:
         precedent = None if self.refit else Precedent.of(self.trial, self.fit.predictor.route)
-        return Recipe(self.model, self.trial.feed, self.outputs, self.refit, precedent)
+        function = RefitFunction(self.refit) if self.refit else None
+        return Recipe(self.model, self.trial.feed, self.outputs, function, precedent)
 
     @property
     def why_no_refit(self) -> str | None:
@@ -66,7 +69,7 @@ class Member:
                 report("Refits", len(done), count)
         fits = [fit for fit in done[:count] if isinstance(fit, Fit)]
         if len(fits) < max(least_refits(count), count / 2):
-            reason = next(reason for reason in done if isinstance(reason, str)).rstrip(".")
+            reason = mode(reason for reason in done if isinstance(reason, str)).rstrip(".")
             remedy = (
                 "Check the function given as refit=."
                 if self.refit

@@ -25,6 +25,7 @@ from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
 from pdwidget.models.query import Outputs, in_common
+from pdwidget.models.snapshot import snapshot
 
 T = TypeVar("T")
 
@@ -196,12 +197,12 @@ class Study:
 
 def _named_models(model: Any) -> dict[str | None, Model]:
     if not isinstance(model, Mapping):
-        return {None: Model.of(model)}
+        return {None: snapshot(Model.of(model))}
     if not 0 < len(model) <= limits.GROUPS:
         raise ValueError(f"model: a dict of models needs at least one, and the limit is {limits.GROUPS}.")
     if len({str(name) for name in model}) < len(model):
         raise ValueError(f"model: the names {listing(model)} must differ as text.")
-    return {str(name): Model.of(own) for name, own in model.items()}
+    return {str(name): snapshot(Model.of(own)) for name, own in model.items()}
 
 
 def _refit_functions(refit: Any, model: Any) -> dict[str | None, Callable[..., Any]]:

@@ -47,8 +47,13 @@ class Model:
         parts = [*self.steps, self.final.estimator]
         if not all(library_of(part) in LIBRARIES for part in parts):
             return False
-        inner = [value for part in parts for value in _parameters(part).values() if hasattr(value, "fit")]
-        return all(library_of(part) in LIBRARIES for part in inner)
+        return all(library_of(part) in LIBRARIES for part in self.inner)
+
+    @property
+    def inner(self) -> list[Any]:
+        """The estimators that its parts hold as parameters, at any depth."""
+        parts = [*self.steps, self.final.estimator]
+        return [value for part in parts for value in _parameters(part).values() if hasattr(value, "fit")]
 
     def used(self, positions: list[int]) -> list[int]:
         """Without the columns that the first step drops unread."""
