@@ -1,6 +1,7 @@
 """The user's y: a response, class labels, or events with their times."""
 
 from collections.abc import Hashable
+from copy import copy
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -18,8 +19,8 @@ class Outcome:
     """Matched with X by position, as scikit-learn does."""
 
     def __init__(self, y: Any, rows: int) -> None:
-        self.source = y
-        self.frame, self.names = _read(y)
+        frame, self.names = _read(y)
+        self.frame, self.source = frame.copy(), copy(y)
         if len(self.frame) != rows:
             raise ValueError(f"y has {len(self.frame):,} rows, but X has {rows:,}.")
 

@@ -265,3 +265,11 @@ def test_each_model_of_a_comparison_has_its_own_band():
     both = Explainer({"line": LINEAR, "forest": forest}, X, y).curves("x0", bands=True, refits=3).to_frame()
     alone = Explainer(forest, X, y).curves("x0", bands=True, refits=3).to_frame()
     assert_close(both.query("model == 'forest'").upper, alone.upper)
+
+
+@pytest.mark.parametrize("refit", [None, lambda X, y: LinearRegression().fit(X, y)])
+def test_a_later_edit_of_y_changes_no_band(refit):
+    edited = np.array(y)
+    ex, untouched = (Explainer(LINEAR, X, own, refit=refit) for own in (edited, edited.copy()))
+    edited *= 10
+    pd.testing.assert_frame_equal(*(own.curves(bands=True, refits=3).to_frame() for own in (ex, untouched)))
