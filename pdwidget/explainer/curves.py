@@ -19,7 +19,7 @@ from pdwidget.effects.ties import TIE_ROWS, Ties
 from pdwidget.explainer.axes import Layout, by_position, layouts_of
 from pdwidget.explainer.estimates import Estimand, Group, estimates, ice_lines, refit_estimates
 from pdwidget.explainer.member import Member
-from pdwidget.explainer.questions import Question, question
+from pdwidget.explainer.questions import Question, overall_query, question
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
 from pdwidget.explainer.study import Study
@@ -200,7 +200,7 @@ def _with_bands(
     lines = [list(panel.lines) for panel in result.panels]
     fewest, any_band = settings.refits, False
     for number, one in enumerate(series):
-        fits, estimand = study.refits(one.member, kind, settings.refits), one.estimand
+        fits, estimand = study.refits(one.member, kind, settings.refits, overall_query(study)), one.estimand
         by_refit = []
         for fit in fits:
             by_refit.append(refit_estimates(study, fit, grids, estimand))

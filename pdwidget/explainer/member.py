@@ -12,6 +12,7 @@ from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.effects.bands import least_refits
 from pdwidget.explainer.fits import Fit, Recipe, Training, refit_many
+from pdwidget.explainer.likeness import doubt_about
 from pdwidget.models.choice import choose_route
 from pdwidget.models.model import Model
 from pdwidget.models.precedent import Precedent
@@ -40,6 +41,11 @@ class Member:
     @property
     def outputs(self) -> Outputs:
         return self.trial.nature.outputs
+
+    @lazy
+    def doubt(self) -> str | None:
+        """Why y may not be what the model was fitted on. `refit=` may take any y."""
+        return None if self.outcome is None or self.refit else doubt_about(self.outcome, self.trial)
 
     @lazy
     def fit(self) -> Fit:

@@ -26,6 +26,7 @@ class Question:
 
 def question(study: Study, settings: Settings, *, single: str | None = None) -> Question:
     """`single` names a result that has room for one class or output only."""
+    study.voice_doubts()
     outputs = study.outputs
     name = outputs.scales[0] if settings.scale == "auto" else settings.scale
     if name not in outputs.scales:

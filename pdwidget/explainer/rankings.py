@@ -13,6 +13,7 @@ from pdwidget.results.importance import Importance
 
 def importance(study: Study, method: str) -> Importance:
     scores, order = _scored(study, method)
+    study.voice_doubts()
     columns = [study.features[place] for place in order]
     return Importance(
         method=method,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from threading import RLock
 from typing import Any, TypeVar, cast
 
@@ -14,17 +15,19 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import workers_reserved
+from pdwidget.common.progress import warn
 from pdwidget.data.column import Column
 from pdwidget.data.groups import Groups
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows, generator, read_weights
 from pdwidget.data.table import Table
 from pdwidget.explainer.fits import Fit, Training
+from pdwidget.explainer.likeness import why_unlike
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
-from pdwidget.models.query import Outputs, in_common
+from pdwidget.models.query import Outputs, Query, in_common
 from pdwidget.models.snapshot import snapshot
 
 T = TypeVar("T")
@@ -171,6 +174,11 @@ class Study:
             raise ValueError(f"{what} needs y. Pass it after X.")
         return self.outcome
 
+    def voice_doubts(self) -> None:
+        for member in self.members:
+            if member.doubt:
+                warn(member.doubt if member.name is None else f"{member.name}: {member.doubt}")
+
     def response(self, place: int, outcome: Outcome | None = None) -> Floats:
         """What one output predicts: a column of y, or 1 for the rows in a class and else 0."""
         outcome = outcome or self.needs_outcome("This")
@@ -191,8 +199,13 @@ class Study:
     def _training(self) -> Training:
         return Training(self.table, self.needs_outcome("A band"), self.weights, self.seed)
 
-    def refits(self, member: Member, kind: str, count: int) -> list[Fit]:
-        return member.refitted(self._training, kind, count)
+    def refits(self, member: Member, kind: str, count: int, query: Query) -> list[Fit]:
+        """Clones are first compared with the model, on `query`."""
+        fits = member.refitted(self._training, kind, count)
+        compare = partial(why_unlike, member.fit, fits, self.rows, query, member.doubt)
+        if member.refit is None and (reason := self.kept(("unlike", member, kind, count), compare)):
+            raise ValueError(f"bands: {reason}")
+        return fits
 
 
 def _named_models(model: Any) -> dict[str | None, Model]:

@@ -133,7 +133,13 @@ class Estimator:
             return None
         if hasattr(self.estimator, "unique_times_"):
             return self.estimator.unique_times_, getattr(self.estimator, method)(X, return_array=True)
-        return stacked_steps(getattr(self.estimator, method)(X))
+        functions = getattr(self.estimator, method)(X)
+        if isinstance(functions, pd.DataFrame):
+            raise TypeError(
+                f"{method} gives a table, not scikit-survival's step functions. Pass a function "
+                "instead, such as lambda rows: model.predict_survival_function(rows, times=[365]).iloc[0]."
+            )
+        return stacked_steps(functions)
 
     # What is inside
 
