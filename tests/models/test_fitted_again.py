@@ -1,6 +1,7 @@
 """A model that is fitted again, in place, after pdwidget has been given it."""
 
 import time
+from functools import partial
 from itertools import count
 from threading import Barrier
 
@@ -110,3 +111,15 @@ def test_refits_that_share_nothing_run_side_by_side_after_the_first_two():
 
     ex = Explainer(Ridge().fit(X, y), X, y, refit=refit, n_jobs=2)
     assert ex.curves("x0", bands=True, refits=4).band.fewest == 4
+
+
+@pytest.mark.parametrize(
+    ("make", "keyword"), [(partial(LGBMRegressor, verbose=-1), "init_model"), (XGBRegressor, "xgb_model")]
+)
+def test_a_booster_trained_in_two_stages_has_the_band_of_one_trained_at_once(make, keyword):
+    in_stages = make(n_estimators=2).fit(X, y, **{keyword: make(n_estimators=10).fit(X, y)})
+    widths = [
+        Explainer(model, X, y).curves("x3", bands=True, refits=4).to_frame().eval("upper - lower")
+        for model in (in_stages, make(n_estimators=12).fit(X, y))
+    ]
+    assert_close(*widths)

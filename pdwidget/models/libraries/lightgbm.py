@@ -167,7 +167,8 @@ class LightGBM(Booster):
         copy = reseeded(self.estimator, seed)
         given, rounds = copy.get_params(), (len(self._sections) - 1) // self.margin_count
         changes = {name: 0 for name in _STOPPING if name in given} | {"n_jobs": 1, "verbose": -1}
-        if self._booster.best_iteration > 0:
+        # It may have stopped early, or gone on from another model.
+        if self._booster.best_iteration > 0 or rounds > given["n_estimators"]:
             changes |= {name: rounds for name in (*_ROUNDS, "n_estimators") if name in given}
         # Columns named as categorical in the call of `fit` are no parameter of the wrapper.
         coded = self._booster.params.get("categorical_column")

@@ -214,6 +214,8 @@ class XGBoost(Booster):
         copy = reseeded(self.estimator, seed).set_params(n_jobs=1, early_stopping_rounds=None)
         if self._rounds is not None:
             copy.set_params(n_estimators=self._rounds, callbacks=None)
+        elif (rounds := self._booster.num_boosted_rounds()) > copy.get_num_boosting_rounds():
+            copy.set_params(n_estimators=rounds)  # it went on from another model
         return copy, {}
 
 
