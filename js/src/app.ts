@@ -26,6 +26,7 @@ export function mount(model: Model, el: HTMLElement): () => void {
   root.append(toolbar.element, status.error, stage.element, status.notes, status.line);
   // The tooltip and the still picture lie outside the widget, which a host may put in a shadow root.
   const outside = document.head.appendChild(h("style"));
+  el.classList.add("pdw-host");
   el.append(h("style", {}, css), root);
 
   let [drawing, outdated, drawn, closed, unanswered] = [false, false, false, false, false];

@@ -1,6 +1,7 @@
 """Notices a y, or refits, unlike the model: it was fitted on log(y), say, or on days and not years."""
 
 from collections.abc import Callable, Sequence
+from typing import SupportsFloat
 
 import numpy as np
 
@@ -30,7 +31,7 @@ def doubt_about(outcome: Outcome, trial: Trial) -> str | None:
     if times is not None and library_of(final.estimator) in LIBRARIES and outcome.could_be_survival:
         given, fitted = np.median(np.unique(outcome.survival[1])), np.median(times)
         if max(given, fitted) > TIME_FACTOR * min(given, fitted):
-            return f"The times in y are around {given:.6g}, but the model's around {fitted:.6g}. {_REMEDY}"
+            return f"The times in y are near {_about(given)}, the model's near {_about(fitted)}. {_REMEDY}"
     return None
 
 
@@ -64,4 +65,8 @@ def _varies(predictions: Floats) -> bool:
 
 
 def _span(values: Floats) -> str:
-    return f"from {np.min(values):.6g} to {np.max(values):.6g}"
+    return f"from {_about(np.min(values))} to {_about(np.max(values))}"
+
+
+def _about(number: SupportsFloat) -> str:
+    return np.format_float_positional(float(number), 3, fractional=False, trim="-")

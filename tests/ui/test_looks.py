@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ui.hosts import ROOT
+from tests.ui.screen import Screen
 from tests.widget.models import MARKUP
 
 VIEWS = [
@@ -72,6 +73,17 @@ def test_the_grid_follows_the_width_of_the_page(restored):
     expect(screen.root.locator(".pdw-grid")).to_have_attribute("style", re.compile(r"repeat\(2,"))
     screen.ready().shows(restored.curves("nvars=4"))
     assert screen.root.evaluate(FAULTS) == []
+
+
+def test_two_widgets_share_a_row(lab):
+    lab.run("""
+        import ipywidgets
+        ipywidgets.HBox([PDWidget(*models.pbc(), nvars=2), PDWidget(*models.untidy(), nvars=2)])
+    """)
+    left, right = (Screen(lab.screen().root.nth(at)).ready() for at in (0, 1))
+    for screen in (left, right):
+        assert screen.root.bounding_box()["width"] > 400
+        assert screen.root.evaluate(FAULTS) == []
 
 
 def test_the_y_title_of_a_long_grid_is_beside_its_first_rows(lab):
