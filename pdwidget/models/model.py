@@ -10,7 +10,7 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
 from pdwidget.models.columnwise import MixesColumns, sources, used
-from pdwidget.models.libraries import LIBRARIES, adapt, library_of
+from pdwidget.models.libraries import adapt, is_known
 from pdwidget.models.libraries.estimator import Estimator, reseeded
 
 _PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
@@ -28,7 +28,7 @@ class Model:
         while parts := (final := adapt(model)).parts:
             steps += parts[:-1]
             model = parts[-1]
-        if library_of(model) in LIBRARIES and hasattr(model, "fit") and not _is_fitted(model):
+        if is_known(model) and hasattr(model, "fit") and not _is_fitted(model):
             raise ValueError(f"model is not fitted: call {final.kind}.fit(X, y) first.")
         return cls(tuple(steps), final)
 
@@ -44,16 +44,16 @@ class Model:
     @lazy
     def thread_safe(self) -> bool:
         """Code that is not a known library's may keep state between calls."""
-        parts = [*self.steps, self.final.estimator]
-        if not all(library_of(part) in LIBRARIES for part in parts):
-            return False
-        return all(library_of(part) in LIBRARIES for part in self.inner)
+        return all(map(is_known, self.parts)) and all(map(is_known, self.inner))
+
+    @property
+    def parts(self) -> list[Any]:
+        return [*self.steps, self.final.estimator]
 
     @property
     def inner(self) -> list[Any]:
         """The estimators that its parts hold as parameters, at any depth."""
-        parts = [*self.steps, self.final.estimator]
-        return [value for part in parts for value in _parameters(part).values() if hasattr(value, "fit")]
+        return [value for part in self.parts for value in _parameters(part).values() if hasattr(value, "fit")]
 
     def used(self, positions: list[int]) -> list[int]:
         """Without the columns that the first step drops unread."""
@@ -71,8 +71,7 @@ class Model:
         return len(self.steps), found
 
     def why_no_refit(self, *, weighted: bool) -> str | None:
-        parts = [*self.steps, self.final.estimator]
-        if not all(hasattr(part, "fit") and hasattr(part, "get_params") for part in parts):
+        if not all(hasattr(part, "fit") and hasattr(part, "get_params") for part in self.parts):
             what = "A function" if self.final.family is None else f"This {self.final.kind}"
             return f"{what} cannot be fitted again from its parameters. {_PASS_REFIT}"
         if self.final.has_lost_parameters:

@@ -3,13 +3,13 @@
 from copy import copy, deepcopy
 from typing import Any
 
-from pdwidget.models.libraries import LIBRARIES, adapt, library_of
+from pdwidget.models.libraries import adapt, is_known, library_of
 from pdwidget.models.model import Model
 
 
 def snapshot(model: Model) -> Model:
     """The model itself, unless it is a known library's: any other may not survive being copied."""
-    if library_of(model.final.estimator) not in LIBRARIES:
+    if not is_known(model.final.estimator):
         return model
     return Model(tuple(map(_copied, model.steps)), adapt(_copied(model.final.estimator)))
 

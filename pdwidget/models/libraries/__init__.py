@@ -8,16 +8,21 @@ from pdwidget.models.libraries.estimator import Estimator
 from pdwidget.models.libraries.function import Function
 
 _SHARED = {"booster", "estimator", "function"}
-LIBRARIES = {module.name for module in iter_modules(__path__)} - _SHARED
+_LIBRARIES = {module.name for module in iter_modules(__path__)} - _SHARED
 
 
 def library_of(thing: Any) -> str:
     return str(type(thing).__module__.partition(".")[0])
 
 
+def is_known(thing: Any) -> bool:
+    """Whether its class is one of these libraries' own, and not a subclass from elsewhere."""
+    return library_of(thing) in _LIBRARIES
+
+
 def adapt(model: Any) -> Estimator:
     """A user's subclass may have changed anything, so it is only ever called."""
-    if library_of(model) in LIBRARIES:
+    if is_known(model):
         return import_module(f"{__name__}.{library_of(model)}").adapt(model)
     if any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function")):
         return Estimator(model)
