@@ -198,9 +198,9 @@ def _with_bands(
 ) -> Curves:
     kind, grids = str(settings.band_kind), [own.grid for own in layouts]
     lines = [list(panel.lines) for panel in result.panels]
-    fewest, any_band = settings.refits, False
+    fewest, any_band, overall = settings.refits, False, overall_query(study)
     for number, one in enumerate(series):
-        fits, estimand = study.refits(one.member, kind, settings.refits, overall_query(study)), one.estimand
+        fits, estimand = study.refits(one.member, kind, settings.refits, overall), one.estimand
         by_refit = []
         for fit in fits:
             by_refit.append(refit_estimates(study, fit, grids, estimand))

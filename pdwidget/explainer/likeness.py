@@ -46,7 +46,7 @@ def why_unlike(fit: Fit, refits: Sequence[Fit], sample: Rows, query: Query, doub
                 return False
         return True
 
-    if doubt and (query.times or of_every_refit(_apart)):
+    if doubt and of_every_refit(_apart):
         return doubt
     if of_every_refit(lambda fitted, refitted: _varies(fitted) and not _varies(refitted)):
         return (

@@ -201,6 +201,8 @@ class Study:
 
     def refits(self, member: Member, kind: str, count: int, query: Query) -> list[Fit]:
         """Clones are first compared with the model, on `query`."""
+        if member.doubt and query.times:  # other units of time need no refit to confirm them
+            raise ValueError(f"bands: {member.doubt}")
         fits = member.refitted(self._training, kind, count)
         compare = partial(why_unlike, member.fit, fits, self.rows, query, member.doubt)
         if member.refit is None and (reason := self.kept(("unlike", member, kind, count), compare)):
