@@ -28,7 +28,7 @@ def assert_close(found, expected, tolerance=1e-9):
 
 def assert_exact(ex, predict, X, route, *, features=None, tolerance=1e-9, weights=None, grid=6, **settings):
     """The route is the one named, and ICE and PD both equal brute force."""
-    curves = ex.curves(features or list(ex.facts.features), grid=grid, **settings)
+    curves = ex.curves(features or list(ex.capabilities.features), grid=grid, **settings)
     assert curves.route == route
     for panel in curves.panels:
         ice = ex.ice(panel.axis.feature, grid=grid, **settings)

@@ -84,5 +84,5 @@ def test_a_new_scale_is_one_entry(monkeypatch):
     model = Ridge().fit(X, y)
     ex = Explainer(model, X, y)
     assert_exact(ex, lambda X: 2 * model.predict(X), X, "linear", scale="double")
-    assert "double" in ex.facts.scales
+    assert "double" in ex.capabilities.scales
     assert ex.curves(scale="double", bands=True, refits=3).label == "Twice y"

@@ -43,12 +43,12 @@ export class PanelView {
   }
 
   async draw(panel: Panel, config: object, width: number): Promise<void> {
-    const { title, tiedTo, hasAle, height, yDomain, ice } = panel;
+    const { title, correlatedWith, hasAle, height, yDomain, ice } = panel;
     set(this.element, { "aria-label": title });
     set(this.enlarge, { "aria-label": `Enlarge ${title}` });
-    const warning = `${title} is strongly tied to ${tiedTo}. Partial dependence treats them as independent; ALE does not.`;
-    set(this.tie, { hidden: !tiedTo, disabled: hasAle, title: tiedTo && warning });
-    setText(this.tie, tiedTo ? `tied to ${tiedTo}${hasAle ? "" : " · add ALE"}` : "");
+    const warning = `${title} is strongly tied to ${correlatedWith}. Partial dependence treats them as independent; ALE does not.`;
+    set(this.tie, { hidden: !correlatedWith, disabled: hasAle, title: correlatedWith && warning });
+    setText(this.tie, correlatedWith ? `tied to ${correlatedWith}${hasAle ? "" : " · add ALE"}` : "");
 
     await this.chart.draw(panel, { config, size: { width, height }, yDomain });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;

@@ -75,7 +75,7 @@ export interface Ice {
 
 export interface Panel extends Plot {
   title: string;
-  tiedTo: string | null;
+  correlatedWith: string | null;
   hasAle: boolean;
   span: number;
   height: number;

@@ -8,7 +8,7 @@ import altair as alt
 
 from pdwidget.charts import tables
 from pdwidget.charts.axes import XAxis, YAxis
-from pdwidget.charts.layers import GAP_ROOM, Layers, Look
+from pdwidget.charts.layers import MISSING_ROOM, Layers, Look
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.charts.plot import Plot, Table, drawable, source
@@ -65,7 +65,7 @@ def draw(
 ) -> Drawing:
     """`size` is the width with the axis, and the height of the plotting area."""
     axis, y = panel.axis, YAxis.of(y_domain, theme)
-    width = max(size[0] - y.extent * y_labels - GAP_ROOM * theme.font_size * axis.has_gap, 40)
+    width = max(size[0] - y.extent * y_labels - MISSING_ROOM * theme.font_size * axis.has_missing, 40)
     series = [styles[key(line)] for line in panel.lines]
     lines = [(each.label, line) for each, line in zip(series, panel.lines, strict=True)]
     marked = {}
@@ -87,7 +87,7 @@ def draw(
     wanted = {
         "band": any(line.lower is not None for line in panel.lines),
         "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
-        "gap": axis.has_gap,
+        "gap": axis.has_missing,
         "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
         "rows": axis.counts is not None,
         "counts": roomy,

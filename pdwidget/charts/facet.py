@@ -9,7 +9,7 @@ import numpy as np
 
 from pdwidget.charts.axes import XAxis, date_format, tick_format
 from pdwidget.charts.drawing import Drawing
-from pdwidget.charts.layers import GAP_ROOM, Layers
+from pdwidget.charts.layers import MISSING_ROOM, Layers
 from pdwidget.charts.legend import line_guide, series_of
 from pdwidget.charts.panel import DAY
 from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, title, wrapped
@@ -28,7 +28,7 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     rows: list[dict[str, Any]] = []
     names = distinct([each.panel.axis.title for each in drawings])
     axes = look.y.extent * (columns if free_y else 1) + 3.5 * theme.font_size + SPACING * (columns - 1)
-    gap = GAP_ROOM * theme.font_size * ("gap" in parts)
+    gap = MISSING_ROOM * theme.font_size * ("gap" in parts)
     panel_width = round(max((width - axes) / columns - gap, 40), 1)
     headings = _headings(names, panel_width, theme)
     for at, (drawing, name) in enumerate(zip(drawings, names, strict=True)):

@@ -159,7 +159,7 @@ class Figure:
 
 def _span(panel: Panel, theme: Theme, step: float) -> int:
     return math.ceil(
-        (room_for_levels(panel.axis, theme) + (5 + 5 * panel.axis.has_gap) * theme.font_size) / step
+        (room_for_levels(panel.axis, theme) + (5 + 5 * panel.axis.has_missing) * theme.font_size) / step
     )
 
 
@@ -167,7 +167,7 @@ def _concat(layout: Layout, label: str, theme: Theme, width: float) -> Plot:
     everything = tuple(series_of(layout.drawings))
     plots = {}
     for at, drawing in enumerate(layout.drawings):
-        note = drawing.panel.tied_to and drawable(f"tied to {drawing.panel.tied_to}")
+        note = drawing.panel.correlated_with and drawable(f"tied to {drawing.panel.correlated_with}")
         name = "focus" if drawing is layout.focus else f"panel{at}"
         plots[drawing] = drawing.plot(name, note=note, series=everything)
 

@@ -12,7 +12,7 @@ from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import MISSING
 
 # In font sizes: the room for the missing value, right of the axis; and half the length of its ICE ticks.
-GAP_ROOM, GAP_TICK = 5.2, 0.8
+MISSING_ROOM, MISSING_TICK = 5.2, 0.8
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Look:
     note: str | None = None
 
     @property
-    def gap_offset(self) -> float:
-        return 0.56 * GAP_ROOM * self.theme.font_size
+    def missing_offset(self) -> float:
+        return 0.56 * MISSING_ROOM * self.theme.font_size
 
 
 class Layers:
@@ -106,7 +106,7 @@ class Layers:
         )
         yield lines.encode(x=self.x, y=self.y("estimate"), detail="line:N", **faint)
         if "gap" in self.look.parts:
-            middle, half = self.look.gap_offset, GAP_TICK * self.theme.font_size
+            middle, half = self.look.missing_offset, MISSING_TICK * self.theme.font_size
             ends = {"xOffset": middle - half, "x2Offset": middle + half}
             ticks = self.table("ice").transform_filter(self._visible("missing")).mark_rule(**ends, **thin)
             yield ticks.encode(x=alt.XValue("width"), x2=alt.X2Value("width"), y=self.y("missing"), **faint)
@@ -139,7 +139,7 @@ class Layers:
             return
         at: dict[str, Any] = {"x": "width"} if place else {}
         x = {} if place else {"x": self.x}
-        start = look.gap_offset if place else 0
+        start = look.missing_offset if place else 0
         here = "datum.place" if place else "!datum.place"
         if "observed" in look.parts:
             seen = self.table("observed").transform_filter(f"{here} && {self._visible('estimate')}")
@@ -177,7 +177,7 @@ class Layers:
         size = self.theme.font_size
         if "gap" in self.look.parts:
             once = self.table("curve").transform_filter("datum.place").transform_aggregate(n="count()")
-            place = {"x": "width", "y": "height", "dx": self.look.gap_offset, "dy": 6, "baseline": "top"}
+            place = {"x": "width", "y": "height", "dx": self.look.missing_offset, "dy": 6, "baseline": "top"}
             yield once.transform_filter("datum.n").mark_text(**place, text=MISSING, color=self.theme.ink)
         if self.look.note:
             once = self.table("curve").transform_aggregate(n="count()")

@@ -26,13 +26,13 @@ class Axis:
     hidden_levels: int = 0  # rare levels that the grid leaves out
 
     @property
-    def has_gap(self) -> bool:
+    def has_missing(self) -> bool:
         return self.levels[-1] == MISSING
 
     @property
     def size(self) -> int:
         """The points that lie on the axis: all but the missing value."""
-        return len(self.levels) - self.has_gap
+        return len(self.levels) - self.has_missing
 
     @property
     def numbers(self) -> Floats:
@@ -67,4 +67,4 @@ class Panel:
     axis: Axis
     lines: tuple[Line, ...]
     reference: int | None = None  # the point from which centred curves are measured
-    tied_to: str | None = None  # the title of a feature that this one is strongly tied to
+    correlated_with: str | None = None  # the title of a feature that this one is strongly tied to

@@ -16,7 +16,7 @@ from pdwidget.common.methods import MISSING
 
 # A small table leaves many cells empty by chance, so one that borders on rows fades only a little.
 FADED, FADED_NEAR_ROWS = 0.4, 0.8
-GAP_CELL = (8, 26)  # pixels past the axis
+MISSING_CELL = (8, 26)  # pixels past the axis
 
 
 def surface_plot(
@@ -32,7 +32,9 @@ def surface_plot(
     """`a` runs across. `signed` values are shaded each way from zero."""
     theme = theme_named(theme_name)
     names = min(max(map(theme.text_width, b.texts)), 12 * theme.font_size)
-    width = (width or max(0.6 * theme.width, room_for_levels(a, theme) + 150)) - names - 35 - 45 * a.has_gap
+    width = (
+        (width or max(0.6 * theme.width, room_for_levels(a, theme) + 150)) - names - 35 - 45 * a.has_missing
+    )
     height = max(min(0.8 * width, 2.2 * theme.panel_height), room_for_levels(b, theme))
     i, j = np.indices(values.shape).reshape(2, -1)
     tables = {
@@ -59,10 +61,10 @@ def surface_plot(
             alt.Tooltip("rows:Q", title="Rows", format=","),
         ],
     }
-    near, far = GAP_CELL
+    near, far = MISSING_CELL
     beside, above = dict.fromkeys(["x", "x2"], alt.value("width")), dict.fromkeys(["y", "y2"], alt.value(0))
     layers = []
-    for x_apart, y_apart in product(range(1 + a.has_gap), range(1 + b.has_gap)):
+    for x_apart, y_apart in product(range(1 + a.has_missing), range(1 + b.has_missing)):
         mark: dict[str, Any] = {"xOffset": near, "x2Offset": far} if x_apart else {}
         mark |= {"yOffset": -near, "y2Offset": -far} if y_apart else {}
         # Each cell runs under the next, or a picture would show hairlines between them.
@@ -88,11 +90,11 @@ def surface_plot(
 
     once = source("cells").transform_aggregate(n="count()")
     gap: dict[str, Any] = {"text": MISSING, "color": theme.ink}
-    if a.has_gap:
+    if a.has_missing:
         layers.append(
             once.mark_text(x="width", y="height", dx=near, dy=6, align="left", baseline="top", **gap)
         )
-    if b.has_gap:
+    if b.has_missing:
         layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **gap))
     if contours := _contours(a, b, values, levels):
         tables["contours"] = contours

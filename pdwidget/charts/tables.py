@@ -39,7 +39,7 @@ class Ice:
             "opacity": self.opacity,
             "xs": [positions(self.axis)] * lines,
             "ys": list(self.values[:, :size]),
-            "missing": self.values[:, size] if self.axis.has_gap else np.full(lines, np.nan),
+            "missing": self.values[:, size] if self.axis.has_missing else np.full(lines, np.nan),
         }
 
 
@@ -48,7 +48,7 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
     points = len(axis.levels)
     blank = np.full(points, np.nan)
     shared = {
-        "x": _with_gap(positions(axis), axis),
+        "x": _with_missing(positions(axis), axis),
         "place": np.arange(points) >= axis.size,
         "at": [drawable(text) for text in axis.texts],
         "rows": blank if axis.counts is None else axis.counts.astype(float),
@@ -113,7 +113,7 @@ def observed_table(axis: Axis, observed: Observed) -> Table:
     else:
         x = np.asarray(observed.values, dtype=float)
         inside = (x >= axis.values[0]) & (x <= axis.values[max(axis.size - 1, 0)])
-    kept = np.flatnonzero((inside | (apart & axis.has_gap)) & np.isfinite(observed.estimate))
+    kept = np.flatnonzero((inside | (apart & axis.has_missing)) & np.isfinite(observed.estimate))
     return {
         "x": [x[at] for at in kept] if isinstance(x, list) else x[kept],
         "place": apart[kept],
@@ -163,7 +163,7 @@ def _mixed(colour: str, other: str, share: float) -> str:
     return "#" + bytes(round(share * one + (1 - share) * two) for one, two in channels).hex()
 
 
-def _with_gap(places: Any, axis: Axis) -> Any:
-    if not axis.has_gap:
+def _with_missing(places: Any, axis: Axis) -> Any:
+    if not axis.has_missing:
         return places
     return [*places, None] if isinstance(places, list) else np.append(places, np.nan)

@@ -115,13 +115,13 @@ class Column:
         return self.as_numbers(self.series.iloc[positions])
 
     @lazy
-    def gaps(self) -> int:
+    def missing_count(self) -> int:
         if self.is_plain and self._finite[0] == len(self.cells):
             return 0
         return int(np.count_nonzero(pd.isna(self.cells)))
 
     @lazy
-    def first_gap(self) -> int:
+    def first_missing(self) -> int:
         return int(np.argmax(pd.isna(self.cells)))
 
     @lazy
@@ -152,20 +152,20 @@ class Column:
 
     @lazy
     def why_no_panel(self) -> str | None:
-        seen = len(self.series) - self.gaps
+        seen = len(self.series) - self.missing_count
         if seen == 0:
             return "it is empty"
         if not self.categorical:
             least, greatest = self.extent
             if np.isnan(least):
                 return "it has no finite value"
-            return "it is constant" if least == greatest and not self.gaps else None
+            return "it is constant" if least == greatest and not self.missing_count else None
         if self.cells.dtype == object and not types.is_hashable(tuple(self.cells)):
             return "its cells are lists or other containers"
         distinct = len(self.levels.values)
         if distinct >= max(ID_LEAST_LEVELS, ID_DISTINCT_SHARE * seen) and not self.as_levels:
             return f"it looks like an ID, with {distinct:,} distinct values in {seen:,} rows"
-        return "it is constant" if distinct == 1 and not self.gaps else None
+        return "it is constant" if distinct == 1 and not self.missing_count else None
 
 
 def finite(numbers: Floats) -> Floats:

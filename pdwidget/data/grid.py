@@ -61,7 +61,7 @@ class Grid:
         return self.numbers[~np.isnan(self.numbers)]
 
     @property
-    def has_gap(self) -> bool:
+    def has_missing(self) -> bool:
         return len(self.present) < len(self)
 
     @lazy
@@ -81,8 +81,8 @@ class Grid:
         if column.is_plain and series.dtype.kind == "f":
             return self.numbers.astype(series.dtype)
         cells = _typed(column, self.present)
-        if self.has_gap:
-            gap = series.iloc[[column.first_gap]]
+        if self.has_missing:
+            gap = series.iloc[[column.first_missing]]
             cells = pd.concat([cells, gap if cells.dtype == gap.dtype else pd.Series([np.nan])])
         return cells_of(cells)
 
@@ -96,18 +96,18 @@ class Grid:
             dates = pd.DatetimeIndex(self.cells[: len(self.present)])
             whole_days = (dates == dates.normalize()).all()
             texts = [(date.date() if whole_days else date).isoformat() for date in dates]
-        return (*texts, *[MISSING] * self.has_gap)
+        return (*texts, *[MISSING] * self.has_missing)
 
     @property
     def names(self) -> list[Any]:
         """The points as the user would write them."""
         is_real = self.column.holds == "numbers" and self.column.kind != "integer"
         present = self.present if is_real else series_of(self.cells[: len(self.present)])
-        return [*present.tolist(), *[MISSING] * self.has_gap]
+        return [*present.tolist(), *[MISSING] * self.has_missing]
 
     def nearest(self, numbers: Floats) -> Ints:
         """The point that each value is at or nearest to; -1 for a level or gap that is not on the grid."""
-        gap = len(self) - 1 if self.has_gap else -1
+        gap = len(self) - 1 if self.has_missing else -1
         present = self.present
         if not len(present):
             return np.where(np.isnan(numbers), gap, -1)
@@ -123,7 +123,7 @@ class Grid:
         else:
             ends = np.searchsorted(ordered, self.present[:-1] / 2 + self.present[1:] / 2, side="right")
             counts = np.diff(ends, prepend=0, append=len(ordered))[: len(self.present)]
-        return np.append(counts, self.column.gaps) if self.has_gap else counts
+        return np.append(counts, self.column.missing_count) if self.has_missing else counts
 
 
 def default_grid(
@@ -134,7 +134,7 @@ def default_grid(
         numbers = np.sort(np.argsort(-column.levels.counts, kind="stable")[:levels]).astype(float)
     else:
         numbers = _quantiles(column, column.ordered() if ordered is None else ordered, size)
-    return _with_gap(column, numbers, column.gaps > 0)
+    return _with_missing(column, numbers, column.missing_count > 0)
 
 
 def whole_range_grid(column: Column) -> Grid:
@@ -145,7 +145,7 @@ def whole_range_grid(column: Column) -> Grid:
         even = np.searchsorted(ordered, np.linspace(ordered[0], ordered[-1], WHOLE_RANGE_POINTS // 3))
         quantiles = np.linspace(0, len(ordered) - 1, WHOLE_RANGE_POINTS).round().astype(np.intp)
         numbers = np.unique(ordered[np.append(even, quantiles)])
-    return _with_gap(column, numbers, column.gaps > 0)
+    return _with_missing(column, numbers, column.missing_count > 0)
 
 
 def spread(column: Column) -> tuple[Grid, Floats]:
@@ -162,9 +162,9 @@ def spread(column: Column) -> tuple[Grid, Floats]:
         points = np.union1d(
             *(values[(middles * len(values)).astype(np.intp)] for values in (ordered, distinct))
         )
-    grid = _with_gap(column, points, column.gaps > 0)
+    grid = _with_missing(column, points, column.missing_count > 0)
     mass = grid.counts(ordered).astype(float)
-    mass[: len(points)] *= (len(column.series) - column.gaps) / len(ordered)
+    mass[: len(points)] *= (len(column.series) - column.missing_count) / len(ordered)
     return grid, mass / mass.sum()
 
 
@@ -181,11 +181,11 @@ def given_grid(column: Column, values: Any, argument: str = "grid") -> Grid:
         )
     known = column.levels.values if column.categorical else []
     cells = [value for value in values if value in known or not (pd.isna(value) or value == MISSING)]
-    has_gap = len(cells) < len(values)
-    if has_gap and not column.gaps:
+    has_missing = len(cells) < len(values)
+    if has_missing and not column.missing_count:
         raise ValueError(f"{where} asks for the missing value, but the column has none.")
     numbers = _level_codes(column, cells, where) if column.categorical else _numbers(column, cells, where)
-    return _with_gap(column, np.unique(numbers), has_gap)
+    return _with_missing(column, np.unique(numbers), has_missing)
 
 
 def _level_codes(column: Column, cells: list[Any], where: str) -> Floats:
@@ -216,8 +216,8 @@ def _numbers(column: Column, cells: list[Any], where: str) -> Floats:
     return numbers
 
 
-def _with_gap(column: Column, numbers: Floats, has_gap: bool) -> Grid:
-    return Grid(column, np.append(numbers, np.nan) if has_gap else numbers)
+def _with_missing(column: Column, numbers: Floats, has_missing: bool) -> Grid:
+    return Grid(column, np.append(numbers, np.nan) if has_missing else numbers)
 
 
 def _distinct(ordered: Floats) -> Floats:

@@ -36,7 +36,7 @@ def groups_of(column: Column) -> Groups:
     """A group per level or value; for a numeric column of many values, its tertiles. Gaps are one more."""
     if reason := why_no_groups(column):
         raise ValueError(f"by: {column.name!r} cannot group the rows, because {reason}.")
-    gap = [MISSING] if column.gaps else []
+    gap = [MISSING] if column.missing_count else []
     if column.categorical or len(np.unique(ordered := column.ordered())) <= MOST_VALUES:
         grid = default_grid(column, MOST_VALUES)
         return Groups(column, point_texts(grid) + gap, grid.present[:-1])

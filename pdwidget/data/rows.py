@@ -22,13 +22,13 @@ class Memo(dict[Any, Any]):
 
 
 @dataclass(frozen=True, eq=False)
-class Source:
+class SharedFrame:
     """The frame that several sets of rows point into. A cluster gets it once."""
 
     frame: pd.DataFrame
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Source, (self.frame,)
+        return SharedFrame, (self.frame,)
 
     @lazy
     def columns(self) -> list[Cells]:
@@ -37,7 +37,7 @@ class Source:
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    source: Source
+    source: SharedFrame
     offsets: Ints  # in the source; may repeat
     positions: Ints  # in X
     weights: Floats | None = None
@@ -47,10 +47,13 @@ class Rows:
     def of(cls, frame: pd.DataFrame, positions: Ints | None = None, weights: Floats | None = None) -> "Rows":
         """Some or all of the rows of a frame. `weights` has an entry for each row of the frame."""
         if positions is None:
-            return cls(Source(frame), np.arange(len(frame)), np.arange(len(frame)), weights)
+            return cls(SharedFrame(frame), np.arange(len(frame)), np.arange(len(frame)), weights)
         drawn = frame.iloc[positions].reset_index(drop=True)
         return cls(
-            Source(drawn), np.arange(len(drawn)), positions, None if weights is None else weights[positions]
+            SharedFrame(drawn),
+            np.arange(len(drawn)),
+            positions,
+            None if weights is None else weights[positions],
         )
 
     def __len__(self) -> int:

@@ -11,7 +11,7 @@ from pdwidget.data.rows import Rows
 from pdwidget.effects.tasks import CurveTask
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
-from pdwidget.models.route import Picks
+from pdwidget.models.routes.base import IceCells
 
 SIMILARITY_BINS = 10
 
@@ -58,17 +58,21 @@ def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order:
     asked = [(row, path[step]), (row, path[step + 1]), (placed, nearest[placed])]
     asked += [(gaps, nearest[gaps]), (gaps, np.full(len(gaps), middle))]
     which, points = (np.concatenate(part) for part in zip(*asked, strict=True))
-    (answers,) = predictor.picked(rows, [grid.sweep], query, Picks(which, points))
-    lower, upper, own, at_gap, at_middle = np.split(answers, np.cumsum([len(part) for part, _ in asked[:-1]]))
+    (answers,) = predictor.picked(rows, [grid.sweep], query, IceCells(which, points))
+    lower, upper, own, at_missing, at_middle = np.split(
+        answers, np.cumsum([len(part) for part, _ in asked[:-1]])
+    )
 
     rises = np.zeros((len(path), query.width))
     shares = weights[row] / np.bincount(step, weights[row], len(path))[step]
     np.add.at(rises, step + 1, shares[:, None] * (upper - lower))
     curve[path] = np.cumsum(rises, axis=0)
     if len(gaps):
-        curve[-1] = curve[middle] + np.average(at_gap - at_middle, axis=0, weights=weights[gaps])
+        curve[-1] = curve[middle] + np.average(at_missing - at_middle, axis=0, weights=weights[gaps])
     used = np.append(placed, gaps)
-    return curve + np.average(np.vstack([own, at_gap]) - curve[nearest[used]], axis=0, weights=weights[used])
+    return curve + np.average(
+        np.vstack([own, at_missing]) - curve[nearest[used]], axis=0, weights=weights[used]
+    )
 
 
 def _rows_between(points: Floats, values: Floats) -> tuple[Ints, Ints]:

@@ -13,7 +13,7 @@ from pdwidget.data.rows import Rows, spans
 from pdwidget.effects.tasks import RankingTask, Scores
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, POINTS_PER_WALK, Picks
+from pdwidget.models.routes.base import BLOCK_CELLS, POINTS_PER_WALK, IceCells
 
 PERMUTATION_ROWS = 2_000
 SHUFFLES = 5
@@ -72,7 +72,7 @@ def _losses(
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Per column, the mean loss over the shuffles and its standard error."""
-    picks = Picks(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
+    picks = IceCells(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
     before = score(predictor.predict(rows, query))
     after: list[float] = []
     for some in spans(len(positions), BLOCK_CELLS // (len(picks) * query.width)):

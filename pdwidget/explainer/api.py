@@ -10,12 +10,12 @@ from pdwidget.common import limits
 from pdwidget.data.forms import take
 from pdwidget.explainer import pairs, rankings, simplify
 from pdwidget.explainer.axes import by_position, layout
+from pdwidget.explainer.capabilities import Capabilities, capabilities_of
 from pdwidget.explainer.curves import curves
-from pdwidget.explainer.facts import Facts, facts_of
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.questions import question
 from pdwidget.explainer.settings import Settings, takes_keywords
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.curves import Curves
 from pdwidget.results.importance import Importance
 from pdwidget.results.interactions import Interactions
@@ -45,12 +45,12 @@ class Explainer:
             Rows as the model takes them. `y` is needed only for bands, some rankings and the surrogate.
         """
         self.options = Options.of(**options)
-        self.study = Study(model, X, y, self.options)
+        self.state = ExplainerState(model, X, y, self.options)
 
     def __repr__(self) -> str:
-        study = self.study
-        models = ", ".join(member.name or member.model.final.kind for member in study.members)
-        return f"<Explainer of {models} on {len(study.table):,} rows and {len(study.positions):,} columns>"
+        state = self.state
+        models = ", ".join(member.name or member.model.final.kind for member in state.members)
+        return f"<Explainer of {models} on {len(state.table):,} rows and {len(state.positions):,} columns>"
 
     @takes_keywords(Settings)
     def curves(self, features: Any = None, **settings: Any) -> Curves:
@@ -78,26 +78,26 @@ class Explainer:
         """
         listed = pd.api.types.is_list_like(grid) and not isinstance(grid, Mapping)
         settings = Settings(grid={feature: grid} if listed else grid, scale=scale, time=time, target=target)
-        with self.study.in_use() as study:
-            has_grid = study.table.position(feature, "feature") in by_position(study, settings.grid, "grid")
-            points = layout(study, study.feature(feature, has_grid=has_grid), settings).grid
-            if (cells := len(points) * len(study.rows)) > limits.ICE_TABLE_CELLS:
+        with self.state.in_use() as state:
+            has_grid = state.table.position(feature, "feature") in by_position(state, settings.grid, "grid")
+            points = layout(state, state.feature(feature, has_grid=has_grid), settings).grid
+            if (cells := len(points) * len(state.rows)) > limits.ICE_TABLE_CELLS:
                 raise ValueError(
                     f"This table would have {cells:,} cells, and the limit is {limits.ICE_TABLE_CELLS:,}. "
                     "Lower sample or grid."
                 )
             member, asked = (
-                study.only_member("An ICE table"),
-                question(study, settings, single="an ICE table"),
+                state.only_member("An ICE table"),
+                question(state, settings, single="an ICE table"),
             )
-            (cube,) = member.fit.predictor.ice(study.rows, [points.sweep], asked.query)
+            (cube,) = member.fit.predictor.ice(state.rows, [points.sweep], asked.query)
             columns = pd.Index(points.names, name=points.column.name, tupleize_cols=False)
-            return pd.DataFrame(cube[:, :, 0], study.table.index[study.rows.positions], columns, copy=False)
+            return pd.DataFrame(cube[:, :, 0], state.table.index[state.rows.positions], columns, copy=False)
 
     def importance(self, method: str = Settings.rank) -> Importance:
         """The features, best first, by "effect", "impurity", "permutation" or "varpro"."""
-        with self.study.in_use():
-            return rankings.importance(self.study, method)
+        with self.state.in_use():
+            return rankings.importance(self.state, method)
 
     def surface(
         self,
@@ -110,8 +110,8 @@ class Explainer:
         target: Any = None,
     ) -> Surface:
         """Partial dependence on two features at once. The keywords are as in `curves`."""
-        with self.study.in_use():
-            return pairs.surface(self.study, a, b, Settings(grid=grid, scale=scale, time=time, target=target))
+        with self.state.in_use():
+            return pairs.surface(self.state, a, b, Settings(grid=grid, scale=scale, time=time, target=target))
 
     def interactions(
         self,
@@ -123,9 +123,9 @@ class Explainer:
         target: Any = None,
     ) -> Interactions:
         """Every pair of the top `nvars` features, strongest first. The keywords are as in `curves`."""
-        with self.study.in_use():
+        with self.state.in_use():
             return pairs.interactions(
-                self.study, Settings(nvars=nvars, rank=rank, scale=scale, time=time, target=target)
+                self.state, Settings(nvars=nvars, rank=rank, scale=scale, time=time, target=target)
             )
 
     def merge_levels(
@@ -151,9 +151,9 @@ class Explainer:
         time, target
             As in `curves`. A classifier is merged on the log-odds of `target`.
         """
-        with self.study.in_use():
+        with self.state.in_use():
             return simplify.merge_levels(
-                self.study, feature, penalty=penalty, method=method, time=time, target=target
+                self.state, feature, penalty=penalty, method=method, time=time, target=target
             )
 
     def surrogate(
@@ -185,23 +185,23 @@ class Explainer:
         # SciPy's splines and optimisers are slow to import, and nothing else needs them.
         from pdwidget.explainer.surrogate import surrogate
 
-        with self.study.in_use():
+        with self.state.in_use():
             return surrogate(
-                self.study, features, linear=linear, monotonic=monotonic, penalty=penalty, target=target
+                self.state, features, linear=linear, monotonic=monotonic, penalty=penalty, target=target
             )
 
     # For the widget
 
     def run(self, settings: Settings, on_partial: Callable[[Curves], None] | None = None) -> Curves:
         """`on_partial` gets the panels so far while more, or their bands, are slow to come."""
-        with self.study.in_use():
-            return curves(self.study, settings, on_partial)
+        with self.state.in_use():
+            return curves(self.state, settings, on_partial)
 
     @property
-    def facts(self) -> Facts:
-        with self.study.in_use():
-            return self.study.kept("facts", lambda: facts_of(self.study))
+    def capabilities(self) -> Capabilities:
+        with self.state.in_use():
+            return self.state.kept("capabilities", lambda: capabilities_of(self.state))
 
     def rows(self, positions: Sequence[int]) -> Any:
         """Rows of X, in its own kind of table."""
-        return take(self.study.table.source, list(positions))
+        return take(self.state.table.source, list(positions))

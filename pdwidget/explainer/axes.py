@@ -12,7 +12,7 @@ from pdwidget.common.parallel import on_threads
 from pdwidget.data.column import Column
 from pdwidget.data.grid import Grid, default_grid, given_grid
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 
 RUG_MARKS = 100
 
@@ -24,19 +24,23 @@ class Layout:
     reference: int | None = None  # the point that centred curves are measured from
 
 
-def by_position(study: Study, setting: Any, argument: str) -> dict[int, Any]:
+def by_position(state: ExplainerState, setting: Any, argument: str) -> dict[int, Any]:
     """The entries of a `{feature: ...}` setting."""
     if not isinstance(setting, Mapping):
         return {}
-    return {study.feature(name, argument, has_grid=True).position: value for name, value in setting.items()}
+    return {state.feature(name, argument, has_grid=True).position: value for name, value in setting.items()}
 
 
 def layouts_of(
-    study: Study, columns: Sequence[Column], settings: Settings, *, default_size: int = DEFAULT_POINTS
+    state: ExplainerState,
+    columns: Sequence[Column],
+    settings: Settings,
+    *,
+    default_size: int = DEFAULT_POINTS,
 ) -> list[Layout]:
     """A reference value that is not on the grid is added to it. Without one, the first point serves."""
-    grids = by_position(study, settings.grid, "grid")
-    references = by_position(study, settings.center, "center")
+    grids = by_position(state, settings.grid, "grid")
+    references = by_position(state, settings.center, "center")
     size = default_size if isinstance(settings.grid, Mapping) else settings.grid
     wishes, keys = [], []
     for column in columns:
@@ -46,13 +50,13 @@ def layouts_of(
         wishes.append((column, size, given, point))
         keys.append(("layout", at, given.key if given else size, point and point.key))
 
-    n_jobs = study.table.column_jobs(study.n_jobs)
-    found = study.cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
+    n_jobs = state.table.column_jobs(state.n_jobs)
+    found = state.cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
     return [replace(own, reference=(own.reference or 0) if settings.center else None) for own in found]
 
 
-def layout(study: Study, column: Column, settings: Settings) -> Layout:
-    return layouts_of(study, [column], settings)[0]
+def layout(state: ExplainerState, column: Column, settings: Settings) -> Layout:
+    return layouts_of(state, [column], settings)[0]
 
 
 def _build(column: Column, size: int, given: Grid | None, point: Grid | None) -> Layout:

@@ -14,15 +14,15 @@ from pdwidget.common.progress import report, warn
 from pdwidget.data.column import Column
 from pdwidget.data.grid import SHOWN_LEVELS
 from pdwidget.data.groups import groups_of
-from pdwidget.effects.bands import half_widths
-from pdwidget.effects.ties import TIE_ROWS, Ties
+from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.explainer.axes import Layout, by_position, layouts_of
 from pdwidget.explainer.estimates import Estimand, Group, estimates, ice_lines, refit_estimates
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.questions import Question, overall_query, question
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
+from pdwidget.inference.resampling import half_widths
 from pdwidget.results.curves import Curves
 from pdwidget.results.measure import Band
 
@@ -36,45 +36,47 @@ class Series:
     has_ice: bool
 
 
-def curves(study: Study, settings: Settings, on_partial: Callable[[Curves], None] | None = None) -> Curves:
-    asked = question(study, settings)
-    if settings.band_kind and study.why_no_bands:
-        raise ValueError(f"bands: {study.why_no_bands}")
-    by = None if settings.by is None else study.table.column(settings.by, "by")
-    groups = [] if by is None else _groups(study, by)
-    series = _series(study, settings, asked, groups)
-    columns = _chosen(study, settings, series, len(asked.targets))
-    layouts = layouts_of(study, columns, settings)
+def curves(
+    state: ExplainerState, settings: Settings, on_partial: Callable[[Curves], None] | None = None
+) -> Curves:
+    asked = question(state, settings)
+    if settings.band_kind and state.why_no_bands:
+        raise ValueError(f"bands: {state.why_no_bands}")
+    by = None if settings.by is None else state.table.column(settings.by, "by")
+    groups = [] if by is None else _groups(state, by)
+    series = _series(state, settings, asked, groups)
+    columns = _chosen(state, settings, series, len(asked.targets))
+    layouts = layouts_of(state, columns, settings)
     result = Curves(
         panels=(),
         measure=asked.measure,
-        route=study.route,
-        rows=len(groups[0].sample if groups else study.rows),
-        total_rows=len(study.table),
-        weighted=study.weights is not None,
+        route=state.route,
+        rows=len(groups[0].sample if groups else state.rows),
+        total_rows=len(state.table),
+        weighted=state.weights is not None,
         by=by.title if by else None,
     )
     # A fast route gives every panel of partial dependence in about the time of one.
-    is_quick = study.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
+    is_quick = state.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
     step = len(layouts) if is_quick or on_partial is None else 1
     for done in range(step, len(layouts) + 1, step):
-        panels = _panels(study, settings, asked, series, layouts[done - step : done])
+        panels = _panels(state, settings, asked, series, layouts[done - step : done])
         result = replace(
             result, panels=(*result.panels, *panels), pending=tuple(c.name for c in columns[done:])
         )
         if on_partial and (result.pending or settings.band_kind):
             on_partial(result)
-    return _with_bands(study, settings, series, layouts, result) if settings.band_kind else result
+    return _with_bands(state, settings, series, layouts, result) if settings.band_kind else result
 
 
-def _groups(study: Study, by: Column) -> list[Group]:
+def _groups(state: ExplainerState, by: Column) -> list[Group]:
     def compute() -> list[Group]:
         found = groups_of(by)
-        sample = study.sample_by(found)
+        sample = state.sample_by(found)
         return [Group(found, number, sample) for number in range(len(found.names))]
 
     weighed = []
-    for group in study.kept(("groups", by.position), compute):
+    for group in state.kept(("groups", by.position), compute):
         if group.among(group.sample).total_weight:
             weighed.append(group)
         else:
@@ -82,7 +84,7 @@ def _groups(study: Study, by: Column) -> list[Group]:
     return weighed
 
 
-def _series(study: Study, settings: Settings, asked: Question, groups: list[Group]) -> list[Series]:
+def _series(state: ExplainerState, settings: Settings, asked: Question, groups: list[Group]) -> list[Series]:
     splits: Sequence[Group | None] = groups if groups else (None,)
     return [
         Series(
@@ -90,23 +92,23 @@ def _series(study: Study, settings: Settings, asked: Question, groups: list[Grou
             Estimand(asked.query, method, settings.cut if METHODS[method].twins else None, group),
             has_ice=settings.ice and method == settings.methods[0],
         )
-        for member, group, method in product(study.members, splits, settings.methods)
+        for member, group, method in product(state.members, splits, settings.methods)
     ]
 
 
-def _chosen(study: Study, settings: Settings, series: list[Series], targets: int) -> list[Column]:
+def _chosen(state: ExplainerState, settings: Settings, series: list[Series], targets: int) -> list[Column]:
     """The size is checked first, because a ranking can take a while."""
-    grids = by_position(study, settings.grid, "grid")
+    grids = by_position(state, settings.grid, "grid")
     if settings.features is None:
-        columns, count = study.features, settings.nvars
+        columns, count = state.features, settings.nvars
     else:
         names = as_list(settings.features)
         if not 0 < len(names) <= limits.PANELS:
             raise ValueError(
                 f"features has {len(names):,} names. It needs one, and the limit is {limits.PANELS:,}."
             )
-        positions = dict.fromkeys(study.table.position(name, "features") for name in names)
-        columns = [study.feature(study.table.names[at], "features", has_grid=at in grids) for at in positions]
+        positions = dict.fromkeys(state.table.position(name, "features") for name in names)
+        columns = [state.feature(state.table.names[at], "features", has_grid=at in grids) for at in positions]
         count = len(columns)
 
     def most_points(column: Column) -> int:
@@ -116,14 +118,14 @@ def _chosen(study: Study, settings: Settings, series: list[Series], targets: int
             return min(len(column.levels.values), SHOWN_LEVELS)
         return DEFAULT_POINTS if isinstance(settings.grid, Mapping) else settings.grid
 
-    ice = min(settings.ice_lines, len(study.rows)) * len(study.members) if settings.ice else 0
+    ice = min(settings.ice_lines, len(state.rows)) * len(state.members) if settings.ice else 0
     points = sum(sorted(map(most_points, columns))[-count:]) * (len(series) + ice) * targets
     if points > limits.DRAWN_POINTS:
         raise ValueError(
             f"These settings would draw up to {points:,} points, and the limit is {limits.DRAWN_POINTS:,}. "
             "Lower nvars, grid or ice_lines."
         )
-    return ranked(study, settings.rank)[:count] if settings.features is None else columns
+    return ranked(state, settings.rank)[:count] if settings.features is None else columns
 
 
 def _centred(values: Floats, reference: int | None) -> Floats:
@@ -132,16 +134,16 @@ def _centred(values: Floats, reference: int | None) -> Floats:
 
 
 def _panels(
-    study: Study, settings: Settings, asked: Question, series: list[Series], layouts: list[Layout]
+    state: ExplainerState, settings: Settings, asked: Question, series: list[Series], layouts: list[Layout]
 ) -> list[Panel]:
     grids = [own.grid for own in layouts]
     lines: list[list[Line]] = [[] for _ in layouts]
     for one in series:
         fit, estimand = one.member.fit, one.estimand
-        rows = estimand.among(study.some_rows(settings.ice_lines, "ice")) if one.has_ice else None
+        rows = estimand.among(state.some_rows(settings.ice_lines, "ice")) if one.has_ice else None
         group = estimand.group.name if estimand.group else None
-        means = estimates(study, fit, grids, estimand)
-        cubes = ice_lines(study, fit, rows, grids, asked.query) if rows else None
+        means = estimates(state, fit, grids, estimand)
+        cubes = ice_lines(state, fit, rows, grids, asked.query) if rows else None
         for place, own in enumerate(layouts):
             reference = _reference(own, means[place], estimand, settings)
             mean = _centred(means[place], reference)
@@ -161,7 +163,7 @@ def _panels(
                 for k, target in enumerate(asked.targets)
             ]
     return [
-        Panel(own.axis, tuple(own_lines), own.reference, _tied_to(study, own.grid.column))
+        Panel(own.axis, tuple(own_lines), own.reference, _correlated_with(state, own.grid.column))
         for own, own_lines in zip(layouts, lines, strict=True)
     ]
 
@@ -181,9 +183,11 @@ def _reference(own: Layout, estimate: Floats, estimand: Estimand, settings: Sett
     return int(np.argmax(given))
 
 
-def _tied_to(study: Study, column: Column) -> str | None:
-    ties = study.kept("ties", lambda: Ties(study.features, study.some_rows(TIE_ROWS, "ties").positions))
-    other = study.kept(("tie", column.position), lambda: ties.of(column))
+def _correlated_with(state: ExplainerState, column: Column) -> str | None:
+    ties = state.kept(
+        "ties", lambda: Correlations(state.features, state.some_rows(CORRELATION_ROWS, "ties").positions)
+    )
+    other = state.kept(("tie", column.position), lambda: ties.of(column))
     return other.title if other else None
 
 
@@ -194,21 +198,21 @@ def _lone_levels(own: Layout) -> Bools:
 
 
 def _with_bands(
-    study: Study, settings: Settings, series: list[Series], layouts: list[Layout], result: Curves
+    state: ExplainerState, settings: Settings, series: list[Series], layouts: list[Layout], result: Curves
 ) -> Curves:
     kind, grids = str(settings.band_kind), [own.grid for own in layouts]
     lines = [list(panel.lines) for panel in result.panels]
-    fewest, any_band, overall = settings.refits, False, overall_query(study)
+    fewest, any_band, overall = settings.refits, False, overall_query(state)
     for number, one in enumerate(series):
-        fits, estimand = study.refits(one.member, kind, settings.refits, overall), one.estimand
+        fits, estimand = state.refits(one.member, kind, settings.refits, overall), one.estimand
         by_refit = []
         for fit in fits:
-            by_refit.append(refit_estimates(study, fit, grids, estimand))
+            by_refit.append(refit_estimates(state, fit, grids, estimand))
             report("Bands", len(by_refit), len(fits))
-        for place, full in enumerate(estimates(study, one.member.fit, grids, estimand)):
+        for place, full in enumerate(estimates(state, one.member.fit, grids, estimand)):
             reference = _reference(layouts[place], full, estimand, settings)
             stacked = _centred(np.array([own[place] for own in by_refit]), reference)
-            widths, usable = half_widths(kind, stacked, len(study.table), settings.level)
+            widths, usable = half_widths(kind, stacked, len(state.table), settings.level)
             any_band |= not np.isnan(widths).all()
             widths[_lone_levels(layouts[place])] = np.nan
             fewest = int(usable[~np.isnan(full + widths)].min(initial=fewest))

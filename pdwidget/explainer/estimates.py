@@ -13,7 +13,7 @@ from pdwidget.data.rows import Rows
 from pdwidget.effects.tasks import CurveTask, module_of
 from pdwidget.explainer.fits import Fit
 from pdwidget.explainer.rankings import ranked
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
 
 
@@ -46,22 +46,24 @@ class Estimand:
         return rows if self.group is None else self.group.among(rows)
 
 
-def estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
+def estimates(state: ExplainerState, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
     """Points by width, for each grid."""
     return _through_cache(
-        study, (fit, estimand), grids, lambda new: _compute(study, fit, new, estimand, is_refit=False)
+        state, (fit, estimand), grids, lambda new: _compute(state, fit, new, estimand, is_refit=False)
     )
 
 
-def refit_estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
+def refit_estimates(
+    state: ExplainerState, fit: Fit, grids: Sequence[Grid], estimand: Estimand
+) -> list[Floats]:
     """As `estimates`, with NaN at each point that the refit cannot give."""
 
     def leniently(new: Sequence[Grid], points: Sequence[Ints]) -> list[Floats]:
         curves = [np.full((len(grid), estimand.query.width), np.nan) for grid in new]
         asked = [place for place, own in enumerate(points) if len(own)]
-        parts = [_part(study, new[at], points[at]) for at in asked]
+        parts = [_part(state, new[at], points[at]) for at in asked]
         try:
-            found = _compute(study, fit, parts, estimand, is_refit=True)
+            found = _compute(state, fit, parts, estimand, is_refit=True)
         except Exception:  # noqa: BLE001 - such as an encoder that never met a rare number
             if len(new) > 1:
                 return [leniently([grid], [own])[0] for grid, own in zip(new, points, strict=True)]
@@ -75,36 +77,38 @@ def refit_estimates(study: Study, fit: Fit, grids: Sequence[Grid], estimand: Est
     def compute(new: Sequence[Grid]) -> list[Floats]:
         return leniently(new, [np.flatnonzero(fit.knows(grid)) for grid in new])
 
-    return _through_cache(study, (fit, estimand), grids, compute)
+    return _through_cache(state, (fit, estimand), grids, compute)
 
 
-def ice_lines(study: Study, fit: Fit, rows: Rows, grids: Sequence[Grid], query: Query) -> list[Floats]:
+def ice_lines(
+    state: ExplainerState, fit: Fit, rows: Rows, grids: Sequence[Grid], query: Query
+) -> list[Floats]:
     """Rows by points by width, for each grid."""
 
     def compute(new: Sequence[Grid]) -> list[Floats]:
         return fit.predictor.ice(rows, [grid.sweep for grid in new], query)
 
-    return _through_cache(study, (fit, rows, query), grids, compute)
+    return _through_cache(state, (fit, rows, query), grids, compute)
 
 
 def _through_cache(
-    study: Study,
+    state: ExplainerState,
     about: tuple[object, ...],
     grids: Sequence[Grid],
     compute: Callable[[list[Grid]], list[Floats]],
 ) -> list[Floats]:
     """All the grids that are new go to the model together, since a walk of the trees serves them all."""
     keys = [(about, grid.key) for grid in grids]
-    found = study.cached_together(keys, lambda new: compute([grids[place] for place in new]))
+    found = state.cached_together(keys, lambda new: compute([grids[place] for place in new]))
     for values in found:
         values.flags.writeable = False
     return found
 
 
 def _compute(
-    study: Study, fit: Fit, grids: Sequence[Grid], estimand: Estimand, *, is_refit: bool
+    state: ExplainerState, fit: Fit, grids: Sequence[Grid], estimand: Estimand, *, is_refit: bool
 ) -> list[Floats]:
-    sample = study.rows if estimand.group is None else estimand.group.sample
+    sample = state.rows if estimand.group is None else estimand.group.sample
     rows = estimand.among(fit.rows_in(sample))
     if not rows.total_weight:
         return [np.full((len(grid), estimand.query.width), np.nan) for grid in grids]
@@ -113,7 +117,7 @@ def _compute(
         """The user's fit keeps it for the next method or cut. The refits' would flood the cache."""
         if is_refit:
             return fit.predictor.ice(rows, [grid.sweep], query)[0]
-        return ice_lines(study, fit, rows, [grid], query)[0]
+        return ice_lines(state, fit, rows, [grid], query)[0]
 
     task = CurveTask(
         method=estimand.method,
@@ -123,18 +127,18 @@ def _compute(
         rows=rows,
         ice=ice,
         sample=sample,
-        features=study.features,
-        ranked=lambda: ranked(study),
-        cached=lambda key, compute: study.cached((sample, key), compute),
-        seed=study.seed,
+        features=state.features,
+        ranked=lambda: ranked(state),
+        cached=lambda key, compute: state.cached((sample, key), compute),
+        seed=state.seed,
     )
     return list(module_of(METHODS[estimand.method]).curves(task, grids))
 
 
-def _part(study: Study, grid: Grid, points: Ints) -> Grid:
+def _part(state: ExplainerState, grid: Grid, points: Ints) -> Grid:
     """The same object each time, since a grid keeps its encoding."""
     return (
         grid
         if len(points) == len(grid)
-        else study.cached(("part", grid.key, points.tobytes()), lambda: grid[points])
+        else state.cached(("part", grid.key, points.tobytes()), lambda: grid[points])
     )

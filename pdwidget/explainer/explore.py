@@ -23,7 +23,7 @@ from pdwidget.explainer.estimates import Estimand, estimates, ice_lines
 from pdwidget.explainer.questions import Question, question
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.links import clipped_logodds
 from pdwidget.models.query import Query
 from pdwidget.results.merge import LevelMerge
@@ -46,8 +46,8 @@ class Clusters:
 
 def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
     """Edges, in the units of the axis, and counts. They span the middle of a column that has far outliers."""
-    with ex.study.in_use():
-        column = ex.study.feature(feature, has_grid=True)
+    with ex.state.in_use():
+        column = ex.state.feature(feature, has_grid=True)
         if column.categorical:
             raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
         return outcomes.histogram(column.ordered(), whole=column.kind == "integer")
@@ -55,21 +55,21 @@ def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
 
 def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
     """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
-    with ex.study.in_use() as study:
-        asked = question(study, settings)
+    with ex.state.in_use() as state:
+        asked = question(state, settings)
         is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
         is_observable = (
             asked.query.quantity not in ("margin", "score", "mortality") and asked.query.width == 1
         )
-        if study.outcome is None or is_change or not is_observable:
+        if state.outcome is None or is_change or not is_observable:
             return None
-        grid = layout(study, study.feature(feature, has_grid=True), settings).grid
-        return study.cached(("observed", grid.key, asked.query), lambda: _observed(study, grid, asked))
+        grid = layout(state, state.feature(feature, has_grid=True), settings).grid
+        return state.cached(("observed", grid.key, asked.query), lambda: _observed(state, grid, asked))
 
 
-def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
-    column, query, outcome = grid.column, asked.query, study.needs_outcome("The observed outcome")
-    x, weights = column.numbers(), np.ones(len(study.table)) if study.weights is None else study.weights
+def _observed(state: ExplainerState, grid: Grid, asked: Question) -> Observed:
+    column, query, outcome = grid.column, asked.query, state.needs_outcome("The observed outcome")
+    x, weights = column.numbers(), np.ones(len(state.table)) if state.weights is None else state.weights
     bins, counted = np.full(len(x), -1), (weights > 0) & ~np.isinf(x)
     if column.categorical:
         bins[counted] = grid.nearest(x[counted])
@@ -87,7 +87,7 @@ def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
             ]
         )
     else:
-        y = study.response(query.outputs[0])
+        y = state.response(query.outputs[0])
         estimate = np.array([np.average(y[at], weights=weights[at]) for at in members])
     if query.quantity == "logodds":
         estimate = np.where((estimate > 0) & (estimate < 1), clipped_logodds(estimate), np.nan)
@@ -98,16 +98,18 @@ def _observed(study: Study, grid: Grid, asked: Question) -> Observed:
 
 def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
     """Mean survival from time 0, at the commonest levels or a few quantiles. Of the first model."""
-    with ex.study.in_use() as study:
-        times = study.members[0].outputs.times
+    with ex.state.in_use() as state:
+        times = state.members[0].outputs.times
         if times is None:
             raise ValueError("Survival over time needs a model that gives survival curves.")
-        grid = _few_points(layout(study, study.feature(feature, has_grid=True), settings).grid)
+        grid = _few_points(layout(state, state.feature(feature, has_grid=True), settings).grid)
         times = np.union1d([0], times[np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int)])
         query = Query(SCALES["surv"], times=tuple(times.tolist()))
-        (curves,) = estimates(study, study.members[0].fit, [grid], Estimand(query))
+        (curves,) = estimates(state, state.members[0].fit, [grid], Estimand(query))
         ordered = 0 if grid.column.categorical else len(grid.present)
-        return SurvivalCurves(times, (*point_texts(grid), *[MISSING] * grid.has_gap), curves, None, ordered)
+        return SurvivalCurves(
+            times, (*point_texts(grid), *[MISSING] * grid.has_missing), curves, None, ordered
+        )
 
 
 def _few_points(grid: Grid) -> Grid:
@@ -120,16 +122,16 @@ def _few_points(grid: Grid) -> Grid:
     values = np.unique(np.quantile(column.ordered(), SHARES_OVER_TIME, method="nearest"))
     if len(values) < 3:
         values = np.unique(np.quantile(grid.present, SHARES_OVER_TIME, method="nearest"))
-    return Grid(column, np.append(values, [np.nan] * grid.has_gap))
+    return Grid(column, np.append(values, [np.nan] * grid.has_missing))
 
 
 def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
     """What tells the rows at `positions` from the rest of `among`. Empty if nothing beats chance."""
-    with ex.study.in_use() as study:
+    with ex.state.in_use() as state:
         among = np.union1d(among, positions).astype(np.intp)
-        chosen, (X, categorical) = np.isin(among, positions), _numbers(study.features, among)
+        chosen, (X, categorical) = np.isin(among, positions), _numbers(state.features, among)
         return [
-            f"{_words(condition, study.features)} ({_shares(condition.holds(X), chosen)})"
+            f"{_words(condition, state.features)} ({_shares(condition.holds(X), chosen)})"
             for condition in telling_conditions(X, categorical, chosen)[:MOST_PHRASES]
         ]
 
@@ -140,15 +142,15 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
     The drawn lines are too few to single out one feature of dozens, so the rules are learnt on more rows.
     """
     check_count("k", k, 1, limits.GROUPS)
-    with ex.study.in_use() as study:
-        labels = shape_clusters(ice, k, study.seed)
+    with ex.state.in_use() as state:
+        labels = shape_clusters(ice, k, state.seed)
         if not labels.any():
             return Clusters(labels, ["all rows"])
-        own, rows = study.feature(feature, has_grid=True), study.some_rows(RULE_ROWS, "rules")
-        grid, query = layout(study, own, settings).grid, question(study, settings).query
-        (cube,) = ice_lines(study, study.members[0].fit, rows, [grid], query)
+        own, rows = state.feature(feature, has_grid=True), state.some_rows(RULE_ROWS, "rules")
+        grid, query = layout(state, own, settings).grid, question(state, settings).query
+        (cube,) = ice_lines(state, state.members[0].fit, rows, [grid], query)
         nearest = nearest_clusters(ice, labels, cube[:, :, 0])
-        others = [column for column in study.features if column is not own]
+        others = [column for column in state.features if column is not own]
         X, categorical = _numbers(others, rows.positions)
         rules = [_rule_words(X, categorical, nearest == label, others) for label in range(labels.max() + 1)]
         return Clusters(labels, rules)
@@ -191,7 +193,7 @@ def _words(condition: Condition, columns: list[Column]) -> str:
 
 def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerge:
     """The merging of the levels in a panel, for its first model and class. It never starts a refit."""
-    with ex.study.in_use() as study:
-        target = question(study, settings).targets[0]
-        own = layout(study, study.feature(feature, has_grid=True), settings)
-        return merged(study, study.members[0], own, replace(settings, target=target, method="pd"))
+    with ex.state.in_use() as state:
+        target = question(state, settings).targets[0]
+        own = layout(state, state.feature(feature, has_grid=True), settings)
+        return merged(state, state.members[0], own, replace(settings, target=target, method="pd"))

@@ -12,16 +12,16 @@ from pdwidget.effects.surrogate import agreement
 from pdwidget.effects.surrogate.fitted import Fitted
 from pdwidget.explainer.questions import question
 from pdwidget.explainer.settings import Settings
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.surrogate import Fidelity
 
 
-def fidelity(study: Study, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidelity:
+def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidelity:
     """On the black box's auto scale. Where that is a bare score, the surrogate's is rescaled to it."""
-    with study.in_use():
-        asked, outputs = question(study, Settings(target=target)), study.outputs
+    with state.in_use():
+        asked, outputs = question(state, Settings(target=target)), state.outputs
         ours = fitted.predict(X, asked.measure.time)
-        theirs = study.members[0].fit.predictor.predict(_rows(study, fitted, X), asked.query)[:, 0]
+        theirs = state.members[0].fit.predictor.predict(_rows(state, fitted, X), asked.query)[:, 0]
     is_score = asked.query.quantity == "score"
     compared = agreement.rescaled(ours, theirs, outputs.family) if is_score else ours
     outcome = None if y is None else Outcome(y, len(ours))
@@ -35,20 +35,20 @@ def fidelity(study: Study, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidel
     else:
         metric = "R2" if outputs.family == "regression" else "AUC" if is_score else "log loss"
         if outcome:
-            truth = study.response(asked.query.outputs[0], outcome)
+            truth = state.response(asked.query.outputs[0], outcome)
             scores = [float(agreement.METRICS[metric](truth, predictions)) for predictions in (ours, theirs)]
     r2, gap = agreement.METRICS["R2"](theirs, compared), np.abs(theirs - compared).max()
     return Fidelity(float(r2), float(gap), asked.measure.name, metric, *scores)
 
 
-def _rows(study: Study, fitted: Fitted, X: Any) -> Rows:
-    """New rows, laid out as the study's own are."""
-    given = fitted.header.select(X, study.positions)
-    columns = {position: pd.Series(np.nan, given.index) for position in range(len(study.table.names))}
-    for position, (_, cells) in zip(study.positions, given.items(), strict=True):
-        dtype = study.table.columns[position].series.dtype
+def _rows(state: ExplainerState, fitted: Fitted, X: Any) -> Rows:
+    """New rows, laid out as the state's own are."""
+    given = fitted.header.select(X, state.positions)
+    columns = {position: pd.Series(np.nan, given.index) for position in range(len(state.table.names))}
+    for position, (_, cells) in zip(state.positions, given.items(), strict=True):
+        dtype = state.table.columns[position].series.dtype
         # Some models read a category's code, and another table may number its levels otherwise.
         if isinstance(dtype, pd.CategoricalDtype) and cells.dropna().isin(dtype.categories).all():
             cells = cells.astype(object).astype(dtype)
         columns[position] = cells
-    return Rows.of(pd.DataFrame(columns).set_axis(study.table.frame.columns, axis=1))
+    return Rows.of(pd.DataFrame(columns).set_axis(state.table.frame.columns, axis=1))

@@ -12,14 +12,14 @@ from pdwidget.data.grid import Grid
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows, generator
 from pdwidget.data.table import Table
-from pdwidget.effects.bands import draw
-from pdwidget.models.choice import choose_route
-from pdwidget.models.feed import Feed
+from pdwidget.inference.resampling import draw
+from pdwidget.models.inputs import ModelInput
 from pdwidget.models.model import Model
 from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Outputs
 from pdwidget.models.refit_function import RefitFunction
+from pdwidget.models.routes.choice import choose_route
 from pdwidget.models.trial import Trial
 
 
@@ -59,7 +59,7 @@ class Recipe:
     """How to fit one model again."""
 
     model: Model
-    feed: Feed
+    feed: ModelInput
     outputs: Outputs
     function: RefitFunction | None
     precedent: Precedent | None
@@ -132,7 +132,7 @@ def _described(outputs: Outputs) -> str:
 def _unseen(table: Table, positions: list[int], drawn: Ints) -> dict[int, Floats]:
     unseen = {}
     for column in (table.columns[position] for position in positions):
-        if column.why_no_panel is None and (column.categorical or column.gaps):
+        if column.why_no_panel is None and (column.categorical or column.missing_count):
             met = column.numbers(drawn)
             levels = (
                 np.setdiff1d(np.arange(len(column.levels.values)), met) if column.categorical else np.empty(0)

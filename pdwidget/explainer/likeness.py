@@ -9,7 +9,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.explainer.fits import Fit
-from pdwidget.models.libraries import is_known
+from pdwidget.models.adapters import is_known
 from pdwidget.models.query import Query
 from pdwidget.models.trial import Trial
 

@@ -10,15 +10,15 @@ from pdwidget.common.progress import report
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
-from pdwidget.effects.bands import least_refits
 from pdwidget.explainer.fits import Fit, Recipe, Training, refit_many
 from pdwidget.explainer.likeness import doubt_about
-from pdwidget.models.choice import choose_route
+from pdwidget.inference.resampling import least_refits
 from pdwidget.models.model import Model
 from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Outputs
 from pdwidget.models.refit_function import RefitFunction
+from pdwidget.models.routes.choice import choose_route
 from pdwidget.models.trial import Trial
 
 

@@ -12,7 +12,7 @@ from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import SCALES
 from pdwidget.explainer.settings import Settings
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
 from pdwidget.results.measure import TIME_UNIT, Measure
 
@@ -24,10 +24,10 @@ class Question:
     targets: list[Any]  # one per column of the answer; None where the model has one output
 
 
-def question(study: Study, settings: Settings, *, single: str | None = None) -> Question:
+def question(state: ExplainerState, settings: Settings, *, single: str | None = None) -> Question:
     """`single` names a result that has room for one class or output only."""
-    study.voice_doubts()
-    outputs = study.outputs
+    state.voice_doubts()
+    outputs = state.outputs
     name = outputs.scales[0] if settings.scale == "auto" else settings.scale
     if name not in outputs.scales:
         remedy = outputs.remedy if SCALES[name].family == outputs.family else ""
@@ -44,51 +44,51 @@ def question(study: Study, settings: Settings, *, single: str | None = None) -> 
         )
     if settings.time is not None and outputs.family != "survival":
         raise ValueError(f"time applies to survival models, and this is a {outputs.family} model.")
-    time = _horizon(study, settings.time) if scale.timed else None
-    places, several = _places(study, settings.target)
+    time = _horizon(state, settings.time) if scale.timed else None
+    places, several = _places(state, settings.target)
     if single and len(places) > 1:
         raise ValueError(
             f"target: {single} shows one class or output at a time. Choose among {listing(outputs.targets)}."
         )
     targets = [outputs.targets[place] for place in places] if outputs.targets else [None]
     better = outputs.better if name == "score" else None
-    unit = study.table.labels.get(TIME_UNIT)
-    measure = Measure(name, time, targets if several else targets[0], _response(study), better, unit)
+    unit = state.table.labels.get(TIME_UNIT)
+    measure = Measure(name, time, targets if several else targets[0], _response(state), better, unit)
     return Question(Query(scale, tuple(places), () if time is None else (time,)), measure, targets)
 
 
-def overall_query(study: Study) -> Query:
+def overall_query(state: ExplainerState) -> Query:
     """The auto scale, at the default horizon, on every class."""
-    time = default_time(study)
-    return study.outputs.overall(() if time is None else (time,))
+    time = default_time(state)
+    return state.outputs.overall(() if time is None else (time,))
 
 
-def default_time(study: Study) -> float | None:
-    times = study.outputs.times
+def default_time(state: ExplainerState) -> float | None:
+    times = state.outputs.times
     if times is None:
         return None
-    observed = times if study.outcome is None else study.outcome.survival[1]
+    observed = times if state.outcome is None else state.outcome.survival[1]
     return float(min(np.median(observed), times[-1]))
 
 
-def default_place(study: Study) -> int:
+def default_place(state: ExplainerState) -> int:
     """The last class, or the first output."""
-    return len(study.outputs.targets) - 1 if study.outputs.has_classes else 0
+    return len(state.outputs.targets) - 1 if state.outputs.has_classes else 0
 
 
-def _horizon(study: Study, time: float | None) -> float | None:
-    times = study.outputs.times
+def _horizon(state: ExplainerState, time: float | None) -> float | None:
+    times = state.outputs.times
     if time is None or times is None:
-        return default_time(study)
+        return default_time(state)
     if time > times[-1]:
         warn(f"time={time:g} is past the model's last time, so {times[-1]:g} is used.")
     return float(min(time, times[-1]))
 
 
-def _places(study: Study, target: Any) -> tuple[list[int], bool]:
-    targets = study.outputs.targets
+def _places(state: ExplainerState, target: Any) -> tuple[list[int], bool]:
+    targets = state.outputs.targets
     if target is None:
-        return [default_place(study)], False
+        return [default_place(state)], False
     if not targets:
         raise ValueError(
             "target names a class or one of several outputs, but this model has a single output."
@@ -107,6 +107,6 @@ def _places(study: Study, target: Any) -> tuple[list[int], bool]:
     return places, len(places) > 1
 
 
-def _response(study: Study) -> str | None:
-    name = study.outcome.name if study.outcome and study.outputs.family == "regression" else None
-    return None if name is None else str(study.table.labels.get(name, name))
+def _response(state: ExplainerState) -> str | None:
+    name = state.outcome.name if state.outcome and state.outputs.family == "regression" else None
+    return None if name is None else str(state.table.labels.get(name, name))

@@ -17,7 +17,7 @@ from pdwidget.explainer.fits import Fit
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.questions import question
 from pdwidget.explainer.settings import Settings
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.merge import LevelMerge, check_penalty
 
 PENALTY = 2
@@ -26,16 +26,22 @@ MOST_ICE_CELLS = 20_000_000
 
 
 def merge_levels(
-    study: Study, feature: Any, *, penalty: float, method: str, time: float | None = None, target: Any = None
+    state: ExplainerState,
+    feature: Any,
+    *,
+    penalty: float,
+    method: str,
+    time: float | None = None,
+    target: Any = None,
 ) -> LevelMerge:
     check_penalty(penalty)
     check_choice("method", method, MERGE_METHODS)
-    member, own = study.only_member("Merging levels"), whole_layout(study, study.feature(feature))
-    return merged(study, member, own, Settings(time=time, target=target), method).at(penalty)
+    member, own = state.only_member("Merging levels"), whole_layout(state, state.feature(feature))
+    return merged(state, member, own, Settings(time=time, target=target), method).at(penalty)
 
 
 def merged(
-    study: Study, member: Member, own: Layout, settings: Settings, method: str = MERGE_METHOD
+    state: ExplainerState, member: Member, own: Layout, settings: Settings, method: str = MERGE_METHOD
 ) -> LevelMerge:
     """On the scale of `settings`, but a classifier on its log-odds. Refits are used only if they exist."""
     grid = own.grid
@@ -45,34 +51,37 @@ def merged(
             f"feature: {name!r} holds {grid.column.holds}, not levels. "
             f"To merge its values, pass categorical=[{name!r}] to the Explainer."
         )
-    asked = question(study, in_logodds(study, settings), single="a merging of levels")
+    asked = question(state, in_logodds(state, settings), single="a merging of levels")
 
     def compute() -> Any:
-        rows = rows_for(study, grid)
+        rows = rows_for(state, grid)
         (ice,) = member.fit.predictor.ice(rows, [grid.sweep], asked.query)
         return merge_path(ice[..., 0], rows.weights, method)
 
-    path = study.cached(("merging", member, grid.key, asked.query, method), compute)
+    path = state.cached(("merging", member, grid.key, asked.query, method), compute)
     done = member.refits.get(str(settings.band_kind)) or max(member.refits.values(), key=len, default=[])
     fits = [fit for fit in done if isinstance(fit, Fit)]
-    means = [refit_estimates(study, fit, [grid], Estimand(asked.query))[0][:, 0] for fit in fits]
+    means = [refit_estimates(state, fit, [grid], Estimand(asked.query))[0][:, 0] for fit in fits]
     return LevelMerge(
         own.axis, tuple(grid.names), asked.measure.label, path, PENALTY, np.array(means) if means else None
     )
 
 
-def in_logodds(study: Study, settings: Settings) -> Settings:
-    return replace(settings, scale="logodds") if "logodds" in study.outputs.scales else settings
+def in_logodds(state: ExplainerState, settings: Settings) -> Settings:
+    return replace(settings, scale="logodds") if "logodds" in state.outputs.scales else settings
 
 
-def rows_for(study: Study, grid: Grid) -> Rows:
+def rows_for(state: ExplainerState, grid: Grid) -> Rows:
     most = MOST_ICE_CELLS // len(grid)
-    return study.rows if len(study.rows) <= most else study.some_rows(most, "simplifying")
+    return state.rows if len(state.rows) <= most else state.some_rows(most, "simplifying")
 
 
-def whole_layout(study: Study, column: Column) -> Layout:
+def whole_layout(state: ExplainerState, column: Column) -> Layout:
     """Every level, or the whole range of the numbers: a simplified feature must cover each row."""
-    if column.categorical and (count := len(column.levels.values) + bool(column.gaps)) > limits.LEVELS:
+    if (
+        column.categorical
+        and (count := len(column.levels.values) + bool(column.missing_count)) > limits.LEVELS
+    ):
         raise ValueError(
             f"{column.name!r} has {count:,} levels, and the limit for merging is {limits.LEVELS:,}. "
             "Pool the rare ones first."

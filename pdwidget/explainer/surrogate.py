@@ -25,7 +25,7 @@ from pdwidget.explainer.questions import Question, question
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.simplify import MERGE_METHOD, in_logodds, rows_for, whole_layout
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.merge import LevelMerge, check_penalty
 from pdwidget.results.surrogate import Surrogate
 
@@ -45,28 +45,28 @@ class Part:
 
 
 def surrogate(
-    study: Study, features: Any, *, linear: Any, monotonic: Any, penalty: float, target: Any = None
+    state: ExplainerState, features: Any, *, linear: Any, monotonic: Any, penalty: float, target: Any = None
 ) -> Surrogate:
     check_penalty(penalty)
-    member, outcome = study.only_member("A surrogate"), study.needs_outcome("A surrogate")
+    member, outcome = state.only_member("A surrogate"), state.needs_outcome("A surrogate")
     require_statsmodels()
-    straight = _columns(study, linear, "linear")
-    directions = _directions(study, monotonic, straight)
-    chosen = ranked(study)[: Settings.nvars] if features is None else _columns(study, features, "features")
+    straight = _columns(state, linear, "linear")
+    directions = _directions(state, monotonic, straight)
+    chosen = ranked(state)[: Settings.nvars] if features is None else _columns(state, features, "features")
     columns = list(dict.fromkeys([*chosen, *straight, *directions]))
     if not columns:
         raise ValueError("features is empty. Name at least one, or pass None for the top six.")
-    asked, family = _question(study, target), study.outputs.family
+    asked, family = _question(state, target), state.outputs.family
     label = _label(asked)
-    event, y = outcome.survival if family == "survival" else (None, study.response(asked.query.outputs[0]))
+    event, y = outcome.survival if family == "survival" else (None, state.response(asked.query.outputs[0]))
 
-    layouts = [whole_layout(study, column) for column in columns]
+    layouts = [whole_layout(state, column) for column in columns]
     parts: list[Part] = []
     for column, own in zip(columns, layouts, strict=True):
         report("Terms", len(parts), len(columns))
-        rows = rows_for(study, own.grid)
+        rows = rows_for(state, own.grid)
         ice = member.fit.predictor.ice(rows, [own.grid.sweep], asked.query)[0][..., 0]
-        ice = log_hazard(ice, asked.query.quantity, study.outputs.better) if family == "survival" else ice
+        ice = log_hazard(ice, asked.query.quantity, state.outputs.better) if family == "survival" else ice
         curve = np.average(ice, axis=0, weights=rows.weights)
         if column in straight:
             parts.append(_as_it_is(own, curve))
@@ -78,7 +78,7 @@ def surrogate(
             direction = directions.get(column) if isinstance(monotonic, Mapping) else monotonic
             parts.append(_smooth(own, curve, direction))
 
-    weights = np.ones(len(y)) if study.weights is None else study.weights
+    weights = np.ones(len(y)) if state.weights is None else state.weights
     used, terms = np.flatnonzero(weights > 0), [part.term for part in parts]
     regression, left_out = regress_with_signs(
         design(terms, [column.numbers(used) for column in columns]),
@@ -91,10 +91,10 @@ def surrogate(
             weights=weights[used],
         ),
     )
-    header = Header(study.table.names, study.table.form.named)
+    header = Header(state.table.names, state.table.form.named)
     fitted = Fitted(header, [without_rows(own.grid) for own in layouts], terms, regression)
     return Surrogate(
-        title=_title(study, asked, len(used)),
+        title=_title(state, asked, len(used)),
         coefficients=_coefficients(parts, regression),
         statistic="t" if family == "regression" else "z",
         statistics=regression.statistics,
@@ -103,19 +103,19 @@ def surrogate(
         panels=tuple(part.panel for part in parts),
         label=label,
         fitted=fitted,
-        compare=partial(fidelity, study, fitted, asked.measure.target),
+        compare=partial(fidelity, state, fitted, asked.measure.target),
     )
 
 
-def _columns(study: Study, names: Any, argument: str) -> list[Column]:
-    return [] if names is None else [study.feature(name, argument) for name in as_list(names)]
+def _columns(state: ExplainerState, names: Any, argument: str) -> list[Column]:
+    return [] if names is None else [state.feature(name, argument) for name in as_list(names)]
 
 
-def _directions(study: Study, monotonic: Any, straight: list[Column]) -> dict[Column, str | None]:
+def _directions(state: ExplainerState, monotonic: Any, straight: list[Column]) -> dict[Column, str | None]:
     if not isinstance(monotonic, Mapping):
         check_choice("monotonic", monotonic, DIRECTIONS)
         return {}
-    directions = {study.feature(name, "monotonic"): way for name, way in monotonic.items()}
+    directions = {state.feature(name, "monotonic"): way for name, way in monotonic.items()}
     for column, way in directions.items():
         check_choice(f"monotonic[{column.name!r}]", way, DIRECTIONS)
         if way and (column.categorical or column in straight):
@@ -124,10 +124,10 @@ def _directions(study: Study, monotonic: Any, straight: list[Column]) -> dict[Co
     return directions
 
 
-def _question(study: Study, target: Any) -> Question:
+def _question(state: ExplainerState, target: Any) -> Question:
     """The scale that is closest to the surrogate's linear predictor."""
-    settings = Settings(scale="mortality" if "mortality" in study.outputs.scales else "auto", target=target)
-    return question(study, in_logodds(study, settings), single="a surrogate")
+    settings = Settings(scale="mortality" if "mortality" in state.outputs.scales else "auto", target=target)
+    return question(state, in_logodds(state, settings), single="a surrogate")
 
 
 def _label(asked: Question) -> str:
@@ -154,7 +154,7 @@ def _smooth(own: Layout, curve: Floats, direction: str | None) -> Part:
 
 def _levels(own: Layout, labels: Ints, names: list[str], curve: Floats) -> Part:
     title = own.axis.title
-    term = GroupTerm(labels, np.asarray(own.axis.counts, dtype=float), own.grid.has_gap)
+    term = GroupTerm(labels, np.asarray(own.axis.counts, dtype=float), own.grid.has_missing)
     along = (np.bincount(labels, curve) / np.bincount(labels))[labels]
     note = f"The reference for {title} is {names[labels[0]]}."
     if len(names) == 1:
@@ -169,12 +169,12 @@ def _as_it_is(own: Layout, curve: Floats) -> Part:
     if grid.column.categorical:
         return _levels(own, np.arange(len(grid)), [str(text) for text in grid.texts], curve)
     is_date, size = grid.column.kind == "date", len(grid.present)
-    term = LinearTerm(float(grid.column.ordered().mean()), grid.has_gap, DAY if is_date else 1)
+    term = LinearTerm(float(grid.column.ordered().mean()), grid.has_missing, DAY if is_date else 1)
     along = curve.copy()
     if size > 1:
         along[:size] = np.polynomial.Polynomial.fit(grid.present, curve[:size], 1)(grid.present)
     names = [f"{title} (days)" if grid.column.holds != "numbers" else title]
-    return Part(term, names + [f"{title}: {MISSING}"] * grid.has_gap, _panel(own, along, curve))
+    return Part(term, names + [f"{title}: {MISSING}"] * grid.has_missing, _panel(own, along, curve))
 
 
 def _coefficients(parts: list[Part], regression: Regression) -> pd.DataFrame:
@@ -183,14 +183,14 @@ def _coefficients(parts: list[Part], regression: Regression) -> pd.DataFrame:
     return table.assign(statistic=table["estimate"] / table["se"], p_value=regression.p_value)
 
 
-def _title(study: Study, asked: Question, rows: int) -> str:
-    family, measure = study.outputs.family, asked.measure
+def _title(state: ExplainerState, asked: Question, rows: int) -> str:
+    family, measure = state.outputs.family, asked.measure
     title = "Cox surrogate"
     if family == "classification":
         title = f"Binomial surrogate of class {measure.target}"
     elif family == "regression":
         title = f"Gaussian surrogate of {measure.target or measure.response or 'the response'}"
-    return f"{title}, {rows:,} {'weighted ' * (study.weights is not None)}rows"
+    return f"{title}, {rows:,} {'weighted ' * (state.weights is not None)}rows"
 
 
 def _notes(parts: list[Part], regression: Regression, left_out: Bools) -> tuple[str, ...]:

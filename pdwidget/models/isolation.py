@@ -6,13 +6,13 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import SCALES
-from pdwidget.models.encoding import EncodedSweep
-from pdwidget.models.libraries.sklearn import members, read_splits
+from pdwidget.models.adapters.sklearn import members, read_splits
 from pdwidget.models.links import IDENTITY
-from pdwidget.models.matrices import Cast
 from pdwidget.models.query import Query
-from pdwidget.models.trees.ensemble import Ensemble
-from pdwidget.models.trees.leaves import Margins
+from pdwidget.models.routes.encoding import EncodedSweep
+from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.leaves import Margins
 
 # Half of scikit-learn's default: fitting them is most of a twin curve's time, and a few columns need no more.
 TREES = 50

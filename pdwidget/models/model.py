@@ -9,9 +9,9 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
-from pdwidget.models.columnwise import MixesColumns, sources, used
-from pdwidget.models.libraries import adapt, is_known
-from pdwidget.models.libraries.estimator import Estimator, reseeded
+from pdwidget.models.adapters import adapt, is_known
+from pdwidget.models.adapters.base import Adapter, reseeded
+from pdwidget.models.routes.columnwise import MixesColumns, sources, used
 
 _PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
 
@@ -19,7 +19,7 @@ _PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kin
 @dataclass(frozen=True, eq=False)
 class Model:
     steps: tuple[Any, ...]
-    final: Estimator
+    final: Adapter
 
     @classmethod
     def of(cls, model: Any) -> "Model":
@@ -33,9 +33,9 @@ class Model:
         return cls(tuple(steps), final)
 
     @lazy
-    def first(self) -> Estimator:
+    def first(self) -> Adapter:
         """The part that gets the raw rows."""
-        return Estimator(self.steps[0]) if self.steps else self.final
+        return Adapter(self.steps[0]) if self.steps else self.final
 
     @property
     def column_names(self) -> list[Hashable] | None:

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from pdwidget.models.answers import Nature, agree
-from pdwidget.models.encoding import Encoding
-from pdwidget.models.feed import Feed
+from pdwidget.models.inputs import ModelInput
 from pdwidget.models.model import Model
+from pdwidget.models.predictions import Nature, agree
 from pdwidget.models.probes import Probes
-from pdwidget.models.route import HeadRoute, Route
+from pdwidget.models.routes.base import ParsedRoute, Route
+from pdwidget.models.routes.encoding import Encoding
 from pdwidget.models.trial import Trial, answers_on, checks
 
 
@@ -15,14 +15,14 @@ from pdwidget.models.trial import Trial, answers_on, checks
 class Precedent:
     """The model's head was right on every quantity, so a copy fitted again is checked on the first alone."""
 
-    feed: Feed
+    feed: ModelInput
     probes: Probes
     nature: Nature
     thread_safe: bool
 
     @classmethod
     def of(cls, trial: Trial, route: Route) -> "Precedent | None":
-        has_head = isinstance(route, HeadRoute)
+        has_head = isinstance(route, ParsedRoute)
         return cls(trial.feed, trial.probes, trial.nature, route.thread_safe) if has_head else None
 
     def route(self, refit: Model) -> Route | None:
@@ -30,7 +30,7 @@ class Precedent:
         count, sources = refit.columnwise(self.feed.positions)
         try:
             answers = answers_on(refit, self.feed, self.probes)
-            if count < len(refit.steps) or not (head := refit.final.head(answers.X)):
+            if count < len(refit.steps) or not (head := refit.final.parse(answers.X)):
                 return None
             encoding = Encoding(replace(self.feed, steps=refit.steps), head.cast, sources)
             encoded, query = encoding.matrix(answers.X), checks(self.nature.outputs)[0]

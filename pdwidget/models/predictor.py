@@ -10,9 +10,9 @@ from pdwidget.common.parallel import on_threads, on_workers, remote_workers
 from pdwidget.common.progress import checkpoint
 from pdwidget.data.cells import series_of
 from pdwidget.data.grid import Sweep
-from pdwidget.data.rows import Rows, Source, spans
+from pdwidget.data.rows import Rows, SharedFrame, spans
 from pdwidget.models.query import Outputs, Query
-from pdwidget.models.route import BLOCK_CELLS, Job, Picks, Route
+from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
 
 LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768
 
@@ -26,25 +26,26 @@ class Predictor:
 
     def ice(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, an array of rows by points by the query's width. Sweeps share no column."""
-        return self._answer(rows, Job(sweeps, query, summed=False, n_jobs=self.n_jobs))
+        return self._answer(rows, SweepRequest(sweeps, query, summed=False, n_jobs=self.n_jobs))
 
     def mean(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, the weighted mean of `ice` over the rows, without holding it."""
-        totals = self._answer(rows, Job(sweeps, query, summed=True, n_jobs=self.n_jobs))
+        totals = self._answer(rows, SweepRequest(sweeps, query, summed=True, n_jobs=self.n_jobs))
         return [total / rows.total_weight for total in totals]
 
-    def picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: Picks) -> Floats:
+    def picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: IceCells) -> Floats:
         """Sweeps by picks by the query's width: some cells of `ice`, without the cost of the others."""
         workers = self._workers
-        job = Job(sweeps, query, summed=False, n_jobs=1 if workers else self._threads)
+        request = SweepRequest(sweeps, query, summed=False, n_jobs=1 if workers else self._threads)
         chunks = self._chunks(rows, 2 * workers)
         parts = [(span, *within) for span in chunks if len((within := picks.within(span))[1])]
         if workers:
-            tasks = [(rows.offsets[span], job, own) for span, _, own in parts]
+            tasks = [(rows.offsets[span], request, own) for span, _, own in parts]
             found = on_workers(_pick_in_chunk, [self.route, rows.source], tasks, self.n_jobs)
         else:
             found = (
-                self.route.picked(rows[span] if len(chunks) > 1 else rows, job, own) for span, _, own in parts
+                self.route.picked(rows[span] if len(chunks) > 1 else rows, request, own)
+                for span, _, own in parts
             )
         answers = np.empty((len(sweeps), len(picks), query.width))
         for (_, places, _), answer in zip(parts, found, strict=True):
@@ -80,34 +81,36 @@ class Predictor:
         most = min(MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, 2 * BLOCK_CELLS // self.route.columns), share)
         return list(spans(len(rows), most))
 
-    def _answer(self, rows: Rows, job: Job) -> list[Floats]:
+    def _answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
         checkpoint()
-        if not job.sweeps:
+        if not request.sweeps:
             return []
         if workers := self._workers:
             parts = [rows[span] for span in self._chunks(rows, 2 * workers)]
-            tasks = [(part.offsets, part.weights, replace(job, n_jobs=1)) for part in parts]
-            answers = job.joined(on_workers(_answer_chunk, [self.route, rows.source], tasks, self.n_jobs))
+            tasks = [(part.offsets, part.weights, replace(request, n_jobs=1)) for part in parts]
+            answers = request.joined(on_workers(_answer_chunk, [self.route, rows.source], tasks, self.n_jobs))
         elif len(chunks := self._chunks(rows)) > 1:
-            answers = job.joined(
-                on_threads(lambda span: self.route.answer(rows[span], job), chunks, self._threads)
+            answers = request.joined(
+                on_threads(lambda span: self.route.answer(rows[span], request), chunks, self._threads)
             )
         else:
             # These rows keep their encoding for the next question.
-            answers = self.route.answer(rows, job)
-        for answer, sweep in zip(answers, job.sweeps, strict=True):
-            _require_finite(answer if job.summed else answer.swapaxes(0, 1), sweep, rows)
+            answers = self.route.answer(rows, request)
+        for answer, sweep in zip(answers, request.sweeps, strict=True):
+            _require_finite(answer if request.summed else answer.swapaxes(0, 1), sweep, rows)
         return answers
 
 
-def _answer_chunk(route: Route, source: Source, task: tuple[Ints, Floats | None, Job]) -> list[Floats]:
-    offsets, weights, job = task
-    return route.answer(Rows(source, offsets, offsets, weights), job)
+def _answer_chunk(
+    route: Route, source: SharedFrame, task: tuple[Ints, Floats | None, SweepRequest]
+) -> list[Floats]:
+    offsets, weights, request = task
+    return route.answer(Rows(source, offsets, offsets, weights), request)
 
 
-def _pick_in_chunk(route: Route, source: Source, task: tuple[Ints, Job, Picks]) -> Floats:
-    offsets, job, picks = task
-    return route.picked(Rows(source, offsets, offsets), job, picks)
+def _pick_in_chunk(route: Route, source: SharedFrame, task: tuple[Ints, SweepRequest, IceCells]) -> Floats:
+    offsets, request, picks = task
+    return route.picked(Rows(source, offsets, offsets), request, picks)
 
 
 def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:

@@ -34,11 +34,11 @@ class Probes:
         rng = np.random.default_rng(0)
         each = min(MOST_PER_COLUMN, MOST_PROBES // len(positions))
         donors = rng.integers(len(rows), size=(len(positions), max(each, -(-LEAST_PROBES // len(positions)))))
-        gaps = on_threads(lambda at: table.columns[at].gaps, positions, table.column_jobs(n_jobs))
-        with_gaps = np.flatnonzero(list(gaps))
-        for place in with_gaps:
+        gaps = on_threads(lambda at: table.columns[at].missing_count, positions, table.column_jobs(n_jobs))
+        with_missing = np.flatnonzero(list(gaps))
+        for place in with_missing:
             donors[place, 0] = np.argmax(pd.isna(rows.cells(positions[place])))
-        base = np.append(rng.integers(len(rows), size=BASE_ROWS), donors[with_gaps[:BASE_ROWS], 0])
+        base = np.append(rng.integers(len(rows), size=BASE_ROWS), donors[with_missing[:BASE_ROWS], 0])
         origin = np.append(np.arange(len(base)), rng.integers(len(base), size=donors.size))
         changed = np.append(np.full(len(base), -1), np.repeat(positions, donors.shape[1]))
         probes, given = rows[base[origin]], rows.offsets[np.append(base, donors)]

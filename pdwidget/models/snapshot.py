@@ -3,7 +3,7 @@
 from copy import copy, deepcopy
 from typing import Any
 
-from pdwidget.models.libraries import adapt, is_known, library_of
+from pdwidget.models.adapters import adapt, is_known, library_of
 from pdwidget.models.model import Model
 
 

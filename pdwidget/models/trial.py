@@ -10,18 +10,18 @@ from pdwidget.common.lazy import lazy
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
-from pdwidget.models.answers import Answers, Nature, agree
-from pdwidget.models.feed import Feed
+from pdwidget.models.inputs import ModelInput
 from pdwidget.models.model import Model
+from pdwidget.models.predictions import Nature, Predictions, agree
 from pdwidget.models.probes import Probes
 from pdwidget.models.query import Outputs, Query
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    feed: Feed
+    feed: ModelInput
     probes: Probes
-    answers: Answers
+    answers: Predictions
     nature: Nature
     n_jobs: int | None
 
@@ -34,7 +34,7 @@ class Trial:
         types = model.first.column_types(columns) if table.form.named else {}
         probes, errors = Probes.of(table, rows, positions, n_jobs), []
         for form in model.first.forms(table):
-            feed = Feed(positions, form, types)
+            feed = ModelInput(positions, form, types)
             try:
                 answers = answers_on(model, feed, probes)
                 return cls(feed, probes, answers, answers.nature(outcome), n_jobs)
@@ -65,5 +65,5 @@ def checks(outputs: Outputs) -> list[Query]:
     return [query for query in queries if not query.scale.transform]
 
 
-def answers_on(model: Model, feed: Feed, probes: Probes) -> Answers:
-    return Answers(model.final, replace(feed, steps=model.steps)(probes.frame.copy()), len(probes.frame))
+def answers_on(model: Model, feed: ModelInput, probes: Probes) -> Predictions:
+    return Predictions(model.final, replace(feed, steps=model.steps)(probes.frame.copy()), len(probes.frame))

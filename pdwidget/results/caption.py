@@ -28,7 +28,7 @@ def caption(curves: "Curves") -> str:
     clauses = [", ".join(filter(None, opening)), _references(curves), _band(curves), _ice(curves)]
     if any(panel.axis.rug is not None and panel.axis.kind != "categorical" for panel in curves.panels):
         clauses.append("ticks show where the rows lie")
-    if any(panel.tied_to for panel in curves.panels):
+    if any(panel.correlated_with for panel in curves.panels):
         clauses.append('"tied to" names a strongly correlated feature')
     return "; ".join(filter(None, clauses)) + "."
 

@@ -132,12 +132,12 @@ class LevelMerge(Result):
         if not isinstance(foreign, nw.Series) and np.ndim(column) != 1:
             raise TypeError(f"column must be one column of levels, not a {type(column).__name__}.")
         cells = pd.Series(foreign.to_list() if isinstance(foreign, nw.Series) else list(column), dtype=object)
-        has_gap = self.axis.levels[-1] == MISSING
-        levels = self.levels[: len(self.levels) - has_gap]
+        has_missing = self.axis.levels[-1] == MISSING
+        levels = self.levels[: len(self.levels) - has_missing]
         places, gaps = pd.Index(levels, dtype=object).get_indexer(cells), cells.isna().to_numpy()
         if (unknown := cells[(places < 0) & ~gaps]).size:
             raise ValueError(not_among("column", unknown.iloc[0], levels))
-        codes = np.where(gaps, self.labels[-1] if has_gap else -1, self.labels[places])
+        codes = np.where(gaps, self.labels[-1] if has_missing else -1, self.labels[places])
         if isinstance(column, pd.Series):
             return pd.Series(pd.Categorical.from_codes(codes, self.names), column.index, name=column.name)
         names = np.array([*self.names, None], dtype=object)[codes]

@@ -23,7 +23,7 @@ def settings_of(source: Source, state: State) -> dict[str, Any]:
 
 def call(source: Source, state: State) -> str:
     if isinstance(source, Live):
-        arguments = ["model", "X", "y"] if source.explainer.study.outcome else ["model", "X"]
+        arguments = ["model", "X", "y"] if source.explainer.state.outcome else ["model", "X"]
     else:
         arguments = ["curves"]
     arguments += [f"{name}={name}" for name in NOT_PLAIN if name in source.options]

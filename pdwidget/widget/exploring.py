@@ -64,7 +64,7 @@ class Exploration:
         return {"focus": focus, "subsets": tuple(subsets)}, tuple(notes)
 
     def _focus(self, feature: Hashable, view: View) -> Focus:
-        explainer, facts = self.explainer, self.explainer.facts
+        explainer, capabilities = self.explainer, self.explainer.capabilities
         panel = self._once(("panel", feature), lambda: self._panel(feature))
         details: dict[str, Any] = {}
         if panel.axis.kind != "categorical":
@@ -73,7 +73,7 @@ class Exploration:
             )
         if view.observed:
             details["observed"] = self._ask(explore.observed, feature)
-        if view.over_time and facts.time_range:
+        if view.over_time and capabilities.time_range:
             details["over_time"] = replace(self._ask(explore.over_time, feature), horizon=self.curves.time)
         if view.merge_penalty is not None and allows_merging(panel):
             details["groups"] = _groups(self._ask(explore.level_merges, feature).at(view.merge_penalty))
@@ -107,7 +107,7 @@ class Exploration:
         ]
 
     def _subset(self, label: str, rows: Ints, brushed: bool = False) -> Subset:
-        weights = self.explainer.study.weights
+        weights = self.explainer.state.weights
         return Subset(label, rows, np.ones(len(rows)) if weights is None else weights[rows], brushed)
 
     def _ask(self, question: Callable[..., Any], feature: Hashable) -> Any:
@@ -122,7 +122,7 @@ class Exploration:
 def _in_order_of_estimate(panel: Panel) -> Panel:
     """So that the levels of a group stand side by side. The missing value stays apart."""
     axis, (line,) = panel.axis, panel.lines
-    order = np.append(np.argsort(line.estimate[: axis.size], kind="stable"), [axis.size] * axis.has_gap)
+    order = np.append(np.argsort(line.estimate[: axis.size], kind="stable"), [axis.size] * axis.has_missing)
     order = order.astype(int)
 
     def reordered(owner: Any, *names: str) -> Any:

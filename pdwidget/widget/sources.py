@@ -10,7 +10,7 @@ from pandas.api.types import is_list_like
 from pdwidget.charts.figure import Figure
 from pdwidget.common.errors import not_among
 from pdwidget.explainer.api import OPTIONS, Explainer
-from pdwidget.explainer.facts import Facts
+from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.results.curves import Curves
 from pdwidget.widget.exploring import Exploration, plain_focus
@@ -26,12 +26,12 @@ class Live:
     def __init__(self, explainer: Explainer) -> None:
         self.explainer = explainer
         self.defaults = DEFAULTS
-        self.facts: Facts | None = None  # read on the worker thread, because it calls the model
+        self.capabilities: Capabilities | None = None  # read on the worker thread, because it calls the model
         self._exploration: Exploration | None = None
 
     @property
     def titles(self) -> dict[Hashable, str]:
-        return self.facts.features if self.facts else {}
+        return self.capabilities.features if self.capabilities else {}
 
     @property
     def options(self) -> dict[str, Any]:
@@ -45,7 +45,7 @@ class Live:
             self.named(feature, name)
 
     def named(self, feature: Any, argument: str) -> Hashable:
-        table = self.explainer.study.table
+        table = self.explainer.state.table
         return table.names[table.position(feature, argument)]
 
     def rows(self, positions: tuple[int, ...]) -> Any:
@@ -55,12 +55,12 @@ class Live:
         return self.explainer.run(settings)
 
     def scene(self, state: State, on_partial: OnPartial) -> Scene:
-        self.facts = self.explainer.facts
+        self.capabilities = self.explainer.capabilities
         settings = state.settings
         if state.view.view == "importance":
             return ImportanceScene(self.explainer.importance(settings.rank), max(settings.nvars, FEWEST_BARS))
         if state.view.view == "interactions":
-            return self._interactions(state, self.facts)
+            return self._interactions(state, self.capabilities)
         if state.view.clusters and state.view.focus is not None:
             settings = replace(settings, ice=True)
 
@@ -76,9 +76,9 @@ class Live:
         overlays, notes = self._exploration.overlays(feature, state)
         return CurvesScene(curves, replace(_figure(curves, state), **overlays), notes)
 
-    def _interactions(self, state: State, facts: Facts) -> InteractionsScene:
+    def _interactions(self, state: State, capabilities: Capabilities) -> InteractionsScene:
         settings, pair = state.settings, state.view.pair
-        asked = {"scale": settings.scale, "time": settings.time, "target": one_target(facts, settings)}
+        asked = {"scale": settings.scale, "time": settings.time, "target": one_target(capabilities, settings)}
         ranked = self.explainer.interactions(max(settings.nvars, 2), rank=settings.rank, **asked)
         grid: dict[str, Any] = {"grid": settings.grid} if isinstance(settings.grid, Mapping) else {}
         surface = None if pair is None else self.explainer.surface(pair[0], pair[1], **asked, **grid)
@@ -92,7 +92,7 @@ class Saved:
 
     def __init__(self, curves: Curves) -> None:
         self.saved = curves
-        self.explainer = self.facts = None
+        self.explainer = self.capabilities = None
         self.options: dict[str, Any] = {}
         self.titles = {panel.axis.feature: panel.axis.title for panel in curves.panels}
         self.defaults = DEFAULTS | {
@@ -153,9 +153,11 @@ def source_of(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Source:
     return source
 
 
-def one_target(facts: Facts, settings: Settings) -> Any:
+def one_target(capabilities: Capabilities, settings: Settings) -> Any:
     """A surface has room for one class, so where the curves show several, it shows the default."""
-    several = is_list_like(settings.target) or (same(settings.target, "all") and "all" not in facts.targets)
+    several = is_list_like(settings.target) or (
+        same(settings.target, "all") and "all" not in capabilities.targets
+    )
     return None if several else settings.target
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from pdwidget.common import limits
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES, Scale
-from pdwidget.explainer.facts import Facts
+from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.results.surface import SHOWS
 from pdwidget.widget.controls import Control, button, number, select, several, slider, switch, toggle
@@ -39,41 +39,45 @@ def _sets(trait: str, convert: Any = lambda value: value) -> Any:
 
 class _Toolbar:
     def __init__(self, source: Source, state: State, scene: CurvesScene | None) -> None:
-        self.source, self.facts, self.scene, self.state = source, source.facts, scene, state
+        self.source, self.capabilities, self.scene, self.state = source, source.capabilities, scene, state
         self.settings, self.view, self.values = state.settings, state.view, state.values
 
     def main(self) -> Controls:
         """What is asked of the model."""
-        facts, view = self.facts, self.view.view
-        if facts:
-            views = [own for own in VIEWS.items() if own[0] != "interactions" or len(facts.features) > 1]
-            why_not = {"interactions": "needs one model"} if len(facts.models) > 1 else {}
+        capabilities, view = self.capabilities, self.view.view
+        if capabilities:
+            views = [
+                own for own in VIEWS.items() if own[0] != "interactions" or len(capabilities.features) > 1
+            ]
+            why_not = {"interactions": "needs one model"} if len(capabilities.models) > 1 else {}
             yield select("View", views, view, _sets("view"), why_not)
-            yield from self._ranking(facts) if view == "importance" else self._question(facts)
+            yield from self._ranking(capabilities) if view == "importance" else self._question(capabilities)
         if view != "importance" and len(self.source.titles) > 1:
             yield from self._features()
 
     def draw(self) -> Controls:
         """How the curves are drawn."""
-        facts, settings = self.facts, self.settings
-        if facts or self.source.defaults["ice"]:
+        capabilities, settings = self.capabilities, self.settings
+        if capabilities or self.source.defaults["ice"]:
             yield switch("ICE lines", "ice", self.values)
-        if facts and settings.ice:
-            most = min(facts.rows, limits.ICE_LINES)
+        if capabilities and settings.ice:
+            most = min(capabilities.rows, limits.ICE_LINES)
             count = number("Line count", min(settings.ice_lines, most), (1, most), _sets("ice_lines", int))
             yield count.but(bare=True)
-        if facts or self.source.defaults["bands"]:
+        if capabilities or self.source.defaults["bands"]:
             bands = toggle("Bands", settings.bands, lambda on: {"bands": on or None})
             # Python may have turned them on in vain, and then the toggle must be able to turn them off.
-            if facts and facts.why_no_bands and not settings.bands:
-                bands = bands.but(whyNot=facts.why_no_bands, lacks="refit=" if facts.has_y else "y")
+            if capabilities and capabilities.why_no_bands and not settings.bands:
+                bands = bands.but(
+                    whyNot=capabilities.why_no_bands, lacks="refit=" if capabilities.has_y else "y"
+                )
             yield bands
-        if facts and settings.bands:
+        if capabilities and settings.bands:
             levels = [
                 (level, f"{100 * level:g}%") for level in sorted({0.8, 0.9, 0.95, 0.99, settings.level})
             ]
             yield select("Level", levels, settings.level, _sets("level")).but(bare=True)
-        if facts and not isinstance(settings.grid, Mapping):
+        if capabilities and not isinstance(settings.grid, Mapping):
             scale = (2, max(SLIDER_POINTS, settings.grid), 1)
             yield slider("Grid points", settings.grid, scale, str(settings.grid), _sets("grid", int))
         if self.scene:
@@ -82,13 +86,15 @@ class _Toolbar:
             yield switch("Shared y", "share_y", self.values)
 
     def more(self) -> Controls:
-        facts, settings = self.facts, self.settings
-        if facts:
-            yield from self._methods(facts)
-            yield from self._ranking(facts) if settings.features is None else ()
-            yield select("Split by", [(None, "None"), *facts.groupings.items()], settings.by, _sets("by"))
+        capabilities, settings = self.capabilities, self.settings
+        if capabilities:
+            yield from self._methods(capabilities)
+            yield from self._ranking(capabilities) if settings.features is None else ()
+            yield select(
+                "Split by", [(None, "None"), *capabilities.groupings.items()], settings.by, _sets("by")
+            )
             yield toggle("Center", settings.center, _sets("center"))
-        if facts and settings.bands:
+        if capabilities and settings.bands:
             yield select("Band kind", list(BANDS.items()), settings.band_kind, _sets("bands"))
             yield number("Refits", settings.refits, (2, limits.REFITS), _sets("refits", int))
         if self._has_several_panels():
@@ -98,13 +104,13 @@ class _Toolbar:
     def focus(self) -> Controls:
         if self.view.focus is None:
             return
-        focus, facts = self.scene and self.scene.figure.focus, self.facts
+        focus, capabilities = self.scene and self.scene.figure.focus, self.capabilities
         if focus and allows_log(focus.panel):
             yield switch("Log x", "log_x", self.values)
-        if focus and facts:
-            if focus.observed or (facts.has_y and not self.view.observed):
+        if focus and capabilities:
+            if focus.observed or (capabilities.has_y and not self.view.observed):
                 yield switch("Observed", "observed", self.values)
-            if facts.time_range and len(facts.models) < 2:
+            if capabilities.time_range and len(capabilities.models) < 2:
                 yield switch("Over time", "over_time", self.values)
             counts = [(None, "None"), *((count, str(count)) for count in range(2, MOST_CLUSTERS + 1))]
             yield select(
@@ -140,31 +146,38 @@ class _Toolbar:
     def _has_several_panels(self) -> bool:
         return self.scene is None or len(self.scene.curves.panels) + len(self.scene.curves.pending) > 1
 
-    def _scale(self, facts: Facts) -> Scale:
-        return SCALES[facts.scales[0] if self.settings.scale == "auto" else self.settings.scale]
+    def _scale(self, capabilities: Capabilities) -> Scale:
+        return SCALES[capabilities.scales[0] if self.settings.scale == "auto" else self.settings.scale]
 
-    def _question(self, facts: Facts) -> Controls:
-        settings, scale = self.settings, self._scale(facts)
+    def _question(self, capabilities: Capabilities) -> Controls:
+        settings, scale = self.settings, self._scale(capabilities)
         # A regression's raw score is its prediction, so those two are no choice.
-        if scale.name != facts.scales[0] or facts.scales not in ([scale.name], ["response", "score"]):
+        if scale.name != capabilities.scales[0] or capabilities.scales not in (
+            [scale.name],
+            ["response", "score"],
+        ):
             yield select(
-                "Scale", [(name, SCALES[name].menu_name) for name in facts.scales], scale.name, _sets("scale")
+                "Scale",
+                [(name, SCALES[name].menu_name) for name in capabilities.scales],
+                scale.name,
+                _sets("scale"),
             )
-        if facts.time_range and scale.timed:
-            last = facts.time_range[1]
-            time = min(facts.default_time or 0 if settings.time is None else settings.time, last)
+        if capabilities.time_range and scale.timed:
+            last = capabilities.time_range[1]
+            time = min(capabilities.default_time or 0 if settings.time is None else settings.time, last)
             step = 1 if 100 <= last < 1e5 else _step(last)
             low, high = (
-                _rounded(math.floor(end / step) * step) for end in (min(facts.time_range[0], time), last)
+                _rounded(math.floor(end / step) * step)
+                for end in (min(capabilities.time_range[0], time), last)
             )
             yield slider("Horizon", time, (low, high, step), f"{time:g}", _sets("time"))
-        if facts.targets:
-            classes = facts.family == "classification"
-            choices = [(target, str(target)) for target in facts.targets]
+        if capabilities.targets:
+            classes = capabilities.family == "classification"
+            choices = [(target, str(target)) for target in capabilities.targets]
             if self.view.view == "curves" and len(choices) <= limits.GROUPS:
                 choices.append(("all", "All classes" if classes else "All outputs"))
-            target = settings.target if self.view.view == "curves" else one_target(facts, settings)
-            target = facts.default_target if target is None else target
+            target = settings.target if self.view.view == "curves" else one_target(capabilities, settings)
+            target = capabilities.default_target if target is None else target
             yield select("Class" if classes else "Output", choices, target, _sets("target"))
 
     def _features(self) -> Controls:
@@ -183,14 +196,14 @@ class _Toolbar:
                 "picker", "Pick features", titles, chosen, lambda names: {"features": names or None}
             )
 
-    def _ranking(self, facts: Facts) -> Controls:
+    def _ranking(self, capabilities: Capabilities) -> Controls:
         choices = [(name, ranking.title) for name, ranking in RANKINGS.items()]
-        yield select("Rank by", choices, self.settings.rank, _sets("rank"), facts.why_no_ranking)
+        yield select("Rank by", choices, self.settings.rank, _sets("rank"), capabilities.why_no_ranking)
 
-    def _methods(self, facts: Facts) -> Controls:
+    def _methods(self, capabilities: Capabilities) -> Controls:
         methods, why_not = self.settings.methods, {}
-        if not self._scale(facts).additive:
-            usable = [SCALES[name].menu_name for name in facts.scales if SCALES[name].additive]
+        if not self._scale(capabilities).additive:
+            usable = [SCALES[name].menu_name for name in capabilities.scales if SCALES[name].additive]
             reason = f"Needs a scale whose differences add up, such as {usable[0]}."
             why_not = {name: reason for name, own in METHODS.items() if own.contrast and name not in methods}
         one_or_more = _sets(

@@ -9,7 +9,7 @@ import numpy as np
 
 from pdwidget.charts.axes import positions
 from pdwidget.charts.drawing import Drawing, template
-from pdwidget.charts.layers import GAP_TICK, Look
+from pdwidget.charts.layers import MISSING_TICK, Look
 from pdwidget.charts.legend import series_of
 from pdwidget.charts.plot import Plot, Table
 from pdwidget.charts.theme import THEMES, config
@@ -73,7 +73,7 @@ def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
     panel = drawing.panel
     return {
         "title": panel.axis.title,
-        "tiedTo": panel.tied_to,
+        "correlatedWith": panel.correlated_with,
         "hasAle": any(line.method == "ale" for line in panel.lines),
         "span": span,
         "height": drawing.height,
@@ -90,10 +90,10 @@ def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     lines = list(zip(ice.colours, ice.opacity.tolist(), strict=True))
     pens = {pen: at for at, pen in enumerate(dict.fromkeys(lines))}
     low, high = drawing.y_domain
-    gap = {"offset": drawing.look.gap_offset, "half": GAP_TICK * THEME.font_size}
+    gap = {"offset": drawing.look.missing_offset, "half": MISSING_TICK * THEME.font_size}
     return {
         "x": np.asarray(positions(ice.axis)).tolist(),
-        "gap": gap if ice.axis.has_gap else None,
+        "gap": gap if ice.axis.has_missing else None,
         # As shares of the y range from its middle, half precision is exact to a tenth of a pixel.
         "heights": buffer.add(np.clip((ice.values - low) / (high - low) - 0.5, -1e4, 1e4), "float16"),
         "rows": buffer.add(ice.rows, "uint32"),

@@ -14,7 +14,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from pdwidget import Explainer
 from pdwidget.common.methods import BANDS
-from pdwidget.effects.bands import draw
+from pdwidget.inference.resampling import draw
 from tests.benchmarks.timing import header, row, verdict
 from tests.datasets import survival_outcome
 

@@ -18,7 +18,7 @@ def cases(names):
     levels = examples.categorical("levels", names)
     groups = [{"group": name} for name in names]
     noted = examples.curves(over=numbers)
-    notes = tuple(replace(panel, axis=numbers[0], tied_to=panel.axis.title) for panel in noted.panels)
+    notes = tuple(replace(panel, axis=numbers[0], correlated_with=panel.axis.title) for panel in noted.panels)
     return {
         "features": (examples.curves(ice=2, over=numbers), {}),
         "facet": (examples.curves(ice=2, over=numbers), {"which": "continuous"}),

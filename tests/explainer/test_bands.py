@@ -21,7 +21,7 @@ from sksurv.ensemble import RandomSurvivalForest
 
 from pdwidget import Explainer
 from pdwidget.common.progress import Cancelled, Watcher, watching
-from pdwidget.effects.bands import draw, subsample_size
+from pdwidget.inference.resampling import draw, subsample_size
 from tests.datasets import friedman
 from tests.oracle import assert_close, brute_ice
 
@@ -108,7 +108,7 @@ def test_settings_need_no_new_refits_and_no_forest_is_kept(pbc, behind):
         assert (table.lower >= 0).all()
     assert (len(calls), forests()) == (1 + 4, before)
     assert (
-        len(pickle.dumps(ex.study.members[0].refits["bootstrap"][0].predictor))
+        len(pickle.dumps(ex.state.members[0].refits["bootstrap"][0].predictor))
         < len(pickle.dumps(model)) / 10
     )
     ex.curves(bands=True, refits=6, nvars=1, grid=5)
@@ -141,7 +141,7 @@ def test_a_booster_is_refitted_to_the_rounds_that_early_stopping_chose():
     for model in early_stopped():
         ex = Explainer(model, X, y)
         assert ex.curves(bands=True, refits=3).to_frame().eval("lower < upper").all()
-        member = ex.study.members[0]
+        member = ex.state.members[0]
         trees = [
             len(fit.predictor.route.head.structure.roots) for fit in (member.fit, *member.refits["bootstrap"])
         ]

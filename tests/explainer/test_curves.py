@@ -90,7 +90,7 @@ def test_a_strong_tie_names_the_other_feature():
         x1=np.exp(5 * X.x0) + X.x1, x2=pd.cut(X.x3, 4).astype(str), x4=(X.x4 * 20).astype(int).astype(str)
     )
     curves = Explainer(lambda X: X.x0, rows, labels={"x1": "Twin"}).curves(["x0", "x2", "x3", "x4", "x5"])
-    assert [panel.tied_to for panel in curves.panels] == ["Twin", "x3", "x2", None, None]
+    assert [panel.correlated_with for panel in curves.panels] == ["Twin", "x3", "x2", None, None]
 
 
 def test_a_slow_model_gives_its_panels_one_by_one_and_can_be_stopped():

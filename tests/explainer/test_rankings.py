@@ -114,6 +114,6 @@ def test_concordance_is_harrells():
 )
 def test_a_ranking_that_does_not_apply_says_why(model, method, reason):
     ex = Explainer(model.fit(X, y), X)
-    assert reason in ex.facts.why_no_ranking[method]
+    assert reason in ex.capabilities.why_no_ranking[method]
     with pytest.raises(ValueError, match=reason):
         ex.curves(rank=method)

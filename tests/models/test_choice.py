@@ -20,11 +20,11 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline, make_union
 
 from pdwidget import Explainer
-from pdwidget.models import columnwise
-from pdwidget.models.batched import EncodedRoute
-from pdwidget.models.libraries import sklearn as reader
-from pdwidget.models.trees import structure
-from pdwidget.models.trees.ensemble import Ensemble
+from pdwidget.models.adapters import sklearn as reader
+from pdwidget.models.routes import columnwise
+from pdwidget.models.routes.batched import EncodedRoute
+from pdwidget.models.routes.trees import structure
+from pdwidget.models.routes.trees.ensemble import Ensemble
 from tests.datasets import untidy
 from tests.oracle import around, assert_close, assert_exact
 
@@ -116,7 +116,7 @@ def test_random_tables_pipelines_and_models(seed):
     ex = Explainer(model, X, sample_weight=weights)
 
     # n0 reaches the model as it is, in the last encoded column, so its grid can sit on the thresholds.
-    head, grid = ex.study.members[0].fit.predictor.route.head, 5
+    head, grid = ex.state.members[0].fit.predictor.route.head, 5
     if isinstance(head, Ensemble) and len(cuts := head.structure.cuts[head.structure.cut_start[-2] :]):
         grid = {name: X[name].dropna()[:4] for name in numbers} | {"n0": around(rng.choice(cuts, 3))}
     predict = model.predict if classes == 1 else lambda X: model.predict_proba(X)[:, -1]
@@ -188,7 +188,7 @@ def test_a_final_model_gets_the_frame_that_set_output_promises(library):
     model = encoded(KNeighborsRegressor()).set_output(transform=library).fit(X, y)
     ex = Explainer(model, X)
     assert_exact(ex, model.predict, X, "predict")
-    assert isinstance(ex.study.members[0].fit.predictor.route, EncodedRoute)
+    assert isinstance(ex.state.members[0].fit.predictor.route, EncodedRoute)
 
 
 def test_any_model_behind_columnwise_steps_encodes_its_rows_once(monkeypatch):

@@ -68,7 +68,7 @@ def test_a_custom_objective_has_only_a_score():
 
     model = lgb.LGBMClassifier(objective=logistic, **FEW).fit(X, y > 2)
     ex = Explainer(model, X)
-    assert ex.facts.scales == ["score"]
+    assert ex.capabilities.scales == ["score"]
     assert_exact(ex, partial(model.predict, raw_score=True), X, "predict")
 
 

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from pdwidget import Explainer
-from pdwidget.models.network import NetworkRoute
+from pdwidget.models.routes.network import NetworkRoute
 from tests.datasets import untidy
 from tests.oracle import assert_exact
 
@@ -21,7 +21,7 @@ def explained(network, outcome):
     encoder = make_column_transformer((OneHotEncoder(), ["city"]), remainder=StandardScaler())
     model = make_pipeline(encoder, network.set_params(max_iter=20, random_state=0)).fit(X, outcome)
     ex = Explainer(model, X)
-    assert isinstance(ex.study.members[0].fit.predictor.route, NetworkRoute)
+    assert isinstance(ex.state.members[0].fit.predictor.route, NetworkRoute)
     return ex, model
 
 
@@ -34,7 +34,7 @@ def test_regression(activation, layers):
 
 def test_several_outputs():
     ex, model = explained(MLPRegressor(), np.column_stack([y, y**2]))
-    assert_exact(ex, lambda X: model.predict(X)[:, 1], X, "predict", target=ex.facts.targets[1])
+    assert_exact(ex, lambda X: model.predict(X)[:, 1], X, "predict", target=ex.capabilities.targets[1])
 
 
 @pytest.mark.parametrize("cuts", [[1], [0, 2]])

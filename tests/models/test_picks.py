@@ -14,7 +14,7 @@ from pdwidget import Explainer
 from pdwidget.data.grid import Sweep
 from pdwidget.explainer.questions import overall_query
 from pdwidget.models import predictor
-from pdwidget.models.route import Picks
+from pdwidget.models.routes.base import IceCells
 from tests.datasets import friedman
 from tests.oracle import assert_close
 
@@ -37,14 +37,14 @@ def test_each_pick_is_the_models_own_prediction(route, points, columns, chunk, m
     monkeypatch.setattr(predictor, "MOST_CHUNK_ROWS", chunk)
     first = [] if route == "WholeRoute" else [SplineTransformer(n_knots=3)]
     model = make_pipeline(*first, *MODELS[route]).fit(X, y)
-    study, rng = Explainer(model, X).study, np.random.default_rng(points)
-    fit = study.members[0].fit
+    state, rng = Explainer(model, X).state, np.random.default_rng(points)
+    fit = state.members[0].fit
     assert type(fit.predictor.route).__name__ == route
 
-    picks = Picks(rng.integers(len(X), size=700), rng.integers(points, size=700))
+    picks = IceCells(rng.integers(len(X), size=700), rng.integers(points, size=700))
     sweeps = [Sweep({at: X.iloc[:points, at].to_numpy()}) for at in columns]
     for at, found in zip(
-        columns, fit.predictor.picked(study.rows, sweeps, overall_query(study), picks), strict=True
+        columns, fit.predictor.picked(state.rows, sweeps, overall_query(state), picks), strict=True
     ):
         changed = X.iloc[picks.row].assign(**{X.columns[at]: X.iloc[picks.point, at].to_numpy()})
         assert_close(found[:, 0], model.predict(changed))

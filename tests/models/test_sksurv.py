@@ -55,7 +55,7 @@ def test_every_scale(model, route):
         "mortality": lambda X: [f(event_times).sum() for f in getattr(model, HAZARD)(X)],
         "score": model.predict,
     }
-    assert ex.facts.scales == list(oracles)
+    assert ex.capabilities.scales == list(oracles)
     for scale, oracle in oracles.items():
         assert_exact(ex, oracle, X, route, features=["x0"], grid=4, scale=scale, time=time)
 
@@ -149,7 +149,7 @@ def test_a_search_that_scores_through_a_wrapper():
 def test_a_function_that_returns_survival_curves():
     model = CoxPHSurvivalAnalysis().fit(X, y)
     ex = Explainer(lambda X: model.predict_survival_function(X), X, y)
-    assert ex.facts.scales == ["surv", "risk", "rmst"]
+    assert ex.capabilities.scales == ["surv", "risk", "rmst"]
     assert_exact(ex, area_to(model, 0.3), X, "predict", features=["x1"], scale="rmst", time=0.3)
     with pytest.raises(ValueError, match="not hazards"):
         Explainer(model.predict_cumulative_hazard_function, X).curves()

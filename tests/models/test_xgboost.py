@@ -42,7 +42,7 @@ def test_regressors(options):
     model = xgb.XGBRegressor(**FEW | options).fit(X, expit(y / 3))
     ex = Explainer(model, X)
     assert_exact(ex, model.predict, X, "trees")
-    if "link" in ex.facts.scales:
+    if "link" in ex.capabilities.scales:
         assert_exact(ex, partial(model.predict, output_margin=True), X, "trees", scale="link")
 
 
@@ -169,7 +169,7 @@ def test_a_saved_model_has_curves_but_no_parameters_to_refit_with(tmp_path):
     assert_exact(ex, model.predict, X, "trees")
     with pytest.raises(ValueError, match=r"read from a file that lacks its parameters\. Pass refit="):
         ex.curves(bands=True)
-    assert Explainer(pickle.loads(pickle.dumps(model)), X, y).facts.why_no_bands is None
+    assert Explainer(pickle.loads(pickle.dumps(model)), X, y).capabilities.why_no_bands is None
 
 
 def test_columns_with_names_on_two_levels():

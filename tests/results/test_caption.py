@@ -27,7 +27,7 @@ def test_a_caption_owns_up_to_samples_weights_and_failed_refits():
 
 def test_a_caption_names_models_groups_references_and_marks():
     curves = examples.curves(variants=examples.ARMS, over=TWO, by="arm")
-    panels = tuple(replace(panel, reference=1, tied_to="age") for panel in curves.panels)
+    panels = tuple(replace(panel, reference=1, correlated_with="age") for panel in curves.panels)
     assert replace(curves, panels=panels).caption == (
         "Survival probability at time 1788, change from reference (higher is better), "
         "as a function of year and stage: partial dependence, for Forest and Cox, by arm, "

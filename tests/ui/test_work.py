@@ -74,7 +74,7 @@ def test_with_no_y_bands_are_disabled_and_say_why(lab):
     screen = lab.explain("models.iris()[:2]", "nvars=1")
     expect(screen.control("checkbox", "Bands")).to_be_disabled()
     expect(screen.control("checkbox", "Bands")).to_have_accessible_description(
-        lab.value("w.explainer.facts.why_no_bands")
+        lab.value("w.explainer.capabilities.why_no_bands")
     )
     expect(screen.root.get_by_text("(need y)")).to_be_visible()
 
@@ -89,7 +89,7 @@ def test_a_hundred_rapid_changes_end_on_the_last_state_and_leave_nothing_behind(
         expect(screen.control("slider", "Horizon")).to_have_value(str(last))
         lab.execute(SETTLED)
         session.send("HeapProfiler.collectGarbage")
-        uncached = "psutil.Process().memory_info().rss - w.explainer.study.cache.currsize"
+        uncached = "psutil.Process().memory_info().rss - w.explainer.state.cache.currsize"
         kernel = lab.value(f"threading.active_count(), {uncached}")
         sizes.append([*kernel, session.send("Runtime.getHeapUsage")["usedSize"]])
     # The first hundred compile code. The page's heap rises by a few MB a hundred, then falls back.

@@ -21,7 +21,7 @@ class Term(Protocol):
 class SplineTerm:
     spline: Spline
     direction: str | None
-    at_gap: float
+    at_missing: float
 
     @classmethod
     def through(cls, grid: Floats, curve: Floats, counts: Floats, direction: str | None) -> "SplineTerm":
@@ -30,11 +30,11 @@ class SplineTerm:
         x, y = grid[~gap], curve[~gap]
         direction = trend(x, y) if direction == "auto" else direction
         spline = fit_spline(x, y, direction)
-        at_gap = curve[-1] if gap.any() else np.average(spline(x), weights=counts)
-        return cls(spline, direction, float(at_gap))
+        at_missing = curve[-1] if gap.any() else np.average(spline(x), weights=counts)
+        return cls(spline, direction, float(at_missing))
 
     def design(self, numbers: Floats) -> Floats:
-        return np.where(np.isnan(numbers), self.at_gap, self.spline(np.nan_to_num(numbers)))[:, None]
+        return np.where(np.isnan(numbers), self.at_missing, self.spline(np.nan_to_num(numbers)))[:, None]
 
 
 @dataclass(frozen=True)
@@ -42,12 +42,12 @@ class LinearTerm:
     """The numbers, in `unit`s, with gaps at the mean; then an indicator of gaps, if training had any."""
 
     mean: float
-    has_gap: bool
+    has_missing: bool
     unit: float = 1.0
 
     def design(self, numbers: Floats) -> Floats:
         gaps = ~np.isfinite(numbers)
-        return np.column_stack([np.where(gaps, self.mean, numbers) / self.unit, *[gaps] * self.has_gap])
+        return np.column_stack([np.where(gaps, self.mean, numbers) / self.unit, *[gaps] * self.has_missing])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ class GroupTerm:
 
     labels: Ints  # for each level's code, then for the gap if training had any
     counts: Floats  # of rows, likewise
-    has_gap: bool
+    has_missing: bool
 
     @property
     def contrasts(self) -> Ints:
@@ -64,8 +64,8 @@ class GroupTerm:
 
     def design(self, numbers: Floats) -> Floats:
         by_level = (self.labels[:, None] == self.contrasts).astype(float)
-        at_gap = by_level[-1] if self.has_gap else np.average(by_level, axis=0, weights=self.counts)
-        return np.vstack([by_level, at_gap])[np.nan_to_num(numbers, nan=-1).astype(int)]
+        at_missing = by_level[-1] if self.has_missing else np.average(by_level, axis=0, weights=self.counts)
+        return np.vstack([by_level, at_missing])[np.nan_to_num(numbers, nan=-1).astype(int)]
 
 
 def log_hazard(ice: Floats, quantity: Quantity, better: str | None) -> Floats:

@@ -41,7 +41,7 @@ def _size(value: Any) -> int:
     return min(CACHE_BYTES // 8, max(_LEAST_ENTRY_BYTES, getattr(value, "nbytes", 16 * _LEAST_ENTRY_BYTES)))
 
 
-class Study:
+class ExplainerState:
     """Making one checks the arguments and calls no model. Use it inside `in_use`."""
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
@@ -69,7 +69,7 @@ class Study:
         self._kept: dict[Hashable, Any] = {}
 
     @contextmanager
-    def in_use(self) -> Iterator["Study"]:
+    def in_use(self) -> Iterator["ExplainerState"]:
         with self._lock, workers_reserved(), sklearn_config.applied(self._config):
             yield self
 

@@ -5,18 +5,18 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Floats
-from pdwidget.models.libraries.estimator import Estimator, Wrapper
-from pdwidget.models.libraries.sklearn import members, read_splits, tree_gains
-from pdwidget.models.linear import Linear
+from pdwidget.models.adapters.base import Adapter, Wrapper
+from pdwidget.models.adapters.sklearn import members, read_splits, tree_gains
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
-from pdwidget.models.matrices import Cast
-from pdwidget.models.route import Head
-from pdwidget.models.trees.ensemble import Ensemble
-from pdwidget.models.trees.leaves import LeafCurves, Leaves, Margins
+from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.linear import Linear
+from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.leaves import LeafCurves, Leaves, Margins
 
 
-def adapt(estimator: Any) -> Estimator:
-    return _ADAPTERS.get(type(estimator).__name__, Estimator)(estimator)
+def adapt(estimator: Any) -> Adapter:
+    return _ADAPTERS.get(type(estimator).__name__, Adapter)(estimator)
 
 
 def _hazards(breslow: Any) -> Link:
@@ -25,11 +25,11 @@ def _hazards(breslow: Any) -> Link:
     return Hazards(times=breslow.cum_baseline_hazard_.x, baseline=breslow.cum_baseline_hazard_.y)
 
 
-class Forest(Estimator):
+class Forest(Adapter):
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
         return None if self.estimator.low_memory else super().curves(X, method)
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model, trees = self.estimator, members(self.estimator)
         leaves: Leaves
         if model.low_memory:
@@ -41,7 +41,7 @@ class Forest(Estimator):
         return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32))
 
 
-class _Boosted(Estimator):
+class _Boosted(Adapter):
     """Only the Cox loss has curves. The others predict a time."""
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
@@ -58,7 +58,7 @@ class Boosting(_Boosted):
     def gains(self) -> Floats:
         return tree_gains(members(self.estimator)).mean(axis=0, keepdims=True)
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model, trees = self.estimator, members(self.estimator)
         after_dropout = getattr(model, "_scale", np.ones(len(trees)))
         values = np.concatenate([tree.value[:, 0] * after_dropout[i] for i, tree in enumerate(trees)])
@@ -67,38 +67,38 @@ class Boosting(_Boosted):
 
 
 class ComponentwiseBoosting(_Boosted):
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         return Linear(self.estimator.coef_[1:, None], self.estimator.coef_[:1], self.link)
 
 
-class Cox(Estimator):
-    def head(self, sample: Any) -> Head | None:
+class Cox(Adapter):
+    def parse(self, sample: Any) -> ParsedModel | None:
         return Linear(self.estimator.coef_[:, None], np.zeros(1), _hazards(self.estimator._baseline_model))
 
 
-class Coxnet(Estimator):
+class Coxnet(Adapter):
     """It predicts with the last penalty of its path."""
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
         return super().curves(X, method) if self.estimator.fit_baseline_model else None
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model = self.estimator
         link = _hazards(model._baseline_models[-1] if model.fit_baseline_model else None)
         return Linear(model.coef_[:, -1:], -model.offset_[-1:], link)
 
 
-class FailureTime(Estimator):
+class FailureTime(Adapter):
     """A linear model of the logarithm of time."""
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         return Linear(self.estimator.coef_[:, None], np.ravel(self.estimator.intercept_), LOG)
 
 
-class SupportVectors(Estimator):
+class SupportVectors(Adapter):
     """It predicts a risk if it only ranks, and else a time."""
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model = self.estimator
         coefficients, intercept = model.coef_[:, None], np.ravel(getattr(model, "intercept_", 0.0))
         if model.rank_ratio < 1:
@@ -106,7 +106,7 @@ class SupportVectors(Estimator):
         return Linear(-coefficients, -intercept, IDENTITY)
 
 
-_ADAPTERS: dict[str, type[Estimator]] = {
+_ADAPTERS: dict[str, type[Adapter]] = {
     **dict.fromkeys(
         ["SurvivalTree", "ExtraSurvivalTree", "RandomSurvivalForest", "ExtraSurvivalTrees"], Forest
     ),

@@ -34,7 +34,7 @@ def lowest_bit(_: Any, word: Any) -> Any:
 
 @kernel
 def index_values(
-    columns: Floats, cut_start: Ints, cuts: Floats, set_of_cut: Ints, set_of_gaps: Ints, sets: Any
+    columns: Floats, cut_start: Ints, cuts: Floats, set_of_cut: Ints, set_of_missing: Ints, sets: Any
 ) -> None:
     """
     For `columns` (features by items), fill the zeroed `sets` with the items at or below each cut, and with
@@ -64,9 +64,9 @@ def index_values(
             else:
                 place[item] = stop
                 if value != value:
-                    set_of_gaps[feature] = used
+                    set_of_missing[feature] = used
                     sets[used * words + (item >> U(6))] |= ONE << (item & U(63))
-        used += U(set_of_gaps[feature] != 0)
+        used += U(set_of_missing[feature] != 0)
         own, current = used, ZERO
         for cut in range(first, stop):
             occupied = set_of_cut[cut] != 0
@@ -116,8 +116,8 @@ def walk(
     at its `first_point`, and one spare point ends them.
     """
     _, left, right, feature, missing_left, test_start, tests, _, _, depth = structure
-    row_set, row_gaps, row_sets = row_index
-    point_set, point_gaps, point_sets = point_index
+    row_set, row_missing, row_sets = row_index
+    point_set, point_missing, point_sets = point_index
     all_points = np.empty(len(first_point) - 1, np.uint64)
     for sweep in range(len(all_points)):
         all_points[sweep] = (ONE << (first_point[sweep + 1] - first_point[sweep] - ONE)) - ONE
@@ -201,10 +201,10 @@ def walk(
 
             column = U(feature[node])
             split_sweep = sweep_of_feature[column]
-            gaps = U(row_gaps[column]) * U(missing_left[node]) * words
+            gaps = U(row_missing[column]) * U(missing_left[node]) * words
             for word in range(words):
                 goes_left[word] = row_sets[gaps + word]
-            points_left = point_sets[U(point_gaps[column]) * U(missing_left[node])]
+            points_left = point_sets[U(point_missing[column]) * U(missing_left[node])]
             for test in range(U(test_start[node]), U(test_start[node + ONE])):
                 cut = U(tests[test])
                 start = U(row_set[cut]) * words

@@ -13,10 +13,10 @@ from pdwidget.common.parallel import on_threads
 from pdwidget.common.progress import checkpoint
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows, spans
-from pdwidget.models.encoding import Encoding
-from pdwidget.models.feed import Feed
+from pdwidget.models.inputs import ModelInput
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, Job, Picks, Route
+from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
+from pdwidget.models.routes.encoding import Encoding
 
 # Kernel and neighbour models build an array of batch rows by training rows.
 MOST_BATCH_ROWS = 16_384
@@ -38,49 +38,53 @@ class BatchedRoute(Route):
         """A function from some points to the answers for each of them in turn, on the span's rows."""
 
     @abstractmethod
-    def _picked(self, rows: Rows, sweep: Sweep, picks: Picks, query: Query) -> Floats:
+    def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
         """One batch."""
 
-    def _prepare(self, rows: Rows, job: Job) -> None:
+    def _prepare(self, rows: Rows, request: SweepRequest) -> None:
         """Do once what each thread would otherwise do."""
 
-    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
-        self._prepare(rows, job)
+    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
+        self._prepare(rows, request)
 
         def work(task: tuple[Sweep, slice]) -> Floats:
-            return self._picked(rows, task[0], picks[task[1]], job.query)
+            return self._picked(rows, task[0], picks[task[1]], request.query)
 
-        tasks = list(product(job.sweeps, spans(len(picks), self.batch_rows)))
-        answers = np.concatenate(list(on_threads(work, tasks, job.n_jobs)))
-        return answers.reshape(len(job.sweeps), len(picks), -1)
+        tasks = list(product(request.sweeps, spans(len(picks), self.batch_rows)))
+        answers = np.concatenate(list(on_threads(work, tasks, request.n_jobs)))
+        return answers.reshape(len(request.sweeps), len(picks), -1)
 
-    def answer(self, rows: Rows, job: Job) -> list[Floats]:
-        self._prepare(rows, job)
+    def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
+        self._prepare(rows, request)
 
         def work(task: tuple[slice, Sweep]) -> Floats:
             span, sweep = task
-            count, ask = span.stop - span.start, self._batches(rows, span, sweep, job.query)
+            count, ask = span.stop - span.start, self._batches(rows, span, sweep, request.query)
             step, parts = max(1, self.batch_rows // count), []
             for start in range(0, len(sweep), step):
                 checkpoint()
                 answers = ask(slice(start, min(start + step, len(sweep))))
                 parts.append(
-                    job.reduced(answers.reshape(-1, count, job.query.width).swapaxes(0, 1), rows, span)
+                    request.reduced(
+                        answers.reshape(-1, count, request.query.width).swapaxes(0, 1), rows, span
+                    )
                 )
             return np.concatenate(parts, axis=-2)
 
         # Two spans keep a second core busy on a single sweep.
         blocks = list(spans(len(rows), min(self.batch_rows, max(1024, -(-len(rows) // 2)))))
-        tasks = [(span, sweep) for span in blocks for sweep in job.sweeps]
-        answers = list(on_threads(work, tasks, job.n_jobs if self.thread_safe else 1))
-        count = len(job.sweeps)
-        return job.joined(answers[start : start + count] for start in range(0, len(answers), count))
+        tasks = [(span, sweep) for span in blocks for sweep in request.sweeps]
+        answers = list(on_threads(work, tasks, request.n_jobs if self.thread_safe else 1))
+        count = len(request.sweeps)
+        return request.joined(answers[start : start + count] for start in range(0, len(answers), count))
 
 
 class WholeRoute(BatchedRoute):
     """Every batch goes through all of the model."""
 
-    def __init__(self, feed: Feed, ask: Ask, columns: int, cells_per_row: int, thread_safe: bool) -> None:
+    def __init__(
+        self, feed: ModelInput, ask: Ask, columns: int, cells_per_row: int, thread_safe: bool
+    ) -> None:
         super().__init__(ask, columns, cells_per_row, thread_safe)
         self.feed = feed
 
@@ -93,11 +97,11 @@ class WholeRoute(BatchedRoute):
     def _batches(self, rows: Rows, span: slice, sweep: Sweep, query: Query) -> Callable[[slice], Floats]:
         def ask(points: slice) -> Floats:
             point, row = np.mgrid[points, span].reshape(2, -1)
-            return self._picked(rows, sweep, Picks(row, point), query)
+            return self._picked(rows, sweep, IceCells(row, point), query)
 
         return ask
 
-    def _picked(self, rows: Rows, sweep: Sweep, picks: Picks, query: Query) -> Floats:
+    def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
         return self.ask(self.feed(rows[picks.row].frame(sweep[picks.point].values)), query)
 
 
@@ -112,11 +116,11 @@ class EncodedRoute(BatchedRoute):
         matrix = self.encoding.frame(frame)
         return np.concatenate([self.ask(matrix[span], query) for span in spans(len(matrix), self.batch_rows)])
 
-    def _prepare(self, rows: Rows, job: Job) -> None:
+    def _prepare(self, rows: Rows, request: SweepRequest) -> None:
         self.encoding.rows(rows)
-        self.encoding.sweeps(rows, job.sweeps)
+        self.encoding.sweeps(rows, request.sweeps)
 
-    def _picked(self, rows: Rows, sweep: Sweep, picks: Picks, query: Query) -> Floats:
+    def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
         batch, (encoded,) = self.encoding.rows(rows)[picks.row], self.encoding.sweeps(rows, [sweep])
         batch[:, encoded.columns] = encoded.values[picks.point]
         return self.ask(batch, query)

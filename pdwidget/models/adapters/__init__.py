@@ -4,8 +4,8 @@ from importlib import import_module
 from pkgutil import iter_modules
 from typing import Any
 
-from pdwidget.models.libraries.estimator import Estimator
-from pdwidget.models.libraries.function import Function
+from pdwidget.models.adapters.base import Adapter
+from pdwidget.models.adapters.function import Function
 
 _SHARED = {"booster", "estimator", "function"}
 _LIBRARIES = {module.name for module in iter_modules(__path__)} - _SHARED
@@ -20,12 +20,12 @@ def is_known(thing: Any) -> bool:
     return library_of(thing) in _LIBRARIES
 
 
-def adapt(model: Any) -> Estimator:
+def adapt(model: Any) -> Adapter:
     """A user's subclass may have changed anything, so it is only ever called."""
     if is_known(model):
         return import_module(f"{__name__}.{library_of(model)}").adapt(model)
     if any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function")):
-        return Estimator(model)
+        return Adapter(model)
     if callable(model):
         return Function(model)
     raise TypeError(

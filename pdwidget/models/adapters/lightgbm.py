@@ -9,15 +9,15 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.models.libraries.booster import Booster, holds_levels
-from pdwidget.models.libraries.estimator import Estimator, as_columns, reseeded
-from pdwidget.models.libraries.sklearn import bit_positions
+from pdwidget.models.adapters.base import Adapter, as_columns, reseeded
+from pdwidget.models.adapters.booster import Booster, holds_levels
+from pdwidget.models.adapters.sklearn import bit_positions
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
-from pdwidget.models.matrices import Cast
-from pdwidget.models.route import Head
-from pdwidget.models.trees.ensemble import Ensemble
-from pdwidget.models.trees.leaves import Margins
-from pdwidget.models.trees.structure import Tree, assemble
+from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.leaves import Margins
+from pdwidget.models.routes.trees.structure import Tree, assemble
 
 ZERO_BAND = float(np.float32(1e-35))
 
@@ -55,7 +55,7 @@ _LINKS: dict[str, Link] = {
 }
 
 
-def adapt(estimator: Any) -> Estimator:
+def adapt(estimator: Any) -> Adapter:
     return LightGBM(estimator)
 
 
@@ -143,7 +143,7 @@ class LightGBM(Booster):
     def gains(self) -> Floats:
         return np.array([self._booster.feature_importance("gain")]) / (len(self._sections) - 1)
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         stored = self._sections[1:]
         if self._objective[0] not in _LINKS or any(tree.get("is_linear") == "1" for tree in stored):
             return None

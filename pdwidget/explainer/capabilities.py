@@ -9,11 +9,11 @@ from pdwidget.common.scales import Family
 from pdwidget.data.groups import why_no_groups
 from pdwidget.explainer.questions import default_place, default_time
 from pdwidget.explainer.rankings import why_no_ranking
-from pdwidget.explainer.study import Study
+from pdwidget.explainer.state import ExplainerState
 
 
 @dataclass(frozen=True)
-class Facts:
+class Capabilities:
     family: Family
     scales: list[str]  # the first is "auto"
     targets: list[Any]  # classes, or the outputs of a multi-output model; else empty
@@ -29,24 +29,24 @@ class Facts:
     why_no_ranking: dict[str, str]  # for each ranking that does not apply, a sentence
 
 
-def facts_of(study: Study) -> Facts:
-    outputs, names = study.outputs, study.table.frame.columns
-    return Facts(
+def capabilities_of(state: ExplainerState) -> Capabilities:
+    outputs, names = state.outputs, state.table.frame.columns
+    return Capabilities(
         family=outputs.family,
         scales=outputs.scales,
         targets=outputs.targets,
-        default_target=outputs.targets[default_place(study)] if outputs.targets else None,
+        default_target=outputs.targets[default_place(state)] if outputs.targets else None,
         time_range=None if outputs.times is None else (float(outputs.times[0]), float(outputs.times[-1])),
-        default_time=default_time(study),
-        features={column.name: column.title for column in study.features},
+        default_time=default_time(state),
+        features={column.name: column.title for column in state.features},
         groupings={
             column.name: column.title
-            for column, is_repeated in zip(study.table.columns, names.duplicated(keep=False), strict=True)
+            for column, is_repeated in zip(state.table.columns, names.duplicated(keep=False), strict=True)
             if not is_repeated and why_no_groups(column) is None
         },
-        models=[member.name for member in study.members if member.name is not None],
-        rows=len(study.rows),
-        has_y=study.outcome is not None,
-        why_no_bands=study.why_no_bands,
-        why_no_ranking={method: reason for method in RANKINGS if (reason := why_no_ranking(study, method))},
+        models=[member.name for member in state.members if member.name is not None],
+        rows=len(state.rows),
+        has_y=state.outcome is not None,
+        why_no_bands=state.why_no_bands,
+        why_no_ranking={method: reason for method in RANKINGS if (reason := why_no_ranking(state, method))},
     )

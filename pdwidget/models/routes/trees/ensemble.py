@@ -11,11 +11,20 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.parallel import on_threads
 from pdwidget.data.rows import Rows, spans
-from pdwidget.models.encoding import EncodedSweep, Encoding
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, EXACT, POINTS_PER_WALK, Head, HeadRoute, Job, Picks, Route
-from pdwidget.models.trees.leaves import Leaves, Terms
-from pdwidget.models.trees.structure import Structure
+from pdwidget.models.routes.base import (
+    BLOCK_CELLS,
+    EXACT,
+    POINTS_PER_WALK,
+    IceCells,
+    ParsedModel,
+    ParsedRoute,
+    Route,
+    SweepRequest,
+)
+from pdwidget.models.routes.encoding import EncodedSweep, Encoding
+from pdwidget.models.routes.trees.leaves import Leaves, Terms
+from pdwidget.models.routes.trees.structure import Structure
 
 # Counting rows is quickest on long sets. Listing them is quickest when the ICE values stay in the cache.
 MOST_COUNTED_ROWS = 4096
@@ -35,7 +44,7 @@ class Points:
 
 
 @dataclass(eq=False)
-class Ensemble(Head):
+class Ensemble(ParsedModel):
     structure: Structure
     leaves: Leaves
     cast: Callable[[Any], Floats]
@@ -70,7 +79,9 @@ class Ensemble(Head):
         most = min(MOST_LISTED_ROWS, max(64, BLOCK_CELLS // cells), max(64, -(-len(matrix) // 2)))
         return list(spans(len(matrix), self._block_rows(most))), margins
 
-    def sums(self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms, job: Job) -> list[Floats]:
+    def sums(
+        self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms, request: SweepRequest
+    ) -> list[Floats]:
         """The margins per sweep, summed over the rows by counting them: (points, margins)."""
         walks = self._walks(sweeps)
         groups = list(
@@ -85,10 +96,10 @@ class Ensemble(Head):
                     self._walk(terms, index, count, points, per_row=False, trees=trees)[1] for points in walks
                 ]
 
-            return job.joined(on_threads(group_sums, groups, job.n_jobs))
+            return request.joined(on_threads(group_sums, groups, request.n_jobs))
 
         blocks = list(spans(len(matrix), self._block_rows(MOST_COUNTED_ROWS)))
-        totals = job.joined(on_threads(block_sums, blocks, job.n_jobs))
+        totals = request.joined(on_threads(block_sums, blocks, request.n_jobs))
         return [total[0] + len(matrix) * terms.offsets for total in _per_sweep(totals, walks)]
 
     def _sets(self, items: int) -> int:
@@ -102,7 +113,7 @@ class Ensemble(Head):
         return most
 
     def _index(self, block: Floats) -> Index:
-        from pdwidget.models.trees.kernels import index_values
+        from pdwidget.models.routes.trees.kernels import index_values
 
         cut_start, cuts = self.structure.cut_start, self.structure.cuts
         sets = np.zeros(self._sets(len(block)) * -(-len(block) // 64), np.uint64)
@@ -133,7 +144,7 @@ class Ensemble(Head):
         per_row: bool,
         trees: slice = slice(None),
     ) -> tuple[Floats, Floats]:
-        from pdwidget.models.trees.kernels import walk
+        from pdwidget.models.routes.trees.kernels import walk
 
         base = (
             np.tile(terms.offsets.astype(float), (rows, 1)) if per_row else np.zeros((1, len(terms.offsets)))
@@ -171,16 +182,16 @@ def _finished(terms: Terms, query: Query, margins: Floats) -> Floats:
     return np.clip(values, low, high) if terms.readout.linear and low > -np.inf else values
 
 
-class TreeRoute(HeadRoute):
+class TreeRoute(ParsedRoute):
     name = "trees"
     head: Ensemble
 
-    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
         """Where there are many points, a few rows at a time walk with only the points that they ask for."""
-        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
-        terms = self.head.leaves.terms(job.query)
-        most = MOST_LISTED_ROWS if len(job.sweeps[0]) <= POINTS_PER_WALK else POINTS_PER_WALK
-        answers = np.empty((len(sweeps), len(picks), job.query.width))
+        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, request.sweeps)
+        terms = self.head.leaves.terms(request.query)
+        most = MOST_LISTED_ROWS if len(request.sweeps[0]) <= POINTS_PER_WALK else POINTS_PER_WALK
+        answers = np.empty((len(sweeps), len(picks), request.query.width))
 
         def work(span: slice) -> None:
             places, own = picks.within(span)
@@ -189,24 +200,24 @@ class TreeRoute(HeadRoute):
                 asked = [EncodedSweep(sweep.columns, sweep.values[points]) for sweep in sweeps]
                 cubes = self.head.ice(matrix, asked, terms)[1](span)
                 margins = np.array([cube[own.row, point] for cube in cubes])
-                answers[:, places] = _finished(terms, job.query, margins)
+                answers[:, places] = _finished(terms, request.query, margins)
 
-        list(on_threads(work, list(spans(len(rows), most)), job.n_jobs))
+        list(on_threads(work, list(spans(len(rows), most)), request.n_jobs))
         return answers
 
-    def answer(self, rows: Rows, job: Job) -> list[Floats]:
-        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
-        query, terms = job.query, self.head.leaves.terms(job.query)
+    def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
+        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, request.sweeps)
+        query, terms = request.query, self.head.leaves.terms(request.query)
         finished = partial(_finished, terms, query)
-        if job.summed and rows.weights is None and terms.readout.linear and not query.scale.curved:
+        if request.summed and rows.weights is None and terms.readout.linear and not query.scale.curved:
             return [
                 finished(total / len(rows)) * len(rows)
-                for total in self.head.sums(matrix, sweeps, terms, job)
+                for total in self.head.sums(matrix, sweeps, terms, request)
             ]
 
         blocks, margins = self.head.ice(matrix, sweeps, terms)
 
         def work(span: slice) -> list[Floats]:
-            return margins(span, lambda cube: job.reduced(finished(cube), rows, span))
+            return margins(span, lambda cube: request.reduced(finished(cube), rows, span))
 
-        return job.joined(on_threads(work, blocks, job.n_jobs))
+        return request.joined(on_threads(work, blocks, request.n_jobs))

@@ -9,18 +9,18 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.models.libraries.estimator import Estimator, Wrapper, as_columns
-from pdwidget.models.linear import Linear
+from pdwidget.models.adapters.base import Adapter, Wrapper, as_columns
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
-from pdwidget.models.matrices import Cast
-from pdwidget.models.network import LaterLayers, Network
-from pdwidget.models.route import Head
-from pdwidget.models.trees.ensemble import Ensemble
-from pdwidget.models.trees.leaves import Margins
-from pdwidget.models.trees.structure import Structure, Tree, assemble
+from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.linear import Linear
+from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.network import LaterLayers, Network
+from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.leaves import Margins
+from pdwidget.models.routes.trees.structure import Structure, Tree, assemble
 
 
-def adapt(estimator: Any) -> Estimator:
+def adapt(estimator: Any) -> Adapter:
     name = type(estimator).__name__
     if name == "Pipeline":
         return Pipeline(estimator)
@@ -40,7 +40,7 @@ def adapt(estimator: Any) -> Estimator:
         return LinearModel(estimator)
     if getattr(estimator, "decision_function_shape", None) == "ovo":
         return Pairwise(estimator)
-    return Perceptron(estimator) if stem == "MLP" else Estimator(estimator)
+    return Perceptron(estimator) if stem == "MLP" else Adapter(estimator)
 
 
 def read_splits(trees: list[Any], features: int) -> Structure:
@@ -69,14 +69,14 @@ def bit_positions(words: Ints) -> Ints:
     return np.flatnonzero(np.unpackbits(np.asarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
 
 
-class Pipeline(Estimator):
+class Pipeline(Adapter):
     @property
     def parts(self) -> list[Any]:
         *steps, last = (step for _, step in self.estimator.steps)
         return [*(step for step in steps if step is not None and step != "passthrough"), last]
 
 
-class Search(Estimator):
+class Search(Adapter):
     @property
     def parts(self) -> list[Any]:
         if not hasattr(self.estimator, "best_estimator_"):
@@ -84,13 +84,13 @@ class Search(Estimator):
         return [self.estimator.best_estimator_]
 
 
-class Forest(Estimator):
+class Forest(Adapter):
     has_gains = True
 
     def gains(self) -> Floats:
         return tree_gains(members(self.estimator))
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         trees = members(self.estimator)
         if self.family == "classification" and self.estimator.n_outputs_ > 1:
             return None
@@ -99,7 +99,7 @@ class Forest(Estimator):
         return Ensemble(read_splits(trees, self.estimator.n_features_in_), leaves, Cast(np.float32))
 
 
-class Boosting(Estimator):
+class Boosting(Adapter):
     has_gains = True
 
     def gains(self) -> Floats:
@@ -111,7 +111,7 @@ class Boosting(Estimator):
             return IDENTITY
         return Logit(slope=2) if self.estimator.loss == "exponential" else logistic(len(self.classes))
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model, trees = self.estimator, members(self.estimator)
         if model.init is not None and model.init != "zero":
             return None  # a model of its own, which varies by row
@@ -132,7 +132,7 @@ class _Recoded:
         return np.asarray(self.preprocessor.transform(table), dtype=float)[:, np.argsort(self.order)]
 
 
-class HistogramBoosting(Estimator):
+class HistogramBoosting(Adapter):
     has_gains = True
 
     @property
@@ -175,7 +175,7 @@ class HistogramBoosting(Estimator):
     def margins(self, X: Any) -> Floats:
         return as_columns(self.estimator._raw_predict(X))
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model, order, trees = self.estimator, self._order, []
         for predictor in self._predictors:
             nodes = predictor.nodes
@@ -195,7 +195,7 @@ class HistogramBoosting(Estimator):
         return Ensemble(assemble(trees, len(order)), leaves, cast)
 
 
-class LinearModel(Estimator):
+class LinearModel(Adapter):
     @property
     def link(self) -> Link:
         if self.classes is not None:
@@ -210,13 +210,13 @@ class LinearModel(Estimator):
     def margins(self, X: Any) -> Floats:
         return as_columns(self.estimator._linear_predictor(X)) if self.link is LOG else super().margins(X)
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         if not hasattr(self.estimator, "coef_"):
             return None
         return Linear(np.atleast_2d(self.estimator.coef_).T, np.ravel(self.estimator.intercept_), self.link)
 
 
-class Pairwise(Estimator):
+class Pairwise(Adapter):
     """Its margins are one per pair of classes. With three classes, they would pass for one per class."""
 
     @property
@@ -224,8 +224,8 @@ class Pairwise(Estimator):
         return len(self.estimator.classes_) == 2
 
 
-class Perceptron(Estimator):
-    def head(self, sample: Any) -> Head | None:
+class Perceptron(Adapter):
+    def parse(self, sample: Any) -> ParsedModel | None:
         model, rest = self.estimator, copy(self.estimator)
         if len(model.coefs_) < 2:
             return None

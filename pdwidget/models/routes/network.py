@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from pdwidget.common.arrays import Floats
-from pdwidget.models.encoding import Encoding
-from pdwidget.models.linear import Linear, LinearRoute
 from pdwidget.models.links import IDENTITY, Link, Readout
 from pdwidget.models.query import Query
-from pdwidget.models.route import Route
+from pdwidget.models.routes.base import Route
+from pdwidget.models.routes.encoding import Encoding
+from pdwidget.models.routes.linear import Linear, LinearRoute
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

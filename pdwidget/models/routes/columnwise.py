@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Ints
-from pdwidget.models.libraries import library_of
+from pdwidget.models.adapters import library_of
 
 
 class MixesColumns(Exception):

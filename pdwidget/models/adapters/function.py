@@ -7,14 +7,14 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import Family
-from pdwidget.models.libraries.estimator import Estimator, as_columns, stacked_steps
+from pdwidget.models.adapters.base import Adapter, as_columns, stacked_steps
 
 
-class Function(Estimator):
+class Function(Adapter):
     @property
-    def _owner(self) -> Estimator:
+    def _owner(self) -> Adapter:
         """For a method, such as `model.predict_proba`, its model knows the columns and the classes."""
-        return Estimator(getattr(self.estimator, "__self__", None))
+        return Adapter(getattr(self.estimator, "__self__", None))
 
     @property
     def column_names(self) -> list[Hashable] | None:

@@ -11,11 +11,11 @@ from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.common.scales import SCALES, Family, Quantity
 from pdwidget.data.outcome import Outcome
-from pdwidget.models.libraries.estimator import Estimator, as_columns
-from pdwidget.models.libraries.function import is_step_functions
+from pdwidget.models.adapters.base import Adapter, as_columns
+from pdwidget.models.adapters.function import is_step_functions
 from pdwidget.models.links import IDENTITY, Link, Logit, Softmax, clipped_logodds
 from pdwidget.models.query import Outputs, Query
-from pdwidget.models.route import SINGLE_PRECISION
+from pdwidget.models.routes.base import SINGLE_PRECISION
 from pdwidget.models.steps import step_values, step_widths
 
 _NO_CURVES = (
@@ -36,10 +36,10 @@ class Nature:
     is_event_time: Bools | None = None
 
 
-class Answers:
+class Predictions:
     """Each of the estimator's methods is called at most once."""
 
-    def __init__(self, estimator: Estimator, X: Any, rows: int) -> None:
+    def __init__(self, estimator: Adapter, X: Any, rows: int) -> None:
         self.estimator, self.X, self.rows = estimator, X, rows
 
     @lazy

@@ -49,7 +49,7 @@ def just_below(values: Floats) -> Floats:
 
 
 def assemble(trees: Sequence[Tree], features: int) -> Structure:
-    from pdwidget.models.trees.reading import link_trees, number_cuts
+    from pdwidget.models.routes.trees.reading import link_trees, number_cuts
 
     def joined(name: str, dtype: type) -> np.ndarray:
         return np.concatenate([getattr(tree, name) for tree in trees], dtype=dtype, casting="unsafe")

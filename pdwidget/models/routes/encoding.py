@@ -12,7 +12,7 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows
-from pdwidget.models.feed import Feed
+from pdwidget.models.inputs import ModelInput
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class EncodedSweep:
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    feed: Feed
+    feed: ModelInput
     cast: Callable[[Any], Floats]
     sources: Ints  # for each column of the matrix, its position in the table
 

@@ -13,14 +13,14 @@ import xgboost
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
 from pdwidget.common.lazy import lazy
-from pdwidget.models.libraries.booster import Booster, holds_levels
-from pdwidget.models.libraries.estimator import Estimator, as_columns, reseeded
+from pdwidget.models.adapters.base import Adapter, as_columns, reseeded
+from pdwidget.models.adapters.booster import Booster, holds_levels
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
-from pdwidget.models.matrices import Cast
-from pdwidget.models.route import SINGLE_PRECISION, Head
-from pdwidget.models.trees.ensemble import Ensemble
-from pdwidget.models.trees.leaves import Margins
-from pdwidget.models.trees.structure import Tree, assemble, just_below
+from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedModel
+from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.leaves import Margins
+from pdwidget.models.routes.trees.structure import Tree, assemble, just_below
 
 _LOGISTIC = ("binary:logistic", "reg:logistic")
 _LINKS: dict[str, Link] = {
@@ -32,7 +32,7 @@ _LINKS: dict[str, Link] = {
 }
 
 
-def adapt(estimator: Any) -> Estimator:
+def adapt(estimator: Any) -> Adapter:
     return XGBoost(estimator)
 
 
@@ -165,7 +165,7 @@ class XGBoost(Booster):
             )
         return totals[None] / len(trees)
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         if self._objective not in _LINKS or "trees" not in self._trees:
             return None
         stored = self._used_trees

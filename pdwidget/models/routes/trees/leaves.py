@@ -66,7 +66,7 @@ class LeafCurves:
     @classmethod
     def read(cls, trees: Sequence[tuple[Floats, Ints]], times: Floats, is_event_time: Bools) -> "LeafCurves":
         """From each tree's curves (nodes, times, 2) and its leaves."""
-        from pdwidget.models.trees.reading import find_jumps
+        from pdwidget.models.routes.trees.reading import find_jumps
 
         most = max(len(leaves) for _, leaves in trees) * len(times)
         node, time, jumps = np.empty(most, np.int32), np.empty(most, np.int32), np.empty((most, 2))

@@ -12,15 +12,15 @@ from scipy import sparse
 from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import together
 from pdwidget.data.forms import frames_like
-from pdwidget.models.answers import Answers, Nature
-from pdwidget.models.batched import EncodedRoute, WholeRoute
-from pdwidget.models.encoding import Encoding
-from pdwidget.models.feed import through
-from pdwidget.models.libraries.estimator import Estimator
-from pdwidget.models.matrices import Cast
+from pdwidget.models.adapters.base import Adapter
+from pdwidget.models.inputs import through
 from pdwidget.models.model import Model
+from pdwidget.models.predictions import Nature, Predictions
 from pdwidget.models.query import Query
-from pdwidget.models.route import EXACT, SINGLE_PRECISION, Head, Route
+from pdwidget.models.routes.base import EXACT, SINGLE_PRECISION, ParsedModel, Route
+from pdwidget.models.routes.batched import EncodedRoute, WholeRoute
+from pdwidget.models.routes.encoding import Encoding
+from pdwidget.models.routes.matrices import Cast
 from pdwidget.models.trial import Trial
 
 log = logging.getLogger("pdwidget")
@@ -29,19 +29,19 @@ log = logging.getLogger("pdwidget")
 @dataclass(frozen=True, eq=False)
 class _AskModel:
     steps: tuple[Any, ...]
-    final: Estimator
+    final: Adapter
     nature: Nature
     container: Callable[[Floats], Any] | None = None
 
     def __call__(self, rows: Any, query: Query) -> Floats:
         count = rows.shape[0]
         rows = self.container(rows) if self.container else rows
-        return Answers(self.final, through(self.steps, rows), count).on(query, self.nature)
+        return Predictions(self.final, through(self.steps, rows), count).on(query, self.nature)
 
 
 @dataclass(frozen=True, eq=False)
 class _AskHead:
-    head: Head
+    head: ParsedModel
 
     def __call__(self, rows: Any, query: Query) -> Floats:
         return self.head.predict(self.head.cast(rows), query)
@@ -82,7 +82,7 @@ def _through_head(model: Model, trial: Trial, width: int, cells_per_row: int) ->
     # Behind a step that mixes columns, a survival model's head still saves computing every curve.
     if not (all_columnwise or trial.nature.outputs.times is not None):
         return
-    calls = [lambda: model.final.head(trial.answers.X), lambda: trial.expected]
+    calls = [lambda: model.final.parse(trial.answers.X), lambda: trial.expected]
     head, _ = together(calls, trial.n_jobs if model.thread_safe else 1)
     if not head:
         return

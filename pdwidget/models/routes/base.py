@@ -11,8 +11,8 @@ import pandas as pd
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows
-from pdwidget.models.encoding import Encoding
 from pdwidget.models.query import Query
+from pdwidget.models.routes.encoding import Encoding
 
 EXACT = 1e-9
 SINGLE_PRECISION = 1e-5
@@ -25,7 +25,7 @@ POINTS_PER_WALK = 63
 
 
 @dataclass(frozen=True)
-class Job:
+class SweepRequest:
     """Sweeps that share no column. The answer to each is (rows, points, width), or its weighted sum."""
 
     sweeps: Sequence[Sweep]
@@ -51,7 +51,7 @@ class Job:
 
 
 @dataclass(frozen=True, eq=False)
-class Picks:
+class IceCells:
     """Some cells of an ICE table: pick i is row `row[i]` at point `point[i]`."""
 
     row: Ints
@@ -60,13 +60,13 @@ class Picks:
     def __len__(self) -> int:
         return len(self.row)
 
-    def __getitem__(self, which: Ints | slice) -> "Picks":
-        return Picks(self.row[which], self.point[which])
+    def __getitem__(self, which: Ints | slice) -> "IceCells":
+        return IceCells(self.row[which], self.point[which])
 
-    def within(self, span: slice) -> tuple[Ints, "Picks"]:
+    def within(self, span: slice) -> tuple[Ints, "IceCells"]:
         """The places of the picks in a span of the rows, and those picks, counted from its start."""
         places = np.flatnonzero((self.row >= span.start) & (self.row < span.stop))
-        return places, Picks(self.row[places] - span.start, self.point[places])
+        return places, IceCells(self.row[places] - span.start, self.point[places])
 
 
 class Route(ABC):
@@ -75,7 +75,7 @@ class Route(ABC):
     thread_safe = True
 
     @abstractmethod
-    def answer(self, rows: Rows, job: Job) -> list[Floats]:
+    def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
         """One array per sweep."""
 
     @abstractmethod
@@ -83,11 +83,11 @@ class Route(ABC):
         """Rows by width."""
 
     @abstractmethod
-    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
         """Sweeps by picks by width."""
 
 
-class Head(ABC):
+class ParsedModel(ABC):
     """A final estimator, read into arrays. It holds no reference to the estimator."""
 
     cast: Callable[[Any], Floats]
@@ -101,8 +101,8 @@ class Head(ABC):
     def route(self, encoding: Encoding) -> Route: ...
 
 
-class HeadRoute(Route):
-    def __init__(self, head: Head, encoding: Encoding) -> None:
+class ParsedRoute(Route):
+    def __init__(self, head: ParsedModel, encoding: Encoding) -> None:
         self.head, self.encoding = head, encoding
         self.columns = len(encoding.sources)
 

@@ -10,7 +10,7 @@ from pdwidget.data.forms import Form
 
 
 @dataclass(frozen=True, eq=False)
-class Feed:
+class ModelInput:
     """From rows of the table to the input of the step after `steps`."""
 
     positions: list[int]

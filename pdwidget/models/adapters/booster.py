@@ -9,12 +9,12 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import SCALES, Family
 from pdwidget.data.forms import Form
 from pdwidget.data.table import Table
-from pdwidget.models.libraries.estimator import Estimator, as_columns
+from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.links import Logit, Softmax
 from pdwidget.models.query import Query
 
 
-class Booster(Estimator):
+class Booster(Adapter):
     has_gains = True
     has_margins = True
 

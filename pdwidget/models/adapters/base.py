@@ -11,7 +11,7 @@ from pdwidget.common.scales import Family
 from pdwidget.data.forms import ArrayForm, Form
 from pdwidget.data.table import Table
 from pdwidget.models.links import IDENTITY, Link
-from pdwidget.models.route import Head
+from pdwidget.models.routes.base import ParsedModel
 
 
 def as_columns(values: Any) -> Floats:
@@ -20,7 +20,7 @@ def as_columns(values: Any) -> Floats:
     return array.reshape(len(array), -1)
 
 
-class Estimator:
+class Adapter:
     def __init__(self, estimator: Any) -> None:
         self.estimator = estimator
 
@@ -143,7 +143,7 @@ class Estimator:
 
     # What is inside
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         """The model as arrays, for a fast route. `sample` is a few rows as the estimator gets them."""
         return None
 
@@ -164,7 +164,7 @@ class Estimator:
         return reseeded(self.estimator, seed), {}
 
 
-class Wrapper(Estimator):
+class Wrapper(Adapter):
     """It gives the predictions of its `estimator` unchanged."""
 
     @property

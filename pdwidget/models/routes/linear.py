@@ -7,15 +7,24 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_threads
 from pdwidget.data.rows import Rows, spans
-from pdwidget.models.encoding import EncodedSweep, Encoding
 from pdwidget.models.links import Link, Readout
-from pdwidget.models.matrices import Cast
 from pdwidget.models.query import Query
-from pdwidget.models.route import BLOCK_CELLS, EXACT, SINGLE_PRECISION, Head, HeadRoute, Job, Picks, Route
+from pdwidget.models.routes.base import (
+    BLOCK_CELLS,
+    EXACT,
+    SINGLE_PRECISION,
+    IceCells,
+    ParsedModel,
+    ParsedRoute,
+    Route,
+    SweepRequest,
+)
+from pdwidget.models.routes.encoding import EncodedSweep, Encoding
+from pdwidget.models.routes.matrices import Cast
 
 
 @dataclass(eq=False)
-class Linear(Head):
+class Linear(ParsedModel):
     coefficients: Floats  # columns by margins
     intercepts: Floats
     link: Link
@@ -37,7 +46,7 @@ class Linear(Head):
         return LinearRoute(self, encoding)
 
 
-class LinearRoute(HeadRoute):
+class LinearRoute(ParsedRoute):
     name = "linear"
     head: Linear
 
@@ -46,24 +55,24 @@ class LinearRoute(HeadRoute):
         own = self.head.coefficients[sweep.columns]
         return margins - np.dot(matrix[:, sweep.columns], own), sweep.values @ own
 
-    def picked(self, rows: Rows, job: Job, picks: Picks) -> Floats:
+    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
         matrix = self.encoding.rows(rows)
-        margins, readout = self.head.margins(matrix), self.head.readout(job.query)
+        margins, readout = self.head.margins(matrix), self.head.readout(request.query)
 
         def work(sweep: EncodedSweep) -> Floats:
             without, shifts = self._without(sweep, matrix, margins)
-            return job.query.transformed(readout(without[picks.row] + shifts[picks.point]))
+            return request.query.transformed(readout(without[picks.row] + shifts[picks.point]))
 
-        return np.array(list(on_threads(work, self.encoding.sweeps(rows, job.sweeps), job.n_jobs)))
+        return np.array(list(on_threads(work, self.encoding.sweeps(rows, request.sweeps), request.n_jobs)))
 
-    def answer(self, rows: Rows, job: Job) -> list[Floats]:
-        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, job.sweeps)
-        query, readout = job.query, self.head.readout(job.query)
+    def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
+        matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, request.sweeps)
+        query, readout = request.query, self.head.readout(request.query)
 
         def ice(without: Floats, shifts: Floats) -> Floats:
             return query.transformed(readout(shifts[:, None] + without)).swapaxes(0, 1)
 
-        if job.summed and readout.linear and not query.scale.curved and rows.total_weight > 0:
+        if request.summed and readout.linear and not query.scale.curved and rows.total_weight > 0:
             mean_row = np.average(matrix, axis=0, weights=rows.weights)[None]
             margins = self.head.margins(mean_row)
             return [ice(*self._without(own, mean_row, margins))[0] * rows.total_weight for own in sweeps]
@@ -74,10 +83,10 @@ class LinearRoute(HeadRoute):
             without, shifts = self._without(sweep, matrix, margins)
 
             def work(span: slice) -> list[Floats]:
-                return [job.reduced(ice(without[span], shifts), rows, span)]
+                return [request.reduced(ice(without[span], shifts), rows, span)]
 
             cells = len(shifts) * max(query.width, shifts.shape[1])
             blocks = list(spans(len(rows), BLOCK_CELLS // 8 // cells))
-            return job.joined(on_threads(work, blocks, job.n_jobs))[0]
+            return request.joined(on_threads(work, blocks, request.n_jobs))[0]
 
-        return list(on_threads(swept, sweeps, job.n_jobs))
+        return list(on_threads(swept, sweeps, request.n_jobs))

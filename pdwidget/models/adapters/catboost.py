@@ -10,14 +10,14 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.models.libraries.booster import Booster
-from pdwidget.models.libraries.estimator import Estimator, as_columns
+from pdwidget.models.adapters.base import Adapter, as_columns
+from pdwidget.models.adapters.booster import Booster
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax
-from pdwidget.models.matrices import Cast
-from pdwidget.models.route import Head
-from pdwidget.models.trees.ensemble import Ensemble
-from pdwidget.models.trees.leaves import Margins
-from pdwidget.models.trees.structure import Tree, assemble
+from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.leaves import Margins
+from pdwidget.models.routes.trees.structure import Tree, assemble
 
 # A symmetric tree is written out in full, so its size doubles with each level.
 MOST_LEAVES = 5_000_000
@@ -34,7 +34,7 @@ _STOPPING = ("early_stopping_rounds", "od_type", "od_wait", "od_pval", "use_best
 _SET_FOR_A_REFIT = ("random_seed", "random_state", "verbose", "silent", "logging_level", "verbose_eval")
 
 
-def adapt(estimator: Any) -> Estimator:
+def adapt(estimator: Any) -> Adapter:
     return CatBoost(estimator)
 
 
@@ -71,7 +71,7 @@ class CatBoost(Booster):
         """CatBoost stores no gains. Its own measure is the weighted variance of the leaves across splits."""
         return np.array([self.estimator.get_feature_importance(type="PredictionValuesChange")])
 
-    def head(self, sample: Any) -> Head | None:
+    def parse(self, sample: Any) -> ParsedModel | None:
         model = self.estimator
         if self._loss not in _LINKS or model.get_cat_feature_indices() or model.get_text_feature_indices():
             return None

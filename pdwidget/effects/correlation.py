@@ -7,12 +7,12 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.data.column import Column
 
-TIE_ROWS = 1_000
-STRONG_TIE = 0.7
+CORRELATION_ROWS = 1_000
+STRONG_CORRELATION = 0.7
 MOST_LEVELS = 30
 
 
-class Ties:
+class Correlations:
     """
     One formula gives Spearman's correlation of two numeric columns, the correlation ratio of ranks by level,
     and Cramér's V of two sets of levels. What independent columns would show by chance is taken off.
@@ -35,7 +35,7 @@ class Ties:
         chance = freedom[place] * freedom / max(self.bases.shape[1] - 1, 1)
         squares = (shared - chance) / np.minimum(freedom[place], freedom)
         squares[place] = 0
-        return self.columns[squares.argmax()] if squares.max() >= STRONG_TIE**2 else None
+        return self.columns[squares.argmax()] if squares.max() >= STRONG_CORRELATION**2 else None
 
 
 def _basis(column: Column, positions: Ints) -> Floats:
