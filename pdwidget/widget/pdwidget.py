@@ -1,17 +1,12 @@
 """The widget: traits in, scenes out."""
 
-from dataclasses import replace
 from difflib import get_close_matches
 from os import PathLike
 from threading import RLock
 from typing import Any
-from uuid import uuid4
 
 import pandas as pd
 import traitlets
-from anywidget import AnyWidget
-from IPython.core.getipython import get_ipython
-from IPython.display import display
 
 from pdwidget.charts.theme import Chart
 from pdwidget.common.errors import not_among
@@ -21,14 +16,12 @@ from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings, takes_keywords
 from pdwidget.results import files, pictures
 from pdwidget.results.curves import Curves
-from pdwidget.widget import code, library
+from pdwidget.widget import code
+from pdwidget.widget.frame import controls_of
+from pdwidget.widget.messages import HostedWidget
 from pdwidget.widget.picks import picked
-from pdwidget.widget.presenter import Presenter
-from pdwidget.widget.runner import Runner
 from pdwidget.widget.scenes import CurvesScene, Scene
-from pdwidget.widget.session import Session
 from pdwidget.widget.sources import same, source_of
-from pdwidget.widget.still import is_unattended
 from pdwidget.widget.view import DEFAULTS, State, View, grouped
 
 
@@ -36,14 +29,14 @@ class _Setting(traitlets.Any):
     """Checked as it is set. Under `hold_trait_notifications`, a cross-validator would keep a bad value."""
 
     def validate(self, widget: "PDWidget", value: Any) -> Any:
-        if session := widget._presenter.session:
+        if widget._connection:
             grouped({str(self.name): value})
-            session.source.check(str(self.name), value)
+            widget._worker.source.check(str(self.name), value)
         return value
 
 
 # One trait for each field of Settings and View.
-_Traits: Any = type("_Traits", (AnyWidget,), {name: _Setting(value) for name, value in DEFAULTS.items()})
+_Traits: Any = type("_Traits", (HostedWidget,), {name: _Setting(value) for name, value in DEFAULTS.items()})
 
 
 class PDWidget(_Traits):
@@ -56,10 +49,6 @@ class PDWidget(_Traits):
         The rows of X whose ICE lines are brushed. It can be read and observed.
     """
 
-    _esm = (library.STATIC / "loader.js").read_text(encoding="utf-8")
-    _library = traitlets.Dict().tag(sync=True)
-    _frame = traitlets.Dict().tag(sync=True)
-    _picture = traitlets.Dict().tag(sync=True)
     _brushed = traitlets.Tuple()
     _dragging: bool | None = None  # set while a control's message is obeyed
     selection = traitlets.Any(read_only=True)
@@ -74,8 +63,7 @@ class PDWidget(_Traits):
         model, X, y
             As for `Explainer`. In their place, an `Explainer` or `Curves`.
         """
-        self._lock, self._exporter = RLock(), Runner("export")
-        self._presenter = Presenter(uuid4().hex[:12], self._publish)
+        self._lock = RLock()
         for name in keywords:
             if name not in DEFAULTS and name not in OPTIONS:
                 raise TypeError(not_among("keyword", name, [*DEFAULTS, *OPTIONS]))
@@ -85,17 +73,15 @@ class PDWidget(_Traits):
         for name, value in keywords.items():
             source.check(name, value)
 
-        super().__init__(_library=library.reference(), **values)
-        self.on_msg(type(self)._receive)
+        super().__init__(**values)
         # Past traitlets, which would compare the table with None.
         self._trait_values["selection"] = source.rows(())
-        self._presenter.session = Session(source, state, self._presenter.refresh)
-        self._presenter.session.request(state)
+        self._start(source, state)
 
     @property
     def explainer(self) -> Explainer | None:
         """`None` for saved curves."""
-        return self._session.source.explainer
+        return self._worker.source.explainer
 
     @property
     def curves(self) -> Curves:
@@ -103,7 +89,7 @@ class PDWidget(_Traits):
         scene = self._scene()
         if isinstance(scene, CurvesScene):
             return scene.curves
-        return self._session.source.curves(self._session.outlook.wanted.settings)
+        return self._worker.source.curves(self._worker.status.wanted.settings)
 
     @property
     def caption(self) -> str:
@@ -113,7 +99,7 @@ class PDWidget(_Traits):
     def settings(self) -> dict[str, Any]:
         """`PDWidget(model, X, y, **w.settings)` rebuilds this view."""
         self._request()
-        return code.settings_of(self._session.source, self._session.outlook.wanted)
+        return code.settings_of(self._worker.source, self._worker.status.wanted)
 
     def chart(self, *arguments: Any, **options: Any) -> Chart:
         """What is on screen, as a plain Altair chart. Takes `which`, `theme` and `width`."""
@@ -140,16 +126,6 @@ class PDWidget(_Traits):
         """Write what is on screen to a file, as `Curves.save` does."""
         self._scene().save(path, width, resolution, theme, **options)
 
-    def close(self) -> None:
-        """Stops the work, and lets go of the model, the data and the results."""
-        if session := self._presenter.session:
-            session.close()
-            self._presenter.close()
-            self._exporter.close()
-            self.layout.close()
-        super().close()
-        self._picture = self._frame = {}
-
     def __setattr__(self, name: str, value: Any) -> None:
         """Without this, a slip such as `w.band = True` would do nothing and say nothing."""
         if not name.startswith("_") and not hasattr(type(self), name):
@@ -160,39 +136,22 @@ class PDWidget(_Traits):
         super().__setattr__(name, value)
 
     def __repr__(self) -> str:
-        return "<PDWidget>" if self._presenter.session else "<PDWidget, closed>"
-
-    def _ipython_display_(self) -> None:
-        bundle, metadata = self._repr_mimebundle_()
-        display(bundle, metadata=metadata, raw=True)
-        shell: Any = get_ipython()
-        if self._presenter.session is None or not hasattr(shell, "kernel"):
-            return
-        self._presenter.still.display()
-        self._presenter.refresh()
-        if is_unattended(shell):
-            shell.events.register("post_execute", self._presenter.finish)
-
-    @property
-    def _session(self) -> Session:
-        if self._presenter.session is None:
-            raise ValueError("This widget is closed.")
-        return self._presenter.session
+        return "<PDWidget>" if self._connection else "<PDWidget, closed>"
 
     def _scene(self) -> Scene:
         # A user's observer may ask before ours has run.
         self._request()
-        return replace(self._session.scene(), screen_width=self._presenter.width)
+        return super()._scene()
 
     @traitlets.observe(*DEFAULTS, "_brushed")
     def _changed(self, change: Any) -> None:
-        if self._presenter.session:
+        if self._connection:
             self._request()
 
     def _request(self) -> None:
         dragging = self._dragging
         with self._lock:
-            last = self._session.outlook.wanted
+            last = self._worker.status.wanted
             values = {name: getattr(self, name) for name in DEFAULTS}
             before = last.values
             changed = {name for name, value in values.items() if not same(value, before[name])}
@@ -202,40 +161,22 @@ class PDWidget(_Traits):
                 outdated["y_range"] = None
             brushed = outdated.get("_brushed", self._brushed)
             if changed or brushed != last.brushed or dragging not in (None, last.dragging):
-                self._presenter.complaint = None
                 backend = active_backend() or last.backend
-                self._session.request(State(*grouped(values | outdated), brushed, bool(dragging), backend))
+                self._worker.request(State(*grouped(values | outdated), brushed, bool(dragging), backend))
         self._assign(outdated)
         if brushed != last.brushed:
-            self.set_trait("selection", self._session.source.rows(brushed))
+            self.set_trait("selection", self._worker.source.rows(brushed))
 
     def _assign(self, values: dict[str, Any]) -> None:
         with self.hold_trait_notifications():
             for name, value in values.items():
                 setattr(self, name, value)
 
-    def _publish(self, wire: dict[str, Any]) -> None:
-        # In place: traitlets' notifications are not safe beside a thread that holds them.
-        for name, value in wire.items():
-            getattr(self, name).update(value)
-        self.send_state(list(wire))
-
-    def _receive(self, message: dict[str, Any], buffers: Any) -> None:
-        """A `Message` of js/src/wire.ts."""
-        presenter = self._presenter
-        if presenter.session is None:
-            return
-        try:
-            self._obey(message)
-        except Exception as error:  # noqa: BLE001 - a user's observer may raise anything
-            presenter.complain(error)
-        presenter.answered = message.get("number", presenter.answered)
-        presenter.refresh(0.12 if presenter.session.outlook.busy and message["type"] != "width" else 0)
-
-    def _obey(self, message: dict[str, Any]) -> None:
-        presenter, session = self._presenter, self._session
+    def _obey(self, message: dict[str, Any], scene: Scene | None) -> None:
+        worker = self._worker
+        state = worker.status.wanted
         match message["type"]:
-            case "control" if control := presenter.controls.get(message["label"]):
+            case "control" if control := controls_of(worker.source, state, scene).get(message["label"]):
                 self._dragging = message["dragging"]
                 try:
                     self._assign(control.changes(message["value"]))
@@ -243,35 +184,13 @@ class PDWidget(_Traits):
                 finally:
                     self._dragging = None
             case "pick":
-                self._assign(
-                    picked(presenter.shown, session.outlook.wanted.settings, message["what"], message["at"])
-                )
-            case "brush" if session.source.explainer:
+                self._assign(picked(scene, state.settings, message["what"], message["at"]))
+            case "brush" if worker.source.explainer:
                 self._brushed = tuple(sorted({int(row) for row in message["rows"]}))
-            case "width":
-                presenter.width = min(max(float(message["width"]), 280), files.WIDEST)
-            case "cancel" if (shown := session.outlook.partial) and _awaits_bands(shown):
+            case "cancel" if (shown := worker.status.partial) and _awaits_bands(shown):
                 self.bands = None
             case "cancel":
-                session.stop()
-            case "resume":
-                session.request(replace(session.outlook.wanted))
-            case "export":
-                self._exporter.submit(lambda: self._export(message))
-            case "library":
-                self.send({"type": "library"}, [library.packed()[1]])
-
-    def _export(self, order: dict[str, Any]) -> None:
-        reply = {"type": "file", "ticket": order["ticket"]}
-        try:
-            content = files.contents(
-                self._scene(), order["ending"], order["width"], order["resolution"], theme=order["theme"]
-            )
-        except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
-            self._presenter.complain(error)
-            self.send(reply)
-        else:
-            self.send(reply, [content])
+                worker.stop()
 
 
 def _awaits_bands(partial: Scene) -> bool:

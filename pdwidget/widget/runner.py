@@ -4,8 +4,6 @@ from collections.abc import Callable
 from threading import Condition, Thread, current_thread
 from time import monotonic
 
-Job = Callable[[], None]
-
 
 class Runner:
     """Runs one job at a time. A new job replaces one that is waiting. Its thread ends when it has no work."""
@@ -13,11 +11,11 @@ class Runner:
     def __init__(self, name: str) -> None:
         self.name = f"pdwidget-{name}"
         self._changed = Condition()
-        self._waiting: tuple[Job, float] | None = None
+        self._waiting: tuple[Callable[[], None], float] | None = None
         self._thread: Thread | None = None
         self.closed = False
 
-    def submit(self, job: Job, delay: float = 0, *, postpone: bool = True) -> None:
+    def submit(self, job: Callable[[], None], delay: float = 0, *, postpone: bool = True) -> None:
         """Without `postpone`, the job starts no later than the one it replaces would have."""
         with self._changed:
             if self.closed:
@@ -54,7 +52,7 @@ class Runner:
                 self._start()
                 self._changed.notify_all()
 
-    def _next(self) -> Job | None:
+    def _next(self) -> Callable[[], None] | None:
         with self._changed:
             while self._waiting and (delay := self._waiting[1] - monotonic()) > 0:
                 self._changed.wait(delay)

@@ -43,7 +43,7 @@ def test_times_in_other_units_are_named_and_give_no_band(model, factor):
 def test_the_widget_shows_the_doubt():
     widget = PDWidget(Ridge().fit(X, np.log(PRICE)), X, PRICE)
     widget.to_frame()
-    widget._presenter.flush()
+    widget._connection.flush()
     assert any("y runs from" in note for note in widget._frame["notes"])
     widget.close()
 

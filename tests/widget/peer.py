@@ -46,8 +46,8 @@ class Peer:
 
     @property
     def frame(self):
-        until(lambda: not self.widget._session.outlook.busy)
-        self.widget._presenter.flush()
+        until(lambda: not self.widget._worker.status.busy)
+        self.widget._connection.flush()
         return self.latest
 
     @property

@@ -10,7 +10,7 @@ import pytest
 from sklearn.linear_model import LinearRegression
 
 from pdwidget import Explainer
-from pdwidget.widget import presenter, session
+from pdwidget.widget import messages, worker
 from tests.widget import models
 from tests.widget.peer import decoded, until
 
@@ -54,7 +54,7 @@ def test_refits_show_progress_and_cancel_turns_the_bands_off(opened, box):
     until(lambda: (peer.latest.get("progress") or [])[1:] == [2, 20])
     assert len(titles(w)) == 2
     peer.tell("cancel")
-    time.sleep(session.QUICK)
+    time.sleep(worker.QUICK)
     box.gate.set()
     assert w.bands is None
     assert w.curves.band is None
@@ -65,7 +65,7 @@ def test_cancelled_refits_leave_no_warning_in_the_notebook(opened, box, recwarn)
     w, peer = opened(box, box.X, box.y, refit=box.refit, n_jobs=2, nvars=1, bands=True, refits=20)
     until(box.reached.is_set)
     w.bands = None
-    time.sleep(session.QUICK)
+    time.sleep(worker.QUICK)
     box.gate.set()
     assert peer.frame["error"] is None
     assert [str(warning.message) for warning in recwarn] == []
@@ -106,11 +106,11 @@ def test_the_last_position_wins_and_messages_are_paced(opened):
     w, peer = opened(*models.pbc(), ice=True)
     assert peer.panels
     sent, send_state = [], w.send_state
-    w.send_state = lambda names: (sent.append(w._presenter._sent_at), send_state(names))
+    w.send_state = lambda names: (sent.append(w._connection._sent_at), send_state(names))
     for horizon in range(500, 3500, 3):
         peer.tell("control", label="Horizon", value=horizon, dragging=True)
     assert "time 3497 " in peer.picture["grid"]["label"]
-    assert np.diff(sent).min(initial=1) >= presenter.PACE
+    assert np.diff(sent).min(initial=1) >= messages.PACE
 
 
 def test_the_axis_holds_still_during_a_drag_and_fits_after_it(opened):

@@ -36,7 +36,7 @@ class _Order:
     done: bool = False
 
 
-class Still:
+class Preview:
     def __init__(self, name: str, on_error: Callable[[Exception], None]) -> None:
         self.css_class = f"pdw-still-{name}"
         self._handle, self._on_error = DisplayHandle(), on_error
@@ -97,7 +97,7 @@ class Still:
 
 
 def _rendered(spec: dict[str, Any]) -> bytes:
-    command = [sys.executable, "-P", str(Path(__file__).with_name("render_still.py"))]
+    command = [sys.executable, "-P", str(Path(__file__).with_name("render_preview.py"))]
     with TemporaryFile() as given:
         given.write(json.dumps(spec).encode())
         given.seek(0)

@@ -7,8 +7,9 @@ from time import monotonic
 
 from pdwidget.common.parallel import using
 from pdwidget.common.progress import Cancelled, Watcher, watching
+from pdwidget.widget.frame import steadied
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.scenes import CurvesScene, Scene
+from pdwidget.widget.scenes import Scene
 from pdwidget.widget.sources import Source
 from pdwidget.widget.view import State
 
@@ -18,7 +19,7 @@ QUICK = 0.25
 
 
 @dataclass(frozen=True, eq=False)
-class Outlook:
+class Status:
     """How things stand. It is replaced whole, so another thread never sees it half changed."""
 
     wanted: State
@@ -41,24 +42,24 @@ class Outlook:
         return self.partial if self.partial and is_due else self.scene
 
 
-class Session:
-    """`on_change(delay)` says that `outlook` changed, and how many seconds the news can wait."""
+class Worker:
+    """`on_change(delay)` says that `status` changed, and how many seconds the news can wait."""
 
     def __init__(self, source: Source, state: State, on_change: Callable[[float], None]) -> None:
         self.source, self._on_change = source, on_change
-        self.outlook = Outlook(state)
+        self.status = Status(state)
         self._runner, self._lock = Runner("worker"), RLock()
 
     def request(self, state: State) -> None:
         with self._lock:
-            self.outlook = replace(self.outlook, wanted=state, stopped=False)
+            self.status = replace(self.status, wanted=state, stopped=False)
             self._runner.submit(lambda: self._compute(state))
         self._on_change(QUICK / 2)
 
     def stop(self) -> None:
         with self._lock:
-            if self.outlook.busy:
-                self.outlook = replace(self.outlook, stopped=True)
+            if self.status.busy:
+                self.status = replace(self.status, stopped=True)
         self._on_change(0)
 
     def scene(self) -> Scene:
@@ -66,60 +67,50 @@ class Session:
         while True:
             if self._runner.closed:
                 raise ValueError("This widget is closed.")
-            if self.outlook.stopped:
-                self.request(replace(self.outlook.wanted))
+            if self.status.stopped:
+                self.request(replace(self.status.wanted))
             try:
                 self._runner.wait()
             except KeyboardInterrupt:
                 self.stop()
                 raise
-            outlook = self.outlook
-            if outlook.stopped:
+            status = self.status
+            if status.stopped:
                 raise InterruptedError("The computation was cancelled in the widget.")
-            if not outlook.busy:
-                if outlook.error or outlook.scene is None:
-                    raise outlook.error or AssertionError("a settled state has a scene or an error")
-                return outlook.scene
+            if not status.busy:
+                if status.error or status.scene is None:
+                    raise status.error or AssertionError("a settled state has a scene or an error")
+                return status.scene
 
     def close(self) -> None:
         self._runner.close()
 
     def _update(self, delay: float, **changes: object) -> None:
         with self._lock:
-            self.outlook = replace(self.outlook, **changes)  # type: ignore[arg-type]
+            self.status = replace(self.status, **changes)  # type: ignore[arg-type]
         self._on_change(delay)
 
     def _compute(self, state: State) -> None:
         started, warnings = monotonic(), dict[str, None]()
 
         def is_cancelled() -> bool:
-            is_stale = self.outlook.wanted is not state and monotonic() - started > QUICK
-            return is_stale or self.outlook.stopped or self._runner.closed
+            is_stale = self.status.wanted is not state and monotonic() - started > QUICK
+            return is_stale or self.status.stopped or self._runner.closed
 
         def on_partial(scene: Scene) -> None:
-            delay = max(started + QUICK - monotonic(), 0) if self.outlook.scene else 0
-            self._update(delay, partial=self._steadied(scene, state))
+            delay = max(started + QUICK - monotonic(), 0) if self.status.scene else 0
+            self._update(delay, partial=steadied(scene, self.status.scene, state))
 
         watcher = Watcher(
             is_cancelled, lambda *progress: self._update(QUICK, progress=progress), warnings.setdefault
         )
-        self._update(
-            QUICK, started=started, scene=self.outlook.shown, partial=None, progress=None, error=None
-        )
+        self._update(QUICK, started=started, scene=self.status.shown, partial=None, progress=None, error=None)
         try:
             with watching(watcher), using(state.backend):
-                scene = self._steadied(self.source.scene(state, on_partial), state)
+                scene = steadied(self.source.scene(state, on_partial), self.status.scene, state)
         except Cancelled:
-            self._update(0, settled=state, scene=self.outlook.partial or self.outlook.scene, partial=None)
+            self._update(0, settled=state, scene=self.status.partial or self.status.scene, partial=None)
         except Exception as error:  # noqa: BLE001 - a model may raise anything, and the user must hear of it
-            self._update(0, settled=state, error=error, scene=self.outlook.shown, partial=None)
+            self._update(0, settled=state, error=error, scene=self.status.shown, partial=None)
         else:
             self._update(0, settled=state, scene=scene, partial=None, warnings=tuple(warnings))
-
-    def _steadied(self, scene: Scene, state: State) -> Scene:
-        previous = self.outlook.scene
-        if not (state.dragging and isinstance(scene, CurvesScene) and isinstance(previous, CurvesScene)):
-            return scene
-        low, high = scene.curves.measure.bounds
-        bounds = (low - high, high - low) if scene.curves.centred else (low, high)
-        return replace(scene, figure=scene.figure.holding(previous.figure, bounds))
