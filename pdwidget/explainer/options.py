@@ -1,50 +1,60 @@
 """What an explainer is given besides the model, X and y."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import field
 from typing import Any
 
 from pdwidget.common.errors import check_count
-from pdwidget.explainer.settings import Keywords
+from pdwidget.explainer.keywords import Keywords, count, keyword, keywords
 
 
-@dataclass(frozen=True, eq=False)
+def _check_refit(name: str, refit: Any) -> None:
+    if not all(map(callable, refit.values() if isinstance(refit, Mapping) else [refit])):
+        raise TypeError(f"{name} must be a function (X, y) -> model, not {refit!r}.")
+
+
+def _check_labels(name: str, labels: Any) -> None:
+    if not isinstance(labels, Mapping):
+        raise TypeError(f"{name} must be {{column: title}}, not a {type(labels).__name__}.")
+
+
+def _check_jobs(name: str, n_jobs: Any) -> None:
+    check_count(name, n_jobs, -1024, 1024)
+    if n_jobs == 0:
+        raise ValueError(f"{name} must not be 0. Use 1 for one core, or None for all.")
+
+
+@keywords
 class Options(Keywords):
-    """
-    categorical
-        Numeric columns to treat as levels.
-    sample_weight
-        Row weights, used in every mean and refit.
-    sample
-        How many rows are averaged over, drawn once with the seed. `None` is all.
-    refit
-        `(X, y) -> model`, for a model that `clone().fit()` cannot refit. If it has a `sample_weight`
-        parameter, it gets the weights. For a dict of models, a dict by the same names.
-    labels
-        `{column: axis title}`. The response's name is a key too, and so is "time_unit", for a horizon.
-    random_state, n_jobs
-        The same seed gives the same result for any `n_jobs`. `None` uses every core.
-    """
+    categorical: Any = keyword(None, "Numeric columns to treat as levels.")
+    sample_weight: Any = keyword(None, "Row weights, used in every mean and refit.", is_data=True)
+    sample: int | None = keyword(
+        5000,
+        "How many rows are averaged over, drawn once with the seed. `None` is all.",
+        count(1, or_none=True),
+    )
+    refit: Callable[..., Any] | Mapping[Any, Callable[..., Any]] | None = keyword(
+        None,
+        "`(X, y) -> model`, for a model that `clone().fit()` cannot refit. If it has a `sample_weight` "
+        "parameter, it gets the weights. For a dict of models, a dict by the same names.",
+        _check_refit,
+        is_data=True,
+    )
+    labels: Mapping[Any, str] | None = keyword(
+        None,
+        '`{column: axis title}`. The name of y is a key too, and so is "time_unit", for a horizon.',
+        _check_labels,
+    )
+    random_state: int | None = keyword(
+        0, "The same seed gives the same result for any `n_jobs`.", count(0, or_none=True)
+    )
+    n_jobs: int | None = keyword(None, "Threads. `None` uses every core.", _check_jobs)
 
-    categorical: Hashable | Sequence[Hashable] | None = None
-    sample_weight: Any = None
-    sample: int | None = 5000
-    refit: Callable[..., Any] | Mapping[Any, Callable[..., Any]] | None = None
-    labels: Mapping[Hashable, str] | None = None
-    random_state: int | None = 0
-    n_jobs: int | None = None
 
-    def __post_init__(self) -> None:
-        if self.sample is not None:
-            check_count("sample", self.sample, 1)
-        if self.random_state is not None:
-            check_count("random_state", self.random_state, 0)
-        if self.n_jobs is not None:
-            check_count("n_jobs", self.n_jobs, -1024, 1024)
-            if self.n_jobs == 0:
-                raise ValueError("n_jobs must not be 0. Use 1 for one core, or None for all.")
-        if not isinstance(self.labels, Mapping | None):
-            raise TypeError(f"labels must be {{column: title}}, not a {type(self.labels).__name__}.")
-        functions = self.refit.values() if isinstance(self.refit, Mapping) else [self.refit]
-        if self.refit is not None and not all(map(callable, functions)):
-            raise TypeError(f"refit must be a function (X, y) -> model, not {self.refit!r}.")
+@keywords
+class ExplainerArguments(Options):
+    """The signature of `Explainer`."""
+
+    model: Any = field(kw_only=False)
+    X: Any = field(kw_only=False)
+    y: Any = field(default=None, kw_only=False)

@@ -17,7 +17,7 @@ VIEWS = {"curves": "Curves", "importance": "Importance", "interactions": "Intera
 MOST_CLUSTERS = 6
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class View(Keywords):
     """
     view
