@@ -2,18 +2,20 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
-from functools import cache
+from functools import cache, partial
+from threading import Lock, Thread, current_thread
 from typing import Any, TypeVar
 from uuid import uuid4
 from weakref import WeakKeyDictionary
 
 import joblib
+from joblib.parallel import LokyBackend, MultiprocessingBackend, SequentialBackend
 from threadpoolctl import ThreadpoolController
 
-from pdwidget.common.progress import Cancelled, checkpoint
+from pdwidget.common.progress import Cancelled, cancelled_when, checkpoint
 from pdwidget.common.sklearn_config import carried
 
 Item = TypeVar("Item")
@@ -21,16 +23,16 @@ Result = TypeVar("Result")
 
 _on_a_pool: ContextVar[bool] = ContextVar("on_a_pool", default=False)
 _reserved: ContextVar[Any] = ContextVar("reserved_backend", default=None)
-_sent: WeakKeyDictionary[Any, tuple[Any, Any]] = WeakKeyDictionary()
+_configured_jobs: ContextVar[int | None] = ContextVar("configured_jobs", default=None)
+_sent: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _machine_cores = cache(joblib.cpu_count)
 _thread_pools = cache(ThreadpoolController)
 
 
 def cores(n_jobs: int | None) -> int:
-    """`None` is every core; -1 too, and -2 all but one, as in joblib."""
-    if n_jobs is None:
-        return int(_machine_cores())
-    return n_jobs if n_jobs > 0 else max(1, _machine_cores() + 1 + n_jobs)
+    """`None` follows `joblib.parallel_config`, and is else every core. As in joblib, -2 is all but one."""
+    n_jobs = n_jobs or _configured_jobs.get() or -1
+    return n_jobs if n_jobs > 0 else max(1, int(_machine_cores()) + 1 + n_jobs)
 
 
 def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> Iterator[Result]:
@@ -45,20 +47,61 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
     def task(item: Item) -> Result:
         _on_a_pool.set(True)
         _reserved.set(None)
-        checkpoint()
-        return work(item)
+        with cancelled_when(lambda: pool.closed):
+            checkpoint()
+            return work(item)
 
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="pdwidget-pool")
     waiting: deque[Future[Result]] = deque()
-    try:
+    with closing(_Pool(threads)) as pool:
         for item in items:
-            waiting.append(pool.submit(copy_context().run, carried(task), item))
+            waiting.append(pool.submit(partial(copy_context().run, carried(task), item)))
             if len(waiting) > 2 * threads:
                 yield waiting.popleft().result()
         while waiting:
             yield waiting.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+
+
+class _Pool:
+    """
+    Its threads end whenever no task waits. An executor's would idle until it is shut down, which never
+    happens while a notebook keeps the traceback of an interrupt, and with it the suspended generator.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.closed = False
+        self._size, self._lock = size, Lock()
+        self._tasks: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._working: set[Thread] = set()
+        self._started: list[Thread] = []
+
+    def submit(self, call: Callable[[], Result]) -> Future[Result]:
+        future: Future[Result] = Future()
+        with self._lock:
+            self._tasks.append((call, future))
+            if len(self._working) < self._size:
+                thread = Thread(target=self._work, name="pdwidget-pool")
+                self._working.add(thread)
+                thread.start()
+                self._started = [*filter(Thread.is_alive, self._started), thread]
+        return future
+
+    def close(self) -> None:
+        self.closed = True
+        for thread in self._started:
+            if thread is not current_thread():  # the garbage collector may close it from any thread
+                thread.join()
+
+    def _work(self) -> None:
+        while True:
+            with self._lock:
+                if self.closed or not self._tasks:
+                    self._working.discard(current_thread())
+                    return
+                call, future = self._tasks.popleft()
+            try:
+                future.set_result(call())
+            except BaseException as error:  # noqa: BLE001 - raised again where the result is read
+                future.set_exception(error)
 
 
 def together(calls: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
@@ -70,37 +113,44 @@ def single_threaded() -> AbstractContextManager[Any]:
     return _thread_pools().limit(limits=1, user_api="openmp")
 
 
-def active_backend() -> Any:
-    """The backend of this thread's `joblib.parallel_config`, or None."""
+def active_backend() -> dict[str, Any]:
+    """What this thread's `joblib.parallel_config` has set, of `backend` and `n_jobs`."""
     # Only a backend that the user chose ignores both hints.
-    one, other = (joblib.parallel.get_active_backend(prefer=hint)[0] for hint in ("threads", "processes"))
-    return one if one is other else None
+    (one, _), (other, n_jobs) = (
+        joblib.parallel.get_active_backend(prefer=hint, require=None) for hint in ("threads", "processes")
+    )
+    chosen = {"backend": one if one is other else None, "n_jobs": n_jobs}
+    return {name: value for name, value in chosen.items() if value is not None}
 
 
-def using(backend: Any) -> AbstractContextManager[Any]:
-    """Enter a backend that was active on another thread, unless its cluster has closed since."""
-    client = getattr(backend, "client", None)
-    if backend is None or (client is not None and client.status != "running"):
+def using(config: dict[str, Any] | None) -> AbstractContextManager[Any]:
+    """Enter what `active_backend` gave on another thread, unless its cluster has closed since."""
+    client = getattr((config or {}).get("backend"), "client", None)
+    if not config or (client is not None and client.status != "running"):
         return nullcontext()
-    return joblib.parallel_config(backend=backend)
+    return joblib.parallel_config(**config)
 
 
 @contextmanager
 def workers_reserved() -> Iterator[None]:
     """
-    Keep a backend of other processes for `on_workers`. A model's own joblib calls, such as a
-    `ColumnTransformer`'s, stay in this one: they would send the model and the rows again each time.
+    Follow the user's `joblib.parallel_config`, and keep a backend of other processes for `on_workers`. A
+    model's own joblib calls, such as a `ColumnTransformer`'s, stay in this process: they would send the
+    model and the rows again each time.
     """
-    backend = active_backend()
-    if backend is None or getattr(backend, "supports_sharedmem", False):
+    config = active_backend()
+    backend = config.get("backend")
+    with ExitStack() as stack:
+        if _reserved.get() is None:  # else the configuration is the one made below
+            n_jobs = 1 if isinstance(backend, SequentialBackend) else config.get("n_jobs")
+            stack.callback(_configured_jobs.reset, _configured_jobs.set(n_jobs))
+        if backend is not None and not getattr(backend, "supports_sharedmem", False):
+            if type(backend) is MultiprocessingBackend:
+                # It forks, which hangs a library that has used OpenMP, and it cannot send a lambda.
+                backend = LokyBackend(nesting_level=backend.nesting_level)
+            stack.callback(_reserved.reset, _reserved.set(backend))
+            stack.enter_context(joblib.parallel_config(backend="threading", n_jobs=1))
         yield
-        return
-    token = _reserved.set(backend)
-    try:
-        with joblib.parallel_config(backend="threading", n_jobs=1):
-            yield
-    finally:
-        _reserved.reset(token)
 
 
 def remote_workers(n_jobs: int | None) -> int:
@@ -112,15 +162,17 @@ def remote_workers(n_jobs: int | None) -> int:
 def on_workers(
     work: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any], n_jobs: int | None
 ) -> Iterator[Result]:
-    """`work(*shared, item)` for each item, through joblib: on the reserved workers, or else on threads."""
+    """`work(*shared, item)` for each item: on the reserved workers, or else on threads."""
     backend = _reserved.get()
+    if backend is None:
+        return on_threads(partial(work, *shared), items, n_jobs)
     if (client := getattr(backend, "client", None)) is not None:
         return _on_dask(client, work, shared, items)
-    run = joblib.Parallel(
-        cores(n_jobs), backend, prefer="threads", return_as="generator", pre_dispatch="n_jobs"
-    )
-    task = joblib.delayed(carried(work))
-    return _quiet_if_left(run(task(*shared, item) for item in items))
+    calls = (joblib.delayed(carried(work))(*shared, item) for item in items)
+    if not backend.supports_return_generator:
+        return iter(joblib.Parallel(cores(n_jobs), backend)(calls))
+    run = joblib.Parallel(cores(n_jobs), backend, return_as="generator", pre_dispatch="n_jobs")
+    return _quiet_if_left(run(calls))
 
 
 def _quiet_if_left(results: Generator[Result, None, None]) -> Iterator[Result]:
@@ -142,7 +194,8 @@ def _on_dask(
     import dask
 
     for thing in shared:
-        if _sent.get(thing, (None,))[0] is not client:
+        sent_to, handle = _sent.get(thing, (None, None))
+        if sent_to is not client or handle.status in ("cancelled", "error"):  # a restart cancels it
             with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
                 _sent[thing] = client, client.submit(cloudpickle.loads, cloudpickle.dumps(thing), pure=False)
     handles = [_sent[thing][1] for thing in shared]

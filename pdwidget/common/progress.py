@@ -2,9 +2,9 @@
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from inspect import currentframe
 
 
@@ -31,6 +31,12 @@ def watching(watcher: Watcher) -> Iterator[None]:
         yield
     finally:
         _watcher.reset(token)
+
+
+def cancelled_when(condition: Callable[[], bool]) -> AbstractContextManager[None]:
+    """Adds one more reason to stop to those of the current watcher."""
+    watcher = _watcher.get() or Watcher()
+    return watching(replace(watcher, is_cancelled=lambda: condition() or watcher.is_cancelled()))
 
 
 def checkpoint() -> None:

@@ -8,6 +8,7 @@ import joblib
 import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_task_stream
+from joblib.parallel import LokyBackend
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LinearRegression
 from sklearn.pipeline import make_pipeline
@@ -15,6 +16,7 @@ from sklearn.preprocessing import StandardScaler
 
 from pdwidget import Explainer
 from pdwidget.common.parallel import active_backend, on_threads, using
+from pdwidget.common.progress import checkpoint
 from tests.datasets import friedman
 
 X, y = friedman(400, 5)
@@ -130,23 +132,90 @@ def test_the_widget_takes_the_cluster_to_its_own_thread(client, expected, tmp_pa
     widget.close()
 
 
-def test_joblib_processes(expected, tmp_path):
-    with joblib.parallel_config(backend="loky"):
+def test_work_goes_on_after_the_cluster_restarts(client, expected, tmp_path):
+    ex = Explainer(traced(tmp_path), X, y)
+    with joblib.parallel_config(backend="dask"):
+        ex.curves(**SETTINGS | {"refits": 3, "grid": 4})
+        client.restart()
+        pd.testing.assert_frame_equal(ex.curves(**SETTINGS).to_frame(), expected, rtol=1e-9)
+    assert set(processes(tmp_path, "fit")[-3:]) <= set(client.run(os.getpid).values())
+
+
+class WithoutGenerators(LokyBackend):
+    """As the backends of Ray and Spark are."""
+
+    supports_return_generator = False
+
+
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing", WithoutGenerators()])
+def test_joblib_processes(expected, tmp_path, backend):
+    with joblib.parallel_config(backend=backend):
         found = Explainer(traced(tmp_path), X, y, n_jobs=2).curves(**SETTINGS).to_frame()
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
     assert os.getpid() not in processes(tmp_path, "fit")[1:]
 
 
-def test_only_a_chosen_backend_is_active():
-    assert active_backend() is None
-    with joblib.parallel_config(backend="threading"):
-        backend = active_backend()
-    with using(backend):
-        assert active_backend() is backend is not None
+@pytest.mark.parametrize(
+    ("config", "n_jobs", "alone"),
+    [
+        ({"n_jobs": 1}, None, True),
+        ({"backend": "sequential"}, None, True),
+        ({"n_jobs": 1}, 2, False),
+        ({"n_jobs": 2, "require": "sharedmem"}, None, False),
+    ],
+)
+def test_joblibs_number_of_jobs_is_the_default(config, n_jobs, alone):
+    threads = set()
+
+    def refit(X, y):
+        threads.add(threading.current_thread())
+        return LinearRegression().fit(X, y)
+
+    ex = Explainer(LinearRegression().fit(X, y), X, y, refit=refit, n_jobs=n_jobs)
+    with joblib.parallel_config(**config):
+        ex.curves(**SETTINGS)
+    assert (threads == {threading.current_thread()}) is alone
+
+
+def test_only_what_was_chosen_is_active():
+    assert not active_backend()
+    with joblib.parallel_config(backend="threading", n_jobs=3):
+        config = active_backend()
+    with using(config):
+        assert active_backend() == config == {"backend": config["backend"], "n_jobs": 3}
+
+
+def pool_threads():
+    return [thread for thread in threading.enumerate() if thread.name == "pdwidget-pool"]
 
 
 def test_threads_keep_order_and_end_with_the_work():
     assert list(on_threads(lambda n: sum(on_threads(abs, range(n), 2)), range(30), 3)) == [
         n * (n - 1) // 2 for n in range(30)
     ]
-    assert not [thread for thread in threading.enumerate() if thread.name.startswith("pdwidget-pool")]
+    assert not pool_threads()
+
+
+def test_threads_end_although_an_interrupted_reader_keeps_the_results():
+    results = on_threads(abs, range(100), 3)
+    next(results)
+    for thread in pool_threads():
+        thread.join(30)
+    assert not pool_threads()
+    assert list(results) == list(range(1, 100))
+
+
+def test_an_interrupt_stops_the_tasks_that_are_running():
+    running = threading.Event()
+
+    def work(number):
+        if number == 0:
+            running.wait(30)
+            raise KeyboardInterrupt
+        running.set()
+        while True:
+            checkpoint()
+
+    with pytest.raises(KeyboardInterrupt):
+        list(on_threads(work, range(9), 2))
+    assert not pool_threads()

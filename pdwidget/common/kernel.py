@@ -1,0 +1,15 @@
+"""The one way to declare a compiled loop. numba is slow to import, so import this only where one is used."""
+
+from collections.abc import Callable
+from typing import Any
+
+from numba import njit
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """Compiled on first use, and free of the GIL. The machine code is kept on disk where that is possible."""
+    options = {"nogil": True, "error_model": "numpy"}
+    try:
+        return njit(cache=True, **options)(function)
+    except RuntimeError:  # neither the install nor the home folder can be written
+        return njit(**options)(function)
