@@ -27,12 +27,12 @@ export class Lines {
     this.width = view.width();
     this.height = view.height();
     this.xs = ice.x.map((value) => scale(value));
-    this.points = ice.x.length + (ice.gap ? 1 : 0);
+    this.points = ice.x.length + (ice.missing ? 1 : 0);
   }
 
   paint(canvas: HTMLCanvasElement): void {
-    const { gap, pen, pens } = this.ice;
-    const width = Math.ceil(this.width + (gap ? gap.offset + gap.half : 0));
+    const { missing, pen, pens } = this.ice;
+    const width = Math.ceil(this.width + (missing ? missing.offset + missing.half : 0));
     const density = devicePixelRatio;
     canvas.width = width * density;
     canvas.height = this.height * density;
@@ -103,7 +103,7 @@ export class Lines {
   }
 
   private trace(line: number, pen: Pen): void {
-    const { heights, gap } = this.ice;
+    const { heights, missing } = this.ice;
     const y = (point: number): number =>
       (0.5 - (heights[line * this.points + point] as number)) * this.height;
     let down = false;
@@ -112,9 +112,9 @@ export class Lines {
       if (Number.isFinite(height)) pen[down ? "lineTo" : "moveTo"](x, height);
       down = Number.isFinite(height);
     });
-    if (gap && Number.isFinite(y(this.xs.length))) {
-      pen.moveTo(this.width + gap.offset - gap.half, y(this.xs.length));
-      pen.lineTo(this.width + gap.offset + gap.half, y(this.xs.length));
+    if (missing && Number.isFinite(y(this.xs.length))) {
+      pen.moveTo(this.width + missing.offset - missing.half, y(this.xs.length));
+      pen.lineTo(this.width + missing.offset + missing.half, y(this.xs.length));
     }
   }
 }

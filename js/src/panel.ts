@@ -22,13 +22,21 @@ export class PanelView {
   private readonly box = svg("rect", { class: "pdw-brush" });
   private readonly overlay = svg("svg", { class: "pdw-overlay", "aria-hidden": "true" }, this.lit, this.box);
   private readonly area = h("div", { class: "pdw-area" }, this.canvas, this.chart.element, this.overlay);
-  private readonly tie = button("", () => this.gestures.offerAle(), { class: "pdw-tie", hidden: true });
+  private readonly correlation = button("", () => this.gestures.offerAle(), {
+    class: "pdw-correlation",
+    hidden: true,
+  });
   private readonly enlarge = button("Enlarge", () => this.gestures.enlarge?.(), { class: "pdw-enlarge" });
   private lines: Lines | undefined;
   private anchor: Point | undefined;
 
   constructor(private readonly gestures: Gestures) {
-    const head = h("div", { class: "pdw-head" }, this.tie, ...(gestures.enlarge ? [this.enlarge] : []));
+    const head = h(
+      "div",
+      { class: "pdw-head" },
+      this.correlation,
+      ...(gestures.enlarge ? [this.enlarge] : []),
+    );
     this.element = h("figure", { class: "pdw-panel" }, head, this.area);
     this.area.addEventListener("pointerdown", (event) => {
       if (event.button === 0) this.anchor = this.at(event);
@@ -46,9 +54,12 @@ export class PanelView {
     const { title, correlatedWith, hasAle, height, yDomain, ice } = panel;
     set(this.element, { "aria-label": title });
     set(this.enlarge, { "aria-label": `Enlarge ${title}` });
-    const warning = `${title} is strongly tied to ${correlatedWith}. Partial dependence treats them as independent; ALE does not.`;
-    set(this.tie, { hidden: !correlatedWith, disabled: hasAle, title: correlatedWith && warning });
-    setText(this.tie, correlatedWith ? `tied to ${correlatedWith}${hasAle ? "" : " · add ALE"}` : "");
+    const warning = `${title} is strongly correlated with ${correlatedWith}. Partial dependence treats them as independent; ALE does not.`;
+    set(this.correlation, { hidden: !correlatedWith, disabled: hasAle, title: correlatedWith && warning });
+    setText(
+      this.correlation,
+      correlatedWith ? `correlated with ${correlatedWith}${hasAle ? "" : " · add ALE"}` : "",
+    );
 
     await this.chart.draw(panel, { config, size: { width, height }, yDomain });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;

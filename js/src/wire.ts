@@ -65,7 +65,7 @@ export interface Plot {
 
 export interface Ice {
   x: (string | number)[];
-  gap: { offset: number; half: number } | null;
+  missing: { offset: number; half: number } | null;
   /** Lines by points, as shares of the y range, measured from its middle. */
   heights: Numbers;
   rows: Numbers;

@@ -8,14 +8,13 @@ import altair as alt
 
 from pdwidget.charts import tables
 from pdwidget.charts.axes import XAxis, YAxis
+from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
 from pdwidget.charts.layers import MISSING_ROOM, Layers, Look
+from pdwidget.charts.legend import CurveStyle, Key, key, nth
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Line, Panel
-from pdwidget.charts.plot import Plot, Table, drawable, source
+from pdwidget.charts.plot import Columns, Plot, drawable, source
 from pdwidget.charts.ranges import Range
-from pdwidget.charts.series import Key, Series, key, nth
-from pdwidget.charts.subsets import SubsetMean, subset_means
-from pdwidget.charts.tables import Ice
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import checkpoint
@@ -25,7 +24,7 @@ from pdwidget.common.progress import checkpoint
 class Drawing:
     panel: Panel
     look: Look
-    tables: dict[str, Table]
+    tables: dict[str, Columns]
     ice: Ice | None
     y_domain: Range
     width: float  # of the plotting area
@@ -36,7 +35,7 @@ class Drawing:
         """In an export, ICE lines are marks like any other."""
         return self.look.parts | ({"ice"} if self.ice else set())
 
-    def all_tables(self) -> dict[str, Table]:
+    def all_tables(self) -> dict[str, Columns]:
         return self.tables | ({"ice": self.ice.table()} if self.ice else {})
 
     def plot(self, name: str, **changes: Any) -> Plot:
@@ -47,6 +46,11 @@ class Drawing:
         return Plot(chart, {f"{name}_{table}": columns for table, columns in data.items()})
 
 
+def series_of(drawings: Sequence[Drawing]) -> list[CurveStyle]:
+    """What one legend lists for these panels."""
+    return list({each.label: each for drawing in drawings for each in drawing.look.series}.values())
+
+
 def template(look: Look) -> alt.LayerChart:
     """For the live view, which fills the named tables and sets `y_domain`."""
     layers = Layers(look, source, {"expr": "y_domain"}).all()
@@ -55,7 +59,7 @@ def template(look: Look) -> alt.LayerChart:
 
 def draw(
     panel: Panel,
-    styles: dict[Key, Series],
+    styles: dict[Key, CurveStyle],
     subsets: Sequence[Subset],
     y_domain: Range,
     size: tuple[float, float],
@@ -73,12 +77,12 @@ def draw(
         series.append(style := _subset_style(mean, len(styles), theme))
         lines.append((style.label, Line(mean.estimate)))
         marked[style] = (mean.subset, mean.lines)
-    ice = tables.ice_of(panel, series[: len(panel.lines)], marked, theme)
+    ice = ice_of(panel, series[: len(panel.lines)], marked, theme)
 
     data = {"curve": tables.curve_table(axis, lines, focus), **_ground(panel, focus)}
     if focus and focus.observed is not None:
         data["observed"] = tables.observed_table(axis, focus.observed)
-        series.append(Series(tables.OBSERVED, theme.muted, shape="diamond", joined=False))
+        series.append(CurveStyle(tables.OBSERVED, theme.muted, shape="diamond", joined=False))
     groups = focus.groups if focus else ()
     series += [nth(label, at + 1, 0, theme, joined=False) for at, (label, _) in enumerate(groups)]
 
@@ -87,7 +91,7 @@ def draw(
     wanted = {
         "band": any(line.lower is not None for line in panel.lines),
         "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
-        "gap": axis.has_missing,
+        "missing": axis.has_missing,
         "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
         "rows": axis.counts is not None,
         "counts": roomy,
@@ -107,7 +111,7 @@ def draw(
     return Drawing(panel, look, data, ice, y_domain, width, size[1])
 
 
-def _ground(panel: Panel, focus: Focus | None) -> dict[str, Table]:
+def _ground(panel: Panel, focus: Focus | None) -> dict[str, Columns]:
     axis = panel.axis
     if axis.kind == "categorical":
         name, table = "counts", tables.count_table(axis)
@@ -118,7 +122,7 @@ def _ground(panel: Panel, focus: Focus | None) -> dict[str, Table]:
     return {} if table is None else {name: table}
 
 
-def _subset_style(mean: SubsetMean, taken: int, theme: Theme) -> Series:
+def _subset_style(mean: SubsetMean, taken: int, theme: Theme) -> CurveStyle:
     """`taken` styles belong to the curves themselves."""
     colour = taken + mean.number
     style = nth(drawable(mean.label), colour, mean.source + (0 if theme.in_colour else colour), theme)

@@ -8,11 +8,11 @@ import altair as alt
 import numpy as np
 
 from pdwidget.charts.axes import XAxis, date_format, tick_format
-from pdwidget.charts.drawing import Drawing
+from pdwidget.charts.drawing import Drawing, series_of
 from pdwidget.charts.layers import MISSING_ROOM, Layers
-from pdwidget.charts.legend import line_guide, series_of
+from pdwidget.charts.legend import line_guide
 from pdwidget.charts.panel import DAY
-from pdwidget.charts.plot import SPACING, Plot, Table, distinct, records, title, wrapped
+from pdwidget.charts.plot import SPACING, Columns, Plot, distinct, records, title, wrapped
 from pdwidget.charts.theme import Theme
 
 YEAR = 365.2425 * DAY
@@ -28,8 +28,8 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     rows: list[dict[str, Any]] = []
     names = distinct([each.panel.axis.title for each in drawings])
     axes = look.y.extent * (columns if free_y else 1) + 3.5 * theme.font_size + SPACING * (columns - 1)
-    gap = MISSING_ROOM * theme.font_size * ("gap" in parts)
-    panel_width = round(max((width - axes) / columns - gap, 40), 1)
+    beside = MISSING_ROOM * theme.font_size * ("missing" in parts)
+    panel_width = round(max((width - axes) / columns - beside, 40), 1)
     headings = _headings(names, panel_width, theme)
     for at, (drawing, name) in enumerate(zip(drawings, names, strict=True)):
         shared = {"feature": name, "heading": headings[at], "panel": at}
@@ -105,7 +105,7 @@ def _x_label(x: XAxis) -> str:
     return f"datum.value % 1 ? '' : {label}" if whole else label
 
 
-def _in_years(table: Table) -> Table:
+def _in_years(table: Columns) -> Columns:
     """Beside numbers, a date is drawn as a year with a fraction."""
     name = "xs" if "xs" in table else "x"
     return table | {name: 1970 + np.asarray(table[name], dtype=float) / YEAR}

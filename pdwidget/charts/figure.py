@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from pdwidget.charts import ranges, series
+from pdwidget.charts import ranges
 from pdwidget.charts.axes import YAxis, room_for_levels
-from pdwidget.charts.drawing import Drawing, draw
+from pdwidget.charts.drawing import Drawing, draw, series_of
 from pdwidget.charts.facet import facet_plot
-from pdwidget.charts.legend import legends, series_of
+from pdwidget.charts.ice import subset_means
+from pdwidget.charts.legend import CurveStyle, Key, legends, of_lines
 from pdwidget.charts.over_time import over_time_plot
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import SPACING, Plot, drawable, joined, y_title
 from pdwidget.charts.ranges import Range
-from pdwidget.charts.subsets import subset_means
 from pdwidget.charts.theme import Chart, Theme, theme_named
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_choice, check_count
@@ -24,7 +24,7 @@ FOCUS_SHARE = 0.46
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class PanelGrid:
     columns: int
     width: float  # of the grid
     rows: list[list[tuple[Drawing, int]]]  # each panel with the columns that it spans
@@ -48,7 +48,7 @@ class Figure:
     subsets: tuple[Subset, ...] = ()
     focus: Focus | None = None
     held: tuple[Range, ...] | None = None  # in place of `domains()`, while a slider is dragged
-    styles: dict[series.Key, series.Series] | None = None  # in place of the usual colours and dashes
+    styles: dict[Key, CurveStyle] | None = None  # in place of the usual colours and dashes
     pending: int = 0  # panels still to come, which the layout leaves room for
 
     @lazy
@@ -89,10 +89,10 @@ class Figure:
         held = {pair: ranges.held(*pair, bounds) for pair in set(pairs)}
         return replace(self, held=tuple(held[pair] for pair in pairs))
 
-    def layout(self, theme: Theme, width: float) -> Layout:
+    def layout(self, theme: Theme, width: float) -> PanelGrid:
         domains = self.domains()
         panels = [*self.panels, *([self.focus.panel] if self.focus else [])]
-        styles = self.styles or series.of_lines(panels, self.by, theme)
+        styles = self.styles or of_lines(panels, self.by, theme)
         width -= 3.5 * theme.font_size
         beside = self.focus is not None and width >= 3.2 * theme.panel_width
         focus = over_time = None
@@ -125,7 +125,7 @@ class Figure:
             drawing = draw(panel, styles, self.subsets, domain, size, theme, y_labels=first or not label_once)
             rows[-1].append((drawing, span))
             free -= span
-        return Layout(columns, step * columns - SPACING + margin, rows, focus, over_time, beside)
+        return PanelGrid(columns, step * columns - SPACING + margin, rows, focus, over_time, beside)
 
     def chart(self, which: str, theme: str, width: float | None) -> Chart:
         check_choice("which", which, ["both", "continuous", "categorical"])
@@ -163,11 +163,11 @@ def _span(panel: Panel, theme: Theme, step: float) -> int:
     )
 
 
-def _concat(layout: Layout, label: str, theme: Theme, width: float) -> Plot:
+def _concat(layout: PanelGrid, label: str, theme: Theme, width: float) -> Plot:
     everything = tuple(series_of(layout.drawings))
     plots = {}
     for at, drawing in enumerate(layout.drawings):
-        note = drawing.panel.correlated_with and drawable(f"tied to {drawing.panel.correlated_with}")
+        note = drawing.panel.correlated_with and drawable(f"correlated with {drawing.panel.correlated_with}")
         name = "focus" if drawing is layout.focus else f"panel{at}"
         plots[drawing] = drawing.plot(name, note=note, series=everything)
 
@@ -180,4 +180,8 @@ def _concat(layout: Layout, label: str, theme: Theme, width: float) -> Plot:
         height = max(height, layout.focus.height)
     # On an inner chart, so that the outer one's title is left for the user.
     whole.chart.title = y_title(label, height, theme)
-    return joined([*legends(layout.drawings, theme, width), whole], False, spacing=6, resolve=apart)
+    looks = [drawing.look for drawing in layout.drawings]
+    has_lines = any(look.x.kind != "categorical" for look in looks)
+    has_points = any(look.x.kind == "categorical" or look.parts & {"dots", "missing"} for look in looks)
+    legend = legends(everything, theme, width, has_lines=has_lines, has_points=has_points)
+    return joined([*legend, whole], False, spacing=6, resolve=apart)

@@ -7,7 +7,7 @@ from typing import Any
 import altair as alt
 
 from pdwidget.charts.axes import XAxis, YAxis
-from pdwidget.charts.series import Series, encoded
+from pdwidget.charts.legend import CurveStyle, encoded
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import MISSING
 
@@ -21,9 +21,9 @@ class Look:
 
     x: XAxis
     y: YAxis
-    series: tuple[Series, ...]
+    series: tuple[CurveStyle, ...]
     theme: Theme
-    # What to draw: ice, band, dots, gap, zero, rug, rows, counts, count_bars, histogram, observed, groups.
+    # Among ice, band, dots, missing, zero, rug, rows, counts, count_bars, histogram, observed, groups.
     parts: frozenset[str]
     dodge: float = 0
     observed_shift: float = 0  # from a level's own point
@@ -105,7 +105,7 @@ class Layers:
             self.table("ice").transform_flatten(["xs", "ys"], ["x", "estimate"]).mark_line(clip=True, **thin)
         )
         yield lines.encode(x=self.x, y=self.y("estimate"), detail="line:N", **faint)
-        if "gap" in self.look.parts:
+        if "missing" in self.look.parts:
             middle, half = self.look.missing_offset, MISSING_TICK * self.theme.font_size
             ends = {"xOffset": middle - half, "x2Offset": middle + half}
             ticks = self.table("ice").transform_filter(self._visible("missing")).mark_rule(**ends, **thin)
@@ -135,7 +135,7 @@ class Layers:
     def _points(self, place: int) -> Iterator[Any]:
         """Points with their intervals: on the axis, or, for the missing value, beside it."""
         look, size = self.look, self.theme.font_size
-        if place and "gap" not in look.parts:
+        if place and "missing" not in look.parts:
             return
         at: dict[str, Any] = {"x": "width"} if place else {}
         x = {} if place else {"x": self.x}
@@ -175,7 +175,7 @@ class Layers:
 
     def _annotations(self) -> Iterator[Any]:
         size = self.theme.font_size
-        if "gap" in self.look.parts:
+        if "missing" in self.look.parts:
             once = self.table("curve").transform_filter("datum.place").transform_aggregate(n="count()")
             place = {"x": "width", "y": "height", "dx": self.look.missing_offset, "dy": 6, "baseline": "top"}
             yield once.transform_filter("datum.n").mark_text(**place, text=MISSING, color=self.theme.ink)
@@ -187,7 +187,7 @@ class Layers:
                 "dy": -2,
                 "align": "right",
                 "baseline": "bottom",
-                "limit": 13 * size,
+                "limit": 16 * size,
             }
             yield once.mark_text(**place, text=self.look.note, fontSize=size - 1.5, fontStyle="italic")
 

@@ -1,33 +1,96 @@
-"""The legend of an exported grid."""
+"""The name, colour, dash and marker of each curve, and the legend that lists them."""
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import altair as alt
 import numpy as np
 
-from pdwidget.charts.drawing import Drawing
-from pdwidget.charts.plot import Plot, source
-from pdwidget.charts.series import Series, encoded
+from pdwidget.charts.panel import Line, Panel
+from pdwidget.charts.plot import Plot, distinct, source
 from pdwidget.charts.theme import Theme
+from pdwidget.common.methods import METHODS
 
-SAMPLE = 3.2  # the length of a sample of a line, in font sizes
+DASHES = ((1, 0), (7, 4), (2, 3), (9, 3, 2, 3), (13, 4), (4, 4), (9, 3, 2, 3, 2, 3))
+SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
+ASPECTS = ("model", "target", "group", "method")
+SAMPLE = 3.2  # the length of a sample of a line in the legend, in font sizes
+
+Key = tuple[Any, ...]
 
 
-def series_of(drawings: Sequence[Drawing]) -> list[Series]:
-    return list({each.label: each for drawing in drawings for each in drawing.look.series}.values())
+@dataclass(frozen=True)
+class CurveStyle:
+    label: str
+    colour: str
+    dash: tuple[int, ...] = DASHES[0]
+    shape: str = SHAPES[0]
+    joined: bool = True  # else it is only ever drawn as points
 
 
-def legends(drawings: Sequence[Drawing], theme: Theme, width: float) -> list[Plot]:
+def key(line: Line) -> Key:
+    return tuple(getattr(line, aspect) for aspect in ASPECTS)
+
+
+def nth(label: str, colour: int, pattern: int, theme: Theme, joined: bool = True) -> CurveStyle:
+    return CurveStyle(
+        label,
+        theme.palette[colour % len(theme.palette)],
+        DASHES[pattern % len(DASHES)],
+        SHAPES[pattern % len(SHAPES)],
+        joined,
+    )
+
+
+def of_lines(panels: Sequence[Panel], by: str | None, theme: Theme) -> dict[Key, CurveStyle]:
+    """Colour tells groups and classes apart, and dashes tell methods apart. Models take whichever is free."""
+    keys = list(dict.fromkeys(key(line) for panel in panels for line in panel.lines))
+    varying = [aspect for at, aspect in enumerate(ASPECTS) if len({each[at] for each in keys}) > 1]
+    coloured = [aspect for aspect in varying if aspect in ("target", "group")] or varying[:1]
+    dashed = [aspect for aspect in varying if aspect not in coloured or aspect == "method"]
+    colours, patterns = _ranks(keys, coloured), _ranks(keys, dashed)
+    if max(colours, default=0) >= len(theme.palette) or not (theme.in_colour or dashed):
+        patterns = list(range(len(keys)))
+    labels = distinct([_label(each, varying or ["method"], by) for each in keys])
+    return {each: nth(labels[at], colours[at], patterns[at], theme) for at, each in enumerate(keys)}
+
+
+def _ranks(keys: list[Key], aspects: list[str]) -> list[int]:
+    ranks: dict[Key, int] = {}
+    parts = [tuple(each[ASPECTS.index(aspect)] for aspect in aspects) for each in keys]
+    return [ranks.setdefault(part, len(ranks)) for part in parts]
+
+
+def _label(line_key: Key, aspects: list[str], by: str | None) -> str:
+    words = dict(zip(ASPECTS, line_key, strict=True))
+    words["method"] = METHODS[words["method"]].title
+    if by and words["group"] is not None:
+        words["group"] = f"{by}: {words['group']}"
+    return " · ".join(str(words[aspect]) for aspect in aspects if words[aspect] is not None)
+
+
+def encoded(
+    channel: Any, series: Sequence[CurveStyle], aspect: str, legend: Any = None, field: str = "series"
+) -> Any:
+    """A channel that gives each series its "colour", "dash" or "shape"."""
+    # Vega-Lite merges the legends of equal domains, and a hidden one would hide the one that is wanted.
+    series = series if legend else series[::-1]
+    looks = [getattr(each, aspect) for each in series]
+    scale = {
+        "domain": [each.label for each in series],
+        "range": [list(look) if isinstance(look, tuple) else look for look in looks],
+    }
+    return channel(field=field, type="nominal", scale=scale, legend=legend)
+
+
+def legends(
+    series: Sequence[CurveStyle], theme: Theme, width: float, *, has_lines: bool, has_points: bool
+) -> list[Plot]:
     """Drawn as marks, because a Vega legend cannot show a dash and a marker in one entry."""
-    series = series_of(drawings)
     if len(series) < 2:
         return []
-    has_lines = any(drawing.look.x.kind != "categorical" for drawing in drawings)
-    has_points = any(
-        drawing.look.x.kind == "categorical" or drawing.look.parts & {"dots", "gap"} for drawing in drawings
-    )
     size, widths = theme.font_size, _column_widths(series, theme, width)
     row, column = np.divmod(np.arange(len(series)), len(widths))
     table = {
@@ -55,7 +118,7 @@ def legends(drawings: Sequence[Drawing], theme: Theme, width: float) -> list[Plo
     return [Plot(alt.layer(*layers, width=1, height=round((row[-1] + 1) * 1.45 * size)), {"legend": table})]
 
 
-def line_guide(series: Sequence[Series], theme: Theme, width: float) -> dict[str, Any]:
+def line_guide(series: Sequence[CurveStyle], theme: Theme, width: float) -> dict[str, Any]:
     """Vega's own legend, for a chart that has only lines."""
     return {
         "title": None,
@@ -71,7 +134,7 @@ def line_guide(series: Sequence[Series], theme: Theme, width: float) -> dict[str
     }
 
 
-def _column_widths(series: Sequence[Series], theme: Theme, width: float) -> list[float]:
+def _column_widths(series: Sequence[CurveStyle], theme: Theme, width: float) -> list[float]:
     """The entries run across, in the fewest rows that fit, and those about equally full."""
     entries = [theme.text_width(each.label) + (SAMPLE + 1.2) * theme.font_size for each in series]
     for rows in range(1, len(entries) + 1):

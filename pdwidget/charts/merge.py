@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.charts.axes import shortened, tick_format
-from pdwidget.charts.plot import Plot, Table, distinct, drawable, joined, source, title, wrapped
+from pdwidget.charts.legend import SHAPES
+from pdwidget.charts.plot import Columns, Plot, distinct, drawable, joined, source, title, wrapped
 from pdwidget.charts.ranges import with_margins
-from pdwidget.charts.series import SHAPES
 from pdwidget.charts.theme import Chart, Theme, theme_named
 from pdwidget.common.arrays import Floats, Ints
 
@@ -64,7 +64,7 @@ def _means(
     }
     y_axis |= {"grid": size["height"] < TALLEST, "ticks": False, "domain": False, "labelPadding": 4}
     shapes = SHAPES[: 1 if look.in_colour else 3]
-    table: Table = {
+    table: Columns = {
         "level": names,
         "group": [drawable(name) for name in levels["group"]],
         "estimate": estimate,
@@ -87,7 +87,7 @@ def _means(
     return Plot(dots.properties(**size), {"levels": table})
 
 
-def _branches(levels: pd.DataFrame, joined_at: Ints, losses: Floats, look: Theme) -> Table:
+def _branches(levels: pd.DataFrame, joined_at: Ints, losses: Floats, look: Theme) -> Columns:
     """Each join's two arms and its crossbar. An arm has its group's colour while it lies within one group."""
     between = look.muted if look.in_colour else "#b0b0b0"
     # Each group's last level, and the loss, height and colour at its tip, under its first level.
@@ -104,7 +104,7 @@ def _branches(levels: pd.DataFrame, joined_at: Ints, losses: Floats, look: Theme
     return {name: [rule[at] for rule in rules] for at, name in enumerate(("x", "x2", "y", "y2", "colour"))}
 
 
-def _tree(branches: Table, losses: Floats, step: int, size: dict[str, Any], look: Theme) -> Plot:
+def _tree(branches: Columns, losses: Floats, step: int, size: dict[str, Any], look: Theme) -> Plot:
     # The last joins lose thousands of times more than the first, which a linear axis would hide.
     most = max(float(losses[-1]), 1.0) * 1.3
     digits = (1, 2, 5) if most < 100 else (1,)

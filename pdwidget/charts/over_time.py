@@ -7,9 +7,9 @@ import numpy as np
 
 from pdwidget.charts.axes import tick_format
 from pdwidget.charts.drawing import Drawing
+from pdwidget.charts.legend import encoded, nth
 from pdwidget.charts.overlays import SurvivalCurves
-from pdwidget.charts.plot import Plot, Table, distinct, drawable, source
-from pdwidget.charts.series import encoded, nth
+from pdwidget.charts.plot import Columns, Plot, distinct, drawable, source
 from pdwidget.charts.theme import Theme
 
 # From low to high. Each can be seen on white and on black.
@@ -42,7 +42,7 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
         encoded(alt.StrokeDash, styles, "dash", legend, field="label"),
     )
     horizon = source("horizon").mark_rule(color=theme.muted, strokeDash=[3, 3]).encode(x)
-    tables: dict[str, Table] = {
+    tables: dict[str, Columns] = {
         "over_time": {
             "label": [label for label in labels for _ in times],
             "time": np.tile(times, len(labels)),

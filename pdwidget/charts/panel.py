@@ -19,7 +19,7 @@ class Axis:
     feature: Hashable
     title: str
     kind: Literal["numeric", "integer", "date", "categorical"]
-    values: Floats  # a number, or a date's wall-clock milliseconds since 1970; NaN for a level or the gap
+    values: Floats  # a number or a date's wall-clock milliseconds since 1970; else NaN
     levels: tuple[str | None, ...]  # a level, a date's ISO text or MISSING; None for a number
     counts: Ints | None = None  # rows at, or nearest to, each point
     rug: Floats | None = None  # up to 100 evenly spaced order statistics, in the units of `values`
@@ -67,4 +67,4 @@ class Panel:
     axis: Axis
     lines: tuple[Line, ...]
     reference: int | None = None  # the point from which centred curves are measured
-    correlated_with: str | None = None  # the title of a feature that this one is strongly tied to
+    correlated_with: str | None = None  # the title of a feature that this one is strongly correlated with

@@ -11,7 +11,7 @@ import numpy as np
 
 from pdwidget.charts.theme import Chart, Theme, styled, theme_named
 
-Table = dict[str, Any]  # equally long columns: arrays of numbers, or lists
+Columns = dict[str, Any]  # equally long columns: arrays of numbers, or lists
 
 SPACING = 14
 
@@ -26,7 +26,7 @@ _RESERVED = re.compile(
 @dataclass(frozen=True, eq=False)
 class Plot:
     chart: Any  # refers to its tables by name
-    tables: dict[str, Table]
+    tables: dict[str, Columns]
 
     def finished(self, theme: str) -> Chart:
         chart = styled(self.chart, theme_named(theme))
@@ -45,7 +45,7 @@ def source(name: str) -> alt.Chart:
     return alt.Chart(alt.NamedData(name))
 
 
-def records(table: Table) -> list[dict[str, Any]]:
+def records(table: Columns) -> list[dict[str, Any]]:
     columns = [_plain(column) for column in table.values()]
     return [dict(zip(table, row, strict=True)) for row in zip(*columns, strict=True)]
 
@@ -59,7 +59,7 @@ def _plain(column: Any) -> list[Any]:
     return np.where(np.isfinite(column), column.astype(object), None).tolist()  # type: ignore[call-overload]
 
 
-def stacked(tables: Sequence[Table]) -> Table:
+def stacked(tables: Sequence[Columns]) -> Columns:
     """The rows of tables that have the same columns."""
     return {
         name: np.concatenate([table[name] for table in tables])

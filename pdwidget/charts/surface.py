@@ -9,7 +9,7 @@ from contourpy import contour_generator
 
 from pdwidget.charts.axes import XAxis, positions, room_for_levels, tick_format
 from pdwidget.charts.panel import Axis
-from pdwidget.charts.plot import Plot, Table, drawable, source, stacked, title, wrapped
+from pdwidget.charts.plot import Columns, Plot, drawable, source, stacked, title, wrapped
 from pdwidget.charts.theme import Theme, theme_named
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
@@ -89,13 +89,13 @@ def surface_plot(
             layers.append(dots.encode(x=across, y=above["y"] if y_apart else _centred(y["y"], b, "y")))
 
     once = source("cells").transform_aggregate(n="count()")
-    gap: dict[str, Any] = {"text": MISSING, "color": theme.ink}
+    words: dict[str, Any] = {"text": MISSING, "color": theme.ink}
     if a.has_missing:
         layers.append(
-            once.mark_text(x="width", y="height", dx=near, dy=6, align="left", baseline="top", **gap)
+            once.mark_text(x="width", y="height", dx=near, dy=6, align="left", baseline="top", **words)
         )
     if b.has_missing:
-        layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **gap))
+        layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **words))
     if contours := _contours(a, b, values, levels):
         tables["contours"] = contours
         lines = source("contours").encode(x=x["x"], y=y["y"], detail="line:N", order="step:Q")
@@ -106,10 +106,10 @@ def surface_plot(
     return Plot(alt.layer(*layers, width=round(width), height=round(height)), tables)
 
 
-def _cell_columns(axis: Axis, points: Ints, name: str) -> Table:
+def _cell_columns(axis: Axis, points: Ints, name: str) -> Columns:
     """A numeric cell reaches halfway to its neighbours."""
     on_axis, texts = np.minimum(points, axis.size - 1), axis.texts
-    columns: Table = {
+    columns: Columns = {
         f"{name}_apart": (points >= axis.size).astype(int),
         f"{name}_text": [drawable(texts[point]) for point in points],
     }
@@ -194,7 +194,7 @@ def _contour_levels(a: Axis, b: Axis, values: Floats) -> Floats:
     return _round_levels(low, high) if high - low > 1e-12 * max(abs(low), abs(high)) else np.empty(0)
 
 
-def _contours(a: Axis, b: Axis, values: Floats, levels: Floats) -> Table | None:
+def _contours(a: Axis, b: Axis, values: Floats, levels: Floats) -> Columns | None:
     if not len(levels):
         return None
     heights = values[: a.size, : b.size].T

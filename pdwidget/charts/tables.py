@@ -1,49 +1,21 @@
 """A panel's numbers as the tables that its layers draw."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from pdwidget.charts.axes import MOST_DOTTED, positions
-from pdwidget.charts.overlays import Focus, Observed, Subset
-from pdwidget.charts.panel import Axis, Line, Panel
-from pdwidget.charts.plot import Table, drawable, stacked
-from pdwidget.charts.series import Series
-from pdwidget.charts.theme import Theme
+from pdwidget.charts.overlays import Focus, Observed
+from pdwidget.charts.panel import Axis, Line
+from pdwidget.charts.plot import Columns, drawable, stacked
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
 OBSERVED = "Observed"
-TINT = 0.55  # the share of its curve's colour in an ICE line
 
 
-@dataclass(frozen=True, eq=False)
-class Ice:
-    """The ICE lines of a panel. The live view paints them itself, and an export draws `table()`."""
-
-    axis: Axis
-    values: Floats  # (lines, points)
-    rows: Ints
-    series: list[str]
-    colours: list[str]
-    opacity: Floats
-
-    def table(self) -> Table:
-        size, lines = self.axis.size, len(self.values)
-        return {
-            "line": np.arange(lines),
-            "series": self.series,
-            "colour": self.colours,
-            "opacity": self.opacity,
-            "xs": [positions(self.axis)] * lines,
-            "ys": list(self.values[:, :size]),
-            "missing": self.values[:, size] if self.axis.has_missing else np.full(lines, np.nan),
-        }
-
-
-def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | None = None) -> Table:
+def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | None = None) -> Columns:
     """One row per point. `place` is 0 on the axis, and 1 for the missing value, which is drawn apart."""
     points = len(axis.levels)
     blank = np.full(points, np.nan)
@@ -79,21 +51,21 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
     return stacked(tables)
 
 
-def rug_table(axis: Axis) -> Table | None:
+def rug_table(axis: Axis) -> Columns | None:
     if axis.rug is None or not axis.size:
         return None
     rug = np.unique(axis.rug)
     return {"x": rug[(rug >= axis.values[0]) & (rug <= axis.values[axis.size - 1])].astype(float)}
 
 
-def count_table(axis: Axis) -> Table | None:
+def count_table(axis: Axis) -> Columns | None:
     if axis.counts is None or not axis.size:
         return None
     counts = axis.counts[: axis.size]
     return {"x": positions(axis), "rows": counts, "share": counts / max(counts.max(), 1)}
 
 
-def histogram_table(axis: Axis, edges: Floats, counts: Ints) -> Table:
+def histogram_table(axis: Axis, edges: Floats, counts: Ints) -> Columns:
     """Heights are densities, so that bins of unequal width compare fairly."""
     density = counts / np.where(np.diff(edges) > 0, np.diff(edges), np.inf)
     edges = np.clip(edges, axis.values[0], axis.values[axis.size - 1]).astype(float)
@@ -102,7 +74,7 @@ def histogram_table(axis: Axis, edges: Floats, counts: Ints) -> Table:
     return {"x": edges[:-1][seen], "x2": edges[1:][seen], "rows": counts[seen], "share": share}
 
 
-def observed_table(axis: Axis, observed: Observed) -> Table:
+def observed_table(axis: Axis, observed: Observed) -> Columns:
     """Only what lies within the panel."""
     apart = np.array([level == MISSING for level in observed.levels])
     x: Any
@@ -121,46 +93,6 @@ def observed_table(axis: Axis, observed: Observed) -> Table:
         "estimate": np.asarray(observed.estimate, dtype=float)[kept],
         "rows": np.asarray(observed.count)[kept],
     }
-
-
-def ice_of(
-    panel: Panel, styles: Sequence[Series], marked: Mapping[Series, tuple[Subset, Ints]], theme: Theme
-) -> Ice | None:
-    """`styles` goes with the panel's lines, and `marked` gives each subset's ICE lines."""
-    carriers = [
-        (style, len(line.ice))
-        for style, line in zip(styles, panel.lines, strict=True)
-        if line.ice is not None
-    ]
-    if not carriers:
-        return None
-    values, rows = pooled_ice(panel)
-    # Full colour is left to the means, or lines that coincide would rival them. One set needs none.
-    tint = TINT if len(carriers) > 1 else 0
-    carriers = [(replace(own, colour=_mixed(own.colour, theme.faint, tint)), n) for own, n in carriers]
-    series = [style for style, count in carriers for _ in range(count)]
-    faint = float(np.clip(2 / np.sqrt(max(len(rows), 1)), 0.02, 0.5))
-    brushed = any(subset.brushed for subset, _ in marked.values())
-    opacity = np.full(len(rows), round(faint * (0.5 if brushed else 1), 3))
-    for style, (subset, lines) in marked.items():
-        for line in lines:
-            series[line] = style
-        if subset.brushed:
-            opacity[lines] = round(min(1.75 * faint, 0.6), 3)
-    labels, colours = [each.label for each in series], [each.colour for each in series]
-    return Ice(panel.axis, values, rows, labels, colours, opacity)
-
-
-def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:
-    """The ICE lines of all of a panel's curves, and their rows."""
-    carriers = [line for line in panel.lines if line.ice is not None]
-    rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
-    return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)
-
-
-def _mixed(colour: str, other: str, share: float) -> str:
-    channels = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
-    return "#" + bytes(round(share * one + (1 - share) * two) for one, two in channels).hex()
 
 
 def _with_missing(places: Any, axis: Axis) -> Any:

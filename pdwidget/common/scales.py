@@ -35,7 +35,8 @@ class Scale:
 
     @property
     def timed(self) -> bool:
-        return "{time}" in self.title
+        """Whether it needs a horizon."""
+        return self.quantity in ("surv", "rmst", "cumhaz")
 
 
 def _complement(p: Floats) -> Floats:
@@ -54,13 +55,13 @@ SCALES = {scale.name: scale for scale in (
     Scale("logodds", "classification", "logodds", "Log-odds", "Log-odds of {target}"),
     Scale("odds", "classification", "logodds", "Odds", "Odds of {target}",
           transform=np.exp, bounds=_POSITIVE, additive=False, curved=True),
-    Scale("surv", "survival", "surv", "Survival", "Survival probability at time {time}",
+    Scale("surv", "survival", "surv", "Survival", "Survival probability at {time}",
           better="higher", bounds=_UNIT, additive=False),
-    Scale("risk", "survival", "surv", "Risk", "Risk of the event by time {time}",
+    Scale("risk", "survival", "surv", "Risk", "Risk of the event by {time}",
           transform=_complement, better="lower", bounds=_UNIT, additive=False),
     Scale("rmst", "survival", "rmst", "RMST", "Restricted mean survival time to {time}",
           better="higher", bounds=_POSITIVE),
-    Scale("cumhaz", "survival", "cumhaz", "Cumulative hazard", "Cumulative hazard at time {time}",
+    Scale("cumhaz", "survival", "cumhaz", "Cumulative hazard", "Cumulative hazard at {time}",
           better="lower", bounds=_POSITIVE),
     Scale("mortality", "survival", "mortality", "Mortality", "Mortality", better="lower", bounds=_POSITIVE),
     Scale("score", None, "score", "Model score", "Model score"),

@@ -1,35 +1,16 @@
-"""The sentence that goes under a figure of curves."""
+"""The clauses that captions are made of. Each is empty where it has nothing to say."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from pdwidget.charts.panel import Panel
-from pdwidget.common.methods import METHODS
-
-if TYPE_CHECKING:
-    from pdwidget.results.curves import Curves
+from pdwidget.charts.panel import Axis, Line, Panel
+from pdwidget.results.measure import Band
 
 MOST_NAMED = 8
 
 
-def caption(curves: "Curves") -> str:
-    methods = in_words(_method(name) for name in curves.methods)
-    titles = [panel.axis.title for panel in curves.panels]
-    features = in_words(titles) if len(titles) <= MOST_NAMED else f"each of {len(titles)} features"
-    models = list(dict.fromkeys(line.model for line in curves.lines if line.model))
-    opening = [
-        f"{curves.label}, as a function of {features}: {methods}",
-        f"for {in_words(models)}" if models else "",
-        f"by {curves.by}" if curves.by else "",
-        _rows(curves),
-    ]
-    clauses = [", ".join(filter(None, opening)), _references(curves), _band(curves), _ice(curves)]
-    if any(panel.axis.rug is not None and panel.axis.kind != "categorical" for panel in curves.panels):
-        clauses.append("ticks show where the rows lie")
-    if any(panel.correlated_with for panel in curves.panels):
-        clauses.append('"tied to" names a strongly correlated feature')
+def sentence(*clauses: str) -> str:
     return "; ".join(filter(None, clauses)) + "."
 
 
@@ -38,46 +19,41 @@ def in_words(items: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
-def _method(name: str) -> str:
-    kind, _, variant = METHODS[name].title.lower().partition(", ")
-    return f"{kind} ({variant})" if variant else kind
+def features(titles: Sequence[str]) -> str:
+    return in_words(titles) if len(titles) <= MOST_NAMED else f"each of {len(titles):,} features"
 
 
-def _rows(curves: "Curves") -> str:
-    if curves.rows is None:
+def averaged(rows: int | None, total: int | None, weighted: bool, grouped: bool) -> str:
+    if rows is None:
         return ""
-    sampled = curves.total_rows is not None and curves.rows < curves.total_rows
-    rows = f"a random sample of {curves.rows:,} of {curves.total_rows:,}" if sampled else f"{curves.rows:,}"
-    words = (
-        f"{'weighted and ' * curves.weighted}averaged {'within groups ' * bool(curves.by)}over {rows} rows"
-    )
-    has_twins = any(METHODS[name].twins for name in curves.methods)
-    return f"{words} (for twins, those with enough plausible twins)" if has_twins else words
+    count = f"a random sample of {rows:,} of {total:,}" if total and rows < total else f"{rows:,}"
+    return f"{'weighted and ' * weighted}averaged {'within groups ' * grouped}over {count} rows"
 
 
-def _references(curves: "Curves") -> str:
-    centred = [panel for panel in curves.panels if panel.reference is not None]
+def hidden_levels(axes: Iterable[Axis]) -> str:
+    parts = [
+        f"{axis.size:,} of the {axis.size + axis.hidden_levels:,} levels of {axis.title}"
+        for axis in axes
+        if axis.hidden_levels
+    ]
+    return f"only {in_words(parts)} are drawn" if parts else ""
+
+
+def references(panels: Sequence[Panel]) -> str:
+    centred = [(panel.axis, panel.reference) for panel in panels if panel.reference is not None]
     if not centred:
         return ""
-    if len(centred) == len(curves.panels) and all(panel.reference == 0 for panel in centred):
+    if all(panel.reference == 0 for panel in panels):
         return "the reference is each feature's first value"
-    return f"the reference is {in_words(map(_reference, centred))}"
+    return f"the reference is {in_words(f'{axis.title} = {axis.texts[at]}' for axis, at in centred)}"
 
 
-def _reference(panel: Panel) -> str:
-    return f"{panel.axis.title} = {panel.axis.texts[panel.reference or 0]}"
-
-
-def _band(curves: "Curves") -> str:
-    band = curves.band
+def bands(band: Band | None, lines: Sequence[Line]) -> str:
+    banded = [(line.estimate, line.lower) for line in lines if line.lower is not None]
     if band is None:
-        return "bands are pointwise intervals" if any(line.lower is not None for line in curves.lines) else ""
+        return "bands are pointwise intervals" if banded else ""
     usable = f" (at least {band.fewest} usable at each point)" if band.fewest < band.refits else ""
-    if any(
-        (np.isnan(line.lower) > np.isnan(line.estimate)).any()
-        for line in curves.lines
-        if line.lower is not None
-    ):
+    if any((np.isnan(lower) > np.isnan(estimate)).any() for estimate, lower in banded):
         usable += ", and are left out where too few rows or refits give a value"
     return (
         f"bands are pointwise {100 * band.level:g}% confidence intervals "
@@ -85,6 +61,14 @@ def _band(curves: "Curves") -> str:
     )
 
 
-def _ice(curves: "Curves") -> str:
-    rows = {row for line in curves.lines if line.ice_rows is not None for row in line.ice_rows.tolist()}
+def ice(lines: Sequence[Line]) -> str:
+    rows = {row for line in lines if line.ice_rows is not None for row in line.ice_rows.tolist()}
     return f"faint lines are the individual curves of {len(rows):,} rows" if rows else ""
+
+
+def marks(panels: Sequence[Panel]) -> list[str]:
+    has_rug = any(panel.axis.rug is not None and panel.axis.kind != "categorical" for panel in panels)
+    return [
+        "ticks show where the rows lie" * has_rug,
+        '"correlated with" names a strongly correlated feature' * any(own.correlated_with for own in panels),
+    ]

@@ -1,7 +1,7 @@
 """A set of curves, one panel per feature."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,9 +9,8 @@ import pandas as pd
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
-from pdwidget.results import curve_table
+from pdwidget.results import caption, curve_table
 from pdwidget.results.base import Result
-from pdwidget.results.caption import caption
 from pdwidget.results.measure import Band, Measure
 
 if TYPE_CHECKING:
@@ -93,7 +92,31 @@ class Curves(Result):
     @property
     def caption(self) -> str:
         """One sentence for a manuscript."""
-        return caption(self)
+        methods = [METHODS[name] for name in self.methods]
+        axes = [panel.axis for panel in self.panels]
+        models = list(dict.fromkeys(line.model for line in self.lines if line.model))
+        rows = caption.averaged(self.rows, self.total_rows, self.weighted, bool(self.by))
+        if rows and any(method.twins for method in methods):
+            rows += " (for twins, those with enough plausible twins)"
+        how = [
+            caption.in_words(method.title.lower() for method in methods),
+            f"for {caption.in_words(models)}" if models else "",
+            f"by {self.by}" if self.by else "",
+            rows,
+        ]
+        features = caption.features([axis.title for axis in axes])
+        return caption.sentence(
+            f"{self.label}, as a function of {features}: {', '.join(filter(None, how))}",
+            caption.hidden_levels(axes),
+            caption.references(self.panels),
+            caption.bands(self.band, self.lines),
+            caption.ice(self.lines),
+            *caption.marks(self.panels),
+        )
+
+    def including(self, panel: Panel) -> "Curves":
+        """With this panel first, unless its feature has one already: an enlarged feature outside the grid."""
+        return self if panel.axis.feature in self.features else replace(self, panels=(panel, *self.panels))
 
     def to_frame(self) -> pd.DataFrame:
         """One row per point, in panel then grid order."""

@@ -6,7 +6,9 @@ from base64 import b64encode
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
+
+import pandas as pd
 
 from pdwidget.common.errors import check_number, listing
 from pdwidget.results.pictures import PIXELS_PER, Spec, svg, vega
@@ -14,7 +16,6 @@ from pdwidget.results.spreadsheet import to_csv
 
 if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
-    from pdwidget.results.base import Result
 
 FORMATS = {
     ".svg": "SVG",
@@ -36,6 +37,11 @@ PAGE = """<!doctype html>
 </body>
 </html>
 """
+
+
+class Exportable(Protocol):
+    def to_frame(self) -> pd.DataFrame: ...
+    def to_vegalite(self, **options: Any) -> Spec: ...
 
 
 def vegalite(chart: "Chart") -> Spec:
@@ -63,7 +69,7 @@ def picture_bundle(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def save(
-    result: "Result",
+    result: Exportable,
     path: str | PathLike[str],
     width: float | str | None,
     resolution: float | None,
@@ -77,7 +83,7 @@ def save(
 
 
 def contents(
-    result: "Result",
+    result: Exportable,
     ending: str,
     width: float | str | None = None,
     resolution: float | None = None,

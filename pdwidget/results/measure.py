@@ -28,11 +28,9 @@ class Measure:
         """The scale, with its class or horizon."""
         if self.scale is None:
             return NO_SCALE
-        time = "t" if self.time is None else f"{self.time:.10g}" if self.time > 1e5 else f"{self.time:g}"
-        title = SCALES[self.scale].title
-        if self.time_unit:
-            title, time = title.replace("time {time}", "{time}"), f"{time} {self.time_unit}"
-        return title.format(target=self._subject(), time=time)
+        time = "t" if self.time is None else _rounded(self.time)
+        horizon = f"{time} {self.time_unit}" if self.time_unit else f"time {time}"
+        return SCALES[self.scale].title.format(target=self._subject(), time=horizon)
 
     @property
     def label(self) -> str:
@@ -67,3 +65,10 @@ class Band:
     level: float
     refits: int  # asked for
     fewest: int  # usable, at the worst of the points that have a band
+
+
+def _rounded(time: float) -> str:
+    """A time that someone typed, such as 365.25, stays whole. A median, such as 5.409993, reads 5.41."""
+    if round(time, 2) == time:
+        return f"{time:.15g}"
+    return f"{time:.0f}" if time >= 100 else f"{time:.3g}"

@@ -123,8 +123,8 @@ class LevelMerge(Result):
         """
         A column with each level replaced by its group's name.
 
-        A pandas, Polars or Arrow column comes back in its own kind, and anything else as an array. A gap
-        joins the group of "(missing)", or else stays a gap. A level that X never had is refused.
+        A pandas, Polars or Arrow column comes back in its own kind, and anything else as an array. A missing
+        value joins the group of "(missing)", or else stays missing. A level that X never had is refused.
         """
         import narwhals.stable.v2 as nw
 
@@ -134,10 +134,10 @@ class LevelMerge(Result):
         cells = pd.Series(foreign.to_list() if isinstance(foreign, nw.Series) else list(column), dtype=object)
         has_missing = self.axis.levels[-1] == MISSING
         levels = self.levels[: len(self.levels) - has_missing]
-        places, gaps = pd.Index(levels, dtype=object).get_indexer(cells), cells.isna().to_numpy()
-        if (unknown := cells[(places < 0) & ~gaps]).size:
+        places, missing = pd.Index(levels, dtype=object).get_indexer(cells), cells.isna().to_numpy()
+        if (unknown := cells[(places < 0) & ~missing]).size:
             raise ValueError(not_among("column", unknown.iloc[0], levels))
-        codes = np.where(gaps, self.labels[-1] if has_missing else -1, self.labels[places])
+        codes = np.where(missing, self.labels[-1] if has_missing else -1, self.labels[places])
         if isinstance(column, pd.Series):
             return pd.Series(pd.Categorical.from_codes(codes, self.names), column.index, name=column.name)
         names = np.array([*self.names, None], dtype=object)[codes]

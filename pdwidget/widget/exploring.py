@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from pdwidget.charts.ice import pooled_ice
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import drawable
-from pdwidget.charts.tables import pooled_ice
 from pdwidget.common.arrays import Ints
 from pdwidget.common.progress import warn
 from pdwidget.explainer import explore

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from pdwidget.charts.axes import positions
-from pdwidget.charts.drawing import Drawing, template
+from pdwidget.charts.drawing import Drawing, series_of, template
 from pdwidget.charts.layers import MISSING_TICK, Look
-from pdwidget.charts.legend import series_of
-from pdwidget.charts.plot import Plot, Table
+from pdwidget.charts.plot import Columns, Plot
 from pdwidget.charts.theme import THEMES, config
 from pdwidget.results.files import vegalite
 from pdwidget.widget.scenes import CurvesScene, InteractionsScene, Scene
@@ -32,7 +31,7 @@ class Buffer:
         self.content += flat.tobytes() + bytes(-flat.nbytes % 8)
         return place
 
-    def table(self, table: Table) -> dict[str, Any]:
+    def table(self, table: Columns) -> dict[str, Any]:
         return {name: self.add(own) if isinstance(own, np.ndarray) else own for name, own in table.items()}
 
 
@@ -90,10 +89,10 @@ def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     lines = list(zip(ice.colours, ice.opacity.tolist(), strict=True))
     pens = {pen: at for at, pen in enumerate(dict.fromkeys(lines))}
     low, high = drawing.y_domain
-    gap = {"offset": drawing.look.missing_offset, "half": MISSING_TICK * THEME.font_size}
+    missing = {"offset": drawing.look.missing_offset, "half": MISSING_TICK * THEME.font_size}
     return {
         "x": np.asarray(positions(ice.axis)).tolist(),
-        "gap": gap if ice.axis.has_missing else None,
+        "missing": missing if ice.axis.has_missing else None,
         # As shares of the y range from its middle, half precision is exact to a tenth of a pixel.
         "heights": buffer.add(np.clip((ice.values - low) / (high - low) - 0.5, -1e4, 1e4), "float16"),
         "rows": buffer.add(ice.rows, "uint32"),

@@ -36,7 +36,7 @@ def test_curve_band_and_ice_lie_on_one_scale(which):
     assert_in_proportion([point["x"] for point in lines[-1]], YEAR.values)
 
 
-def test_levels_are_points_in_their_own_order_and_the_gap_stands_apart():
+def test_levels_are_points_in_their_own_order_and_the_missing_value_stands_apart():
     curves = examples.curves(over=[examples.categorical("grade", ["low", "high", "10", "2", "(missing)"])])
     spec = curves.to_vegalite()
     points = [point for layer in drawn(spec, "symbol") for point in layer]

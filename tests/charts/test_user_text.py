@@ -25,7 +25,7 @@ def cases(names):
         "levels": (examples.curves(ice=2, band=True, over=[levels]), {}),
         "groups": (examples.curves(variants=groups, over=numbers[:1]), {}),
         "facet's groups": (examples.curves(variants=groups, over=numbers[:1]), {"which": "continuous"}),
-        "ties": (replace(noted, panels=notes), {}),
+        "correlated": (replace(noted, panels=notes), {}),
         "importance": (examples.importance(tuple(names)), {}),
         "surface": (examples.surface(numbers[1], levels), {}),
         "interactions": (examples.interactions(tuple(names)), {}),
@@ -57,14 +57,14 @@ def tagged():
     return cases(TAGGED)
 
 
-NAMES = ["features", "facet", "levels", "groups", "facet's groups", "ties"]
+NAMES = ["features", "facet", "levels", "groups", "facet's groups", "correlated"]
 NAMES += ["importance", "surface", "interactions", "merge", "surrogate"]
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_text_is_drawn_as_typed(awkward, name):
     result, options = awkward[name]
-    shown = {text.removeprefix("tied to ") for text in texts(result.to_vegalite(**options))}
+    shown = {text.removeprefix("correlated with ") for text in texts(result.to_vegalite(**options))}
     assert set(AWKWARD) <= shown
 
 

@@ -32,7 +32,7 @@ def test_a_caption_names_models_groups_references_and_marks():
         "Survival probability at time 1788, change from reference (higher is better), "
         "as a function of year and stage: partial dependence, for Forest and Cox, by arm, "
         "averaged within groups over 276 rows; the reference is year = 1952 and stage = II; "
-        'ticks show where the rows lie; "tied to" names a strongly correlated feature.'
+        'ticks show where the rows lie; "correlated with" names a strongly correlated feature.'
     )
 
 

@@ -124,10 +124,10 @@ def test_several_models_split_by_a_column_centred_and_with_bands(lab):
     assert len({panel.bounding_box()["x"] for panel in screen.panels.all()}) == 1
 
 
-def test_the_mark_of_a_tied_feature_adds_ale_and_twins_follow_the_cut(lab):
+def test_the_mark_of_a_correlated_feature_adds_ale_and_twins_follow_the_cut(lab):
     asked = "features='petal width (cm)', method=['pd', 'ale'"
     screen = lab.explain("models.iris()", "features='petal width (cm)'")
-    screen.press("tied to petal length (cm) · add ALE").shows(lab.curves(f"{asked}]"))
+    screen.press("correlated with petal length (cm) · add ALE").shows(lab.curves(f"{asked}]"))
     screen.press("More")
     expect(screen.control("slider", "Cut")).to_have_count(0)
     expect(screen.control("checkbox", "Virtual twins, contrast")).to_be_disabled()

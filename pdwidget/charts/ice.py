@@ -1,0 +1,113 @@
+"""A panel's ICE lines, and their mean in each cluster or under the brush."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pdwidget.charts.axes import positions
+from pdwidget.charts.legend import CurveStyle
+from pdwidget.charts.overlays import Subset
+from pdwidget.charts.panel import Axis, Panel
+from pdwidget.charts.plot import Columns
+from pdwidget.charts.theme import Theme
+from pdwidget.common.arrays import Floats, Ints
+
+TINT = 0.55  # the share of its curve's colour in an ICE line
+
+
+@dataclass(frozen=True, eq=False)
+class Ice:
+    """The ICE lines of a panel. The live view paints them itself, and an export draws `table()`."""
+
+    axis: Axis
+    values: Floats  # (lines, points)
+    rows: Ints
+    series: list[str]
+    colours: list[str]
+    opacity: Floats
+
+    def table(self) -> Columns:
+        size, lines = self.axis.size, len(self.values)
+        return {
+            "line": np.arange(lines),
+            "series": self.series,
+            "colour": self.colours,
+            "opacity": self.opacity,
+            "xs": [positions(self.axis)] * lines,
+            "ys": list(self.values[:, :size]),
+            "missing": self.values[:, size] if self.axis.has_missing else np.full(lines, np.nan),
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class SubsetMean:
+    subset: Subset
+    number: int  # of the subset
+    source: int  # of the model and class
+    label: str
+    lines: Ints  # among the panel's pooled ICE lines
+    estimate: Floats
+
+
+def ice_of(
+    panel: Panel, styles: Sequence[CurveStyle], marked: Mapping[CurveStyle, tuple[Subset, Ints]], theme: Theme
+) -> Ice | None:
+    """`styles` goes with the panel's lines, and `marked` gives each subset's ICE lines."""
+    carriers = [
+        (style, len(line.ice))
+        for style, line in zip(styles, panel.lines, strict=True)
+        if line.ice is not None
+    ]
+    if not carriers:
+        return None
+    values, rows = pooled_ice(panel)
+    # Full colour is left to the means, or lines that coincide would rival them. One set needs none.
+    tint = TINT if len(carriers) > 1 else 0
+    carriers = [(replace(own, colour=_mixed(own.colour, theme.faint, tint)), n) for own, n in carriers]
+    series = [style for style, count in carriers for _ in range(count)]
+    faint = float(np.clip(2 / np.sqrt(max(len(rows), 1)), 0.02, 0.5))
+    brushed = any(subset.brushed for subset, _ in marked.values())
+    opacity = np.full(len(rows), round(faint * (0.5 if brushed else 1), 3))
+    for style, (subset, lines) in marked.items():
+        for line in lines:
+            series[line] = style
+        if subset.brushed:
+            opacity[lines] = round(min(1.75 * faint, 0.6), 3)
+    labels, colours = [each.label for each in series], [each.colour for each in series]
+    return Ice(panel.axis, values, rows, labels, colours, opacity)
+
+
+def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:
+    """The ICE lines of all of a panel's curves, and their rows."""
+    carriers = [line for line in panel.lines if line.ice is not None]
+    rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
+    return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)
+
+
+def _mixed(colour: str, other: str, share: float) -> str:
+    channels = zip(bytes.fromhex(colour[1:]), bytes.fromhex(other[1:]), strict=True)
+    return "#" + bytes(round(share * one + (1 - share) * two) for one, two in channels).hex()
+
+
+def subset_means(panel: Panel, subsets: Sequence[Subset]) -> Iterator[SubsetMean]:
+    """Over the groups of `by`, but per model and class."""
+    carriers = [line for line in panel.lines if line.ice is not None]
+    if not carriers or not subsets:
+        return
+    values, rows = pooled_ice(panel)
+    sources = list(dict.fromkeys((line.model, line.target) for line in carriers))
+    source_of = np.repeat(
+        [sources.index((line.model, line.target)) for line in carriers],
+        [len(line.estimate if line.ice is None else line.ice) for line in carriers],
+    )
+    for number, subset in enumerate(subsets):
+        weight_of = dict(zip(subset.rows.tolist(), subset.weights.tolist(), strict=True))
+        for at, names in enumerate(sources):
+            chosen = np.flatnonzero(np.isin(rows, subset.rows) & (source_of == at))
+            weights = np.array([weight_of[row] for row in rows[chosen].tolist()])
+            if not weights.sum():
+                continue
+            suffix = [str(name) for name in names if name is not None and len(sources) > 1]
+            estimate = np.average(values[chosen], axis=0, weights=weights)
+            yield SubsetMean(subset, number, at, " · ".join([subset.label, *suffix]), chosen, estimate)
