@@ -9,7 +9,6 @@ from pdwidget.common.arrays import Floats
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.explainer.fits import Fit
-from pdwidget.models.adapters import is_known
 from pdwidget.models.query import Query
 from pdwidget.models.trial import Trial
 
@@ -28,7 +27,7 @@ def doubt_about(outcome: Outcome, trial: Trial) -> str | None:
         y, predicted = _span(outcome.numbers), _span(trial.answers.numbers)
         return f"y runs {y}, but the model predicts {predicted}. {_REMEDY}"
     # Another library's curves may be on times of its own choosing.
-    if times is not None and is_known(final.estimator) and outcome.could_be_survival:
+    if times is not None and final.is_stock and outcome.could_be_survival:
         given, fitted = np.median(np.unique(outcome.survival[1])), np.median(times)
         if max(given, fitted) > TIME_FACTOR * min(given, fitted):
             return f"The times in y are near {_about(given)}, the model's near {_about(fitted)}. {_REMEDY}"

@@ -137,7 +137,7 @@ class Predictions:
 
     def _linked(self, scale: str, expected: Floats) -> Link:
         link = self.estimator.link
-        if link is IDENTITY or not self.estimator.has_margins:
+        if link is IDENTITY or not (self.estimator.has_margins and self.estimator.is_stock):
             return IDENTITY
         query = Query(SCALES[scale], tuple(range(expected.shape[1])))
         return link if agree(self._through(link, query), expected) else IDENTITY
@@ -152,6 +152,8 @@ class Predictions:
         quantities: set[Quantity] = (
             {"response", "score"} if link is IDENTITY else {"response", "score", "margin"}
         )
+        if self.estimator.only_scores:
+            quantities = {"score"}
         targets = self._output_names(count, outcome) if count > 1 else []
         return Nature(Outputs("regression", frozenset(quantities), targets), link)
 

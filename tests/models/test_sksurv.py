@@ -24,7 +24,8 @@ HAZARD = "predict_cumulative_hazard_function"
 
 
 class OwnCox(CoxPHSurvivalAnalysis):
-    pass
+    def predict(self, X):
+        return super().predict(X) / 2
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
-"""Any estimator that follows scikit-learn's conventions. Each library's adapter builds on this."""
+"""What pdwidget asks of a model. The defaults follow scikit-learn's conventions and promise nothing."""
 
 from collections.abc import Hashable
+from copy import copy, deepcopy
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from pdwidget.data.table import Table
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.routes.base import ParsedModel
 
+PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
+
 
 def as_columns(values: Any) -> Floats:
     """Rows by outputs."""
@@ -20,18 +24,60 @@ def as_columns(values: Any) -> Floats:
     return array.reshape(len(array), -1)
 
 
+def library_of(kind: type) -> str:
+    return kind.__module__.partition(".")[0]
+
+
+def class_name(kind: type) -> str:
+    """Such as "sklearn.Pipeline". Libraries move their classes between modules, so those are left out."""
+    return f"{library_of(kind)}.{kind.__name__}"
+
+
 class Adapter:
-    def __init__(self, estimator: Any) -> None:
-        self.estimator = estimator
+    """
+    `is_stock` says that the model predicts with its library's code alone. If not, as with a subclass that
+    overrides `predict`, it is only ever called: it is not taken apart, parsed, copied or shared by threads.
+    """
+
+    def __init__(self, estimator: Any, *, is_stock: bool = False) -> None:
+        self.estimator, self.is_stock = estimator, is_stock
 
     @property
     def kind(self) -> str:
         return type(self.estimator).__name__
 
+    def is_a(self, *names: str) -> bool:
+        """`isinstance`, with classes named as in the registry."""
+        return any(class_name(base) in names for base in type(self.estimator).__mro__)
+
+    @property
+    def is_fitted(self) -> bool:
+        return True
+
+    # What its library's own classes can do
+
+    thread_safe = False
+    copyable = False
+
+    @property
+    def can_copy(self) -> bool:
+        return self.copyable and self.is_stock
+
+    def copy(self) -> Any:
+        """The estimator as it is now, which a later fit of the original leaves alone."""
+        return copied(self.estimator)
+
+    # The models inside it
+
     @property
     def parts(self) -> list[Any]:
         """If it only hands rows on to another model: any steps on the way, then that model."""
         return []
+
+    @property
+    def members(self) -> list[Any]:
+        """The models and steps that it holds, at any depth. It is thread-safe only if they all are."""
+        return [value for value in parameters(self.estimator).values() if hasattr(value, "fit")]
 
     # What it takes
 
@@ -82,7 +128,7 @@ class Adapter:
     @property
     def family(self) -> Family | None:
         """None where only the predictions can tell."""
-        if any(base.__module__.startswith("sksurv.") for base in type(self.estimator).__mro__):
+        if any(library_of(base) == "sksurv" for base in type(self.estimator).__mro__):
             return "survival"
         if hasattr(self.estimator, "predict_survival_function"):
             return "survival"
@@ -104,6 +150,11 @@ class Adapter:
     @property
     def has_margins(self) -> bool:
         return hasattr(self.estimator, "decision_function")
+
+    @property
+    def only_scores(self) -> bool:
+        """Whether `predict` gives a score that is no estimate of y."""
+        return False
 
     @property
     def scores_risk(self) -> bool | None:
@@ -144,7 +195,10 @@ class Adapter:
     # What is inside
 
     def parse(self, sample: Any) -> ParsedModel | None:
-        """The model as arrays, for a fast route. `sample` is a few rows as the estimator gets them."""
+        """
+        The model as arrays, for a fast route, or None. `sample` is a few rows as the estimator gets them.
+        It may raise, and the self-check compares what it returns with the model.
+        """
         return None
 
     @property
@@ -157,14 +211,67 @@ class Adapter:
 
     # How it is fitted again
 
+    offset_keyword: str | None = None  # of `fit`
     has_lost_parameters = False
 
-    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
-        """A copy to fit, and the keywords for its `fit`."""
+    @property
+    def takes_weights(self) -> bool:
+        takes = signature(self.estimator.fit).parameters.values()
+        return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in takes)
+
+    @property
+    def takes_offset(self) -> bool:
+        return self.offset_keyword is not None
+
+    @property
+    def why_no_refit(self) -> str | None:
+        if not can_clone(self.estimator):
+            what = "A function" if self.family is None else f"This {self.kind}"
+            return f"{what} cannot be fitted again from its parameters. {PASS_REFIT}"
+        if self.has_lost_parameters:
+            return f"This {self.kind} was read from a file that lacks its parameters. {PASS_REFIT}"
+        for value in parameters(self.estimator).values():
+            if type(value).__name__ == "FrozenEstimator" or (isinstance(value, str) and value == "prefit"):
+                return f"Part of this model is frozen, so its refits would vary too little. {PASS_REFIT}"
+        return None
+
+    def refit(
+        self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
+    ) -> Any:
+        """A new model from the same learner. `offset` is on the link scale. No seed keeps the model's own."""
+        model, options = self.unfitted(seed)
+        if weights is not None:
+            options["sample_weight"] = weights
+        if offset is not None:
+            options[str(self.offset_keyword)] = offset
+        model.fit(X, y, **options)
+        return model
+
+    def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
+        """For the default `refit`: a copy to fit, and the keywords for its `fit`."""
         return reseeded(self.estimator, seed), {}
 
 
-class Wrapper(Adapter):
+class Estimator(Adapter):
+    """Of scikit-learn, or of a library that is built on it."""
+
+    thread_safe = True
+    copyable = True
+
+    @property
+    def is_fitted(self) -> bool:
+        from sklearn.exceptions import NotFittedError
+        from sklearn.utils.validation import check_is_fitted
+
+        try:
+            if hasattr(self.estimator, "fit"):
+                check_is_fitted(self.estimator)
+        except NotFittedError:
+            return False
+        return True
+
+
+class Wrapper(Estimator):
     """It gives the predictions of its `estimator` unchanged."""
 
     @property
@@ -172,21 +279,42 @@ class Wrapper(Adapter):
         return [vars(self.estimator).get("estimator_", self.estimator.estimator)]
 
 
+def parameters(part: Any) -> dict[str, Any]:
+    return dict(part.get_params()) if hasattr(part, "get_params") else {}
+
+
+def can_clone(part: Any) -> bool:
+    return hasattr(part, "fit") and hasattr(part, "get_params")
+
+
+def copied(part: Any) -> Any:
+    """A fit mostly replaces attributes and leaves their old values whole, so a forest's trees are shared."""
+    if not hasattr(part, "get_params"):
+        return part
+    if hasattr(part, "partial_fit") or getattr(part, "warm_start", False):
+        return deepcopy(part)
+    own = copy(part)
+    if Adapter(own).is_a("sklearn.Pipeline", "sklearn.FeatureUnion"):
+        for name in {"steps", "transformer_list"}.intersection(vars(own)):
+            setattr(own, name, [(label, copied(inner)) for label, inner in getattr(own, name)])
+    return own
+
+
 def stacked_steps(functions: Any) -> tuple[Floats, Floats]:
     """From scikit-survival's step functions."""
     return functions[0].x, np.array([function.a * function.y + function.b for function in functions])
 
 
-def reseeded(estimator: Any, seed: int) -> Any:
-    """An unfitted copy with its own seed, on one thread, because refits run side by side."""
+def reseeded(estimator: Any, seed: int | None) -> Any:
+    """An unfitted copy with this seed, if any, on one thread, because refits run side by side."""
     from sklearn.base import clone
 
-    copy = clone(estimator)
+    fresh = clone(estimator)
     changes: dict[str, Any] = {}
-    for name, value in copy.get_params().items():
+    for name, value in fresh.get_params().items():
         own_name = name.rpartition("__")[2]
-        if own_name == "random_state" and not isinstance(value, str):
+        if own_name == "random_state" and seed is not None and not isinstance(value, str):
             changes[name] = seed
         elif own_name == "n_jobs" and isinstance(value, int):
             changes[name] = 1
-    return copy.set_params(**changes) if changes else copy
+    return fresh.set_params(**changes) if changes else fresh

@@ -9,14 +9,20 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import SCALES, Family
 from pdwidget.data.forms import Form
 from pdwidget.data.table import Table
-from pdwidget.models.adapters.base import Adapter, as_columns
+from pdwidget.models.adapters.base import Estimator, as_columns
 from pdwidget.models.links import Logit, Softmax
 from pdwidget.models.query import Query
 
 
-class Booster(Adapter):
+class Booster(Estimator):
     has_gains = True
-    has_margins = True
+    wrappers: tuple[str, ...]  # the library's scikit-learn classes
+    classifier: str
+
+    @property
+    def has_margins(self) -> bool:
+        """They come from keywords of `predict`, which a subclass may have dropped."""
+        return self.is_stock
 
     @property
     def margin_count(self) -> int:
@@ -28,11 +34,15 @@ class Booster(Adapter):
 
     @property
     def is_native(self) -> bool:
-        return not self.kind.endswith(("Classifier", "Regressor", "Ranker"))
+        return not self.is_a(*self.wrappers)
+
+    @property
+    def is_classifier(self) -> bool:
+        return self.is_a(self.classifier)
 
     @property
     def family(self) -> Family | None:
-        classifies = isinstance(self.link, Logit | Softmax) if self.is_native else "Classifier" in self.kind
+        classifies = isinstance(self.link, Logit | Softmax) if self.is_native else self.is_classifier
         return "classification" if classifies else "regression"
 
     @property

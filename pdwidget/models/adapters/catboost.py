@@ -34,11 +34,15 @@ _STOPPING = ("early_stopping_rounds", "od_type", "od_wait", "od_pval", "use_best
 _SET_FOR_A_REFIT = ("random_seed", "random_state", "verbose", "silent", "logging_level", "verbose_eval")
 
 
-def adapt(estimator: Any) -> Adapter:
-    return CatBoost(estimator)
-
-
 class CatBoost(Booster):
+    wrappers = ("catboost.CatBoostClassifier", "catboost.CatBoostRegressor", "catboost.CatBoostRanker")
+    classifier = "catboost.CatBoostClassifier"
+    offset_keyword = "baseline"
+
+    @property
+    def is_fitted(self) -> bool:
+        return bool(self.estimator.is_fitted())
+
     @lazy
     def _loss(self) -> str:
         return str(self.estimator.get_all_params()["loss_function"]).partition(":")[0]
@@ -65,6 +69,8 @@ class CatBoost(Booster):
         return as_columns(self.estimator.predict(X, prediction_type="RawFormulaVal"))
 
     def probabilities(self, X: Any) -> Floats | None:
+        if not self.is_native:
+            return super().probabilities(X)
         return as_columns(self.estimator.predict(X, prediction_type="Probability"))
 
     def gains(self) -> Floats:
@@ -97,17 +103,21 @@ class CatBoost(Booster):
             assemble(trees, len(model.feature_names_)), leaves, Cast(np.float32, takes_infinity=True)
         )
 
-    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
+    def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         model, replaced = self.estimator, (*_ROUNDS, *_STOPPING, *_SET_FOR_A_REFIT)
         options = {name: value for name, value in model.get_params().items() if name not in replaced}
         # The default learning rate depends on the rounds, so the one that was used is kept.
         if "eta" not in options:
             options["learning_rate"] = model.learning_rate_
+        seed = model.random_seed_ if seed is None else seed
         options |= {"iterations": model.tree_count_, "random_seed": seed, "thread_count": 1}
         options |= {"logging_level": "Silent", "allow_writing_files": False}
         options |= {"cat_features": model.get_cat_feature_indices() or None}
         options |= {"text_features": model.get_text_feature_indices() or None}
         return type(model)(options) if self.is_native else type(model)(**options), {}
+
+
+ADAPTERS: dict[str, type[Adapter]] = {"catboost.CatBoost": CatBoost}
 
 
 def _written_out(splits: list[Any], features: dict[int, Any]) -> Tree:

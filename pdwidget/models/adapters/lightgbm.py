@@ -55,10 +55,6 @@ _LINKS: dict[str, Link] = {
 }
 
 
-def adapt(estimator: Any) -> Adapter:
-    return LightGBM(estimator)
-
-
 @dataclass(frozen=True, eq=False)
 class _Input(Cast):
     zero_is_missing: list[int] = field(default_factory=list)
@@ -76,6 +72,10 @@ class _Input(Cast):
 
 
 class LightGBM(Booster):
+    wrappers = ("lightgbm.LGBMModel",)
+    classifier = "lightgbm.LGBMClassifier"
+    offset_keyword = "init_score"
+
     @property
     def _booster(self) -> Any:
         return self.estimator if self.is_native else self.estimator.booster_
@@ -123,7 +123,7 @@ class LightGBM(Booster):
         name, *options = self._objective
         if "sqrt" in options:
             return Link(_signed_square)
-        if name == "cross_entropy" and "Classifier" in self.kind:
+        if name == "cross_entropy" and self.is_classifier:
             return Logit()
         slopes = [
             float(option.removeprefix("sigmoid:")) for option in options if option.startswith("sigmoid:")
@@ -132,13 +132,17 @@ class LightGBM(Booster):
 
     def predict(self, X: Any, **options: bool) -> Any:
         """The wrapper would warn that an array has no names, even if it was fitted on one."""
+        if not self.is_stock:
+            return self.estimator.predict(X)
         return self._booster.predict(X, num_threads=1, **options)
 
     def margins(self, X: Any) -> Floats:
         return as_columns(self.predict(X, raw_score=True)) / self._averaged_over
 
     def probabilities(self, X: Any) -> Floats | None:
-        return None if self._objective == ["custom"] else self.native_probabilities(X)
+        if self._objective == ["custom"]:
+            return None
+        return self.native_probabilities(X) if self.is_stock else super().probabilities(X)
 
     def gains(self) -> Floats:
         return np.array([self._booster.feature_importance("gain")]) / (len(self._sections) - 1)
@@ -163,7 +167,7 @@ class LightGBM(Booster):
         )
         return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
 
-    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
+    def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         copy = reseeded(self.estimator, seed)
         given, rounds = copy.get_params(), (len(self._sections) - 1) // self.margin_count
         changes = {name: 0 for name in _STOPPING if name in given} | {"n_jobs": 1, "verbose": -1}
@@ -173,6 +177,9 @@ class LightGBM(Booster):
         # Columns named as categorical in the call of `fit` are no parameter of the wrapper.
         coded = self._booster.params.get("categorical_column")
         return copy.set_params(**changes), {"categorical_feature": list(coded)} if coded else {}
+
+
+ADAPTERS: dict[str, type[Adapter]] = {"lightgbm.LGBMModel": LightGBM, "lightgbm.Booster": LightGBM}
 
 
 def _read_tree(tree: dict[str, str]) -> tuple[Tree, Floats, set[int]]:

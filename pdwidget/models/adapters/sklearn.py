@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.models.adapters.base import Adapter, Wrapper, as_columns
+from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_columns
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
@@ -18,29 +18,6 @@ from pdwidget.models.routes.network import LaterLayers, Network
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Structure, Tree, assemble
-
-
-def adapt(estimator: Any) -> Adapter:
-    name = type(estimator).__name__
-    if name == "Pipeline":
-        return Pipeline(estimator)
-    if name.endswith("SearchCV") and hasattr(estimator, "cv_results_"):
-        return Search(estimator)
-    if name in ("FrozenEstimator", "FixedThresholdClassifier", "TunedThresholdClassifierCV"):
-        return Wrapper(estimator)
-    stem = name.removesuffix("Regressor").removesuffix("Classifier")
-    if stem in ("DecisionTree", "ExtraTree", "RandomForest", "ExtraTrees"):
-        return Forest(estimator)
-    if stem == "GradientBoosting":
-        return Boosting(estimator)
-    if stem == "HistGradientBoosting":
-        return HistogramBoosting(estimator)
-    in_linear_module = type(estimator).__module__.startswith("sklearn.linear_model")
-    if in_linear_module or name in ("LinearSVC", "LinearSVR", "LinearDiscriminantAnalysis"):
-        return LinearModel(estimator)
-    if getattr(estimator, "decision_function_shape", None) == "ovo":
-        return Pairwise(estimator)
-    return Perceptron(estimator) if stem == "MLP" else Adapter(estimator)
 
 
 def read_splits(trees: list[Any], features: int) -> Structure:
@@ -69,22 +46,24 @@ def bit_positions(words: Ints) -> Ints:
     return np.flatnonzero(np.unpackbits(np.asarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
 
 
-class Pipeline(Adapter):
+class Pipeline(Estimator):
     @property
     def parts(self) -> list[Any]:
         *steps, last = (step for _, step in self.estimator.steps)
         return [*(step for step in steps if step is not None and step != "passthrough"), last]
 
 
-class Search(Adapter):
+class Search(Estimator):
     @property
     def parts(self) -> list[Any]:
+        if not self.is_fitted:
+            return []
         if not hasattr(self.estimator, "best_estimator_"):
             raise ValueError("model is a search with refit=False, so it holds no model. Use refit=True.")
         return [self.estimator.best_estimator_]
 
 
-class Forest(Adapter):
+class Forest(Estimator):
     has_gains = True
 
     def gains(self) -> Floats:
@@ -99,7 +78,7 @@ class Forest(Adapter):
         return Ensemble(read_splits(trees, self.estimator.n_features_in_), leaves, Cast(np.float32))
 
 
-class Boosting(Adapter):
+class Boosting(Estimator):
     has_gains = True
 
     def gains(self) -> Floats:
@@ -132,8 +111,24 @@ class _Recoded:
         return np.asarray(self.preprocessor.transform(table), dtype=float)[:, np.argsort(self.order)]
 
 
-class HistogramBoosting(Adapter):
-    has_gains = True
+class _Linked(Estimator):
+    """A regressor has no public method for its margins, but a log link can be undone."""
+
+    @property
+    def has_margins(self) -> bool:
+        return self.link is LOG or super().has_margins
+
+    def margins(self, X: Any) -> Floats:
+        if self.link is not LOG:
+            return super().margins(X)
+        with np.errstate(divide="ignore"):
+            return np.log(as_columns(self.predict(X)))
+
+
+class HistogramBoosting(_Linked):
+    @property
+    def has_gains(self) -> bool:
+        return hasattr(self.estimator, "_predictors")
 
     @property
     def _order(self) -> Ints:
@@ -168,13 +163,6 @@ class HistogramBoosting(Adapter):
             return logistic(len(self.classes))
         return LOG if self.estimator.loss in ("poisson", "gamma") else IDENTITY
 
-    @property
-    def has_margins(self) -> bool:
-        return True
-
-    def margins(self, X: Any) -> Floats:
-        return as_columns(self.estimator._raw_predict(X))
-
     def parse(self, sample: Any) -> ParsedModel | None:
         model, order, trees = self.estimator, self._order, []
         for predictor in self._predictors:
@@ -195,36 +183,51 @@ class HistogramBoosting(Adapter):
         return Ensemble(assemble(trees, len(order)), leaves, cast)
 
 
-class LinearModel(Adapter):
+class LinearModel(_Linked):
     @property
     def link(self) -> Link:
+        model = self.estimator
         if self.classes is not None:
-            return logistic(len(self.classes))
-        loss = getattr(self.estimator, "_base_loss", None)
-        return LOG if loss is not None and type(loss.link).__name__ == "LogLink" else IDENTITY
+            return logistic(len(self.classes)) if self._is_logistic else IDENTITY
+        if self.is_a("sklearn.TweedieRegressor"):
+            return LOG if model.link == "log" or (model.link == "auto" and model.power > 0) else IDENTITY
+        return LOG if self.is_a("sklearn.PoissonRegressor", "sklearn.GammaRegressor") else IDENTITY
 
     @property
-    def has_margins(self) -> bool:
-        return self.link is LOG or super().has_margins
-
-    def margins(self, X: Any) -> Floats:
-        return as_columns(self.estimator._linear_predictor(X)) if self.link is LOG else super().margins(X)
+    def _is_logistic(self) -> bool:
+        """The class must say so: where predictions are near 0 and 1, every link gives the same."""
+        model, is_binary = self.estimator, len(self.estimator.classes_) == 2
+        if self.is_a("sklearn.SGDClassifier") and hasattr(model, "predict_proba"):
+            return is_binary and model.loss == "log_loss"
+        if self.is_a("sklearn.LogisticRegression"):
+            # Before scikit-learn 1.8, it could fit one class against the rest, or a softmax of two.
+            scheme = getattr(model, "multi_class", None)
+            return scheme != "multinomial" if is_binary else scheme != "ovr" and model.solver != "liblinear"
+        return self.is_a("sklearn.LinearDiscriminantAnalysis") or not hasattr(model, "predict_proba")
 
     def parse(self, sample: Any) -> ParsedModel | None:
-        if not hasattr(self.estimator, "coef_"):
+        if self.classes is not None and not self._is_logistic:
             return None
         return Linear(np.atleast_2d(self.estimator.coef_).T, np.ravel(self.estimator.intercept_), self.link)
 
 
-class Pairwise(Adapter):
-    """Its margins are one per pair of classes. With three classes, they would pass for one per class."""
-
+class SupportVectors(Estimator):
     @property
     def has_margins(self) -> bool:
-        return len(self.estimator.classes_) == 2
+        """Margins for each pair of three classes would pass for margins for each class."""
+        return self.estimator.decision_function_shape != "ovo" or len(self.estimator.classes_) == 2
 
 
-class Perceptron(Adapter):
+class OutlierDetector(Estimator):
+    """Its own `predict` gives only the labels 1 and -1."""
+
+    only_scores = True
+
+    def predict(self, X: Any) -> Any:
+        return self.estimator.decision_function(X)
+
+
+class Perceptron(Estimator):
     def parse(self, sample: Any) -> ParsedModel | None:
         model, rest = self.estimator, copy(self.estimator)
         if len(model.coefs_) < 2:
@@ -241,3 +244,33 @@ def _forward(network: Any, sums: Floats) -> Floats:
     outputs = network._forward_pass_fast(sums, check_input=False)
     is_binary = network.out_activation_ == "logistic" and outputs.shape[1] == 1
     return np.hstack([1 - outputs, outputs]) if is_binary else outputs
+
+
+ADAPTERS: dict[str, type[Adapter]] = {
+    "sklearn.Pipeline": Pipeline,
+    "sklearn.BaseSearchCV": Search,
+    "sklearn.FrozenEstimator": Wrapper,
+    "sklearn.FixedThresholdClassifier": Wrapper,
+    "sklearn.TunedThresholdClassifierCV": Wrapper,
+    "sklearn.OutlierMixin": OutlierDetector,
+    "sklearn.DecisionTreeClassifier": Forest,
+    "sklearn.DecisionTreeRegressor": Forest,
+    "sklearn.RandomForestClassifier": Forest,
+    "sklearn.RandomForestRegressor": Forest,
+    "sklearn.ExtraTreesClassifier": Forest,
+    "sklearn.ExtraTreesRegressor": Forest,
+    "sklearn.GradientBoostingClassifier": Boosting,
+    "sklearn.GradientBoostingRegressor": Boosting,
+    "sklearn.HistGradientBoostingClassifier": HistogramBoosting,
+    "sklearn.HistGradientBoostingRegressor": HistogramBoosting,
+    "sklearn.LinearModel": LinearModel,
+    "sklearn.LinearClassifierMixin": LinearModel,
+    "sklearn.BaseSGDRegressor": LinearModel,
+    "sklearn.PoissonRegressor": LinearModel,
+    "sklearn.GammaRegressor": LinearModel,
+    "sklearn.TweedieRegressor": LinearModel,
+    "sklearn.BaseSVC": SupportVectors,
+    "sklearn.MLPClassifier": Perceptron,
+    "sklearn.MLPRegressor": Perceptron,
+    "sklearn.BaseEstimator": Estimator,
+}

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Floats
-from pdwidget.models.adapters.base import Adapter, Wrapper
+from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper
 from pdwidget.models.adapters.sklearn import members, read_splits, tree_gains
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
 from pdwidget.models.routes.base import ParsedModel
@@ -15,17 +15,13 @@ from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import LeafCurves, Leaves, Margins
 
 
-def adapt(estimator: Any) -> Adapter:
-    return _ADAPTERS.get(type(estimator).__name__, Adapter)(estimator)
-
-
 def _hazards(breslow: Any) -> Link:
     if breslow is None:
         return IDENTITY
     return Hazards(times=breslow.cum_baseline_hazard_.x, baseline=breslow.cum_baseline_hazard_.y)
 
 
-class Forest(Adapter):
+class Forest(Estimator):
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
         return None if self.estimator.low_memory else super().curves(X, method)
 
@@ -41,7 +37,7 @@ class Forest(Adapter):
         return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32))
 
 
-class _Boosted(Adapter):
+class _Boosted(Estimator):
     """Only the Cox loss has curves. The others predict a time."""
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
@@ -71,12 +67,12 @@ class ComponentwiseBoosting(_Boosted):
         return Linear(self.estimator.coef_[1:, None], self.estimator.coef_[:1], self.link)
 
 
-class Cox(Adapter):
+class Cox(Estimator):
     def parse(self, sample: Any) -> ParsedModel | None:
         return Linear(self.estimator.coef_[:, None], np.zeros(1), _hazards(self.estimator._baseline_model))
 
 
-class Coxnet(Adapter):
+class Coxnet(Estimator):
     """It predicts with the last penalty of its path."""
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
@@ -88,14 +84,14 @@ class Coxnet(Adapter):
         return Linear(model.coef_[:, -1:], -model.offset_[-1:], link)
 
 
-class FailureTime(Adapter):
+class FailureTime(Estimator):
     """A linear model of the logarithm of time."""
 
     def parse(self, sample: Any) -> ParsedModel | None:
         return Linear(self.estimator.coef_[:, None], np.ravel(self.estimator.intercept_), LOG)
 
 
-class SupportVectors(Adapter):
+class SupportVectors(Estimator):
     """It predicts a risk if it only ranks, and else a time."""
 
     def parse(self, sample: Any) -> ParsedModel | None:
@@ -106,17 +102,17 @@ class SupportVectors(Adapter):
         return Linear(-coefficients, -intercept, IDENTITY)
 
 
-_ADAPTERS: dict[str, type[Adapter]] = {
-    **dict.fromkeys(
-        ["SurvivalTree", "ExtraSurvivalTree", "RandomSurvivalForest", "ExtraSurvivalTrees"], Forest
-    ),
-    "GradientBoostingSurvivalAnalysis": Boosting,
-    "ComponentwiseGradientBoostingSurvivalAnalysis": ComponentwiseBoosting,
-    "CoxPHSurvivalAnalysis": Cox,
-    "CoxnetSurvivalAnalysis": Coxnet,
-    "IPCRidge": FailureTime,
-    "FastSurvivalSVM": SupportVectors,
-    "as_concordance_index_ipcw_scorer": Wrapper,
-    "as_cumulative_dynamic_auc_scorer": Wrapper,
-    "as_integrated_brier_score_scorer": Wrapper,
+ADAPTERS: dict[str, type[Adapter]] = {
+    "sksurv.SurvivalTree": Forest,
+    "sksurv.RandomSurvivalForest": Forest,
+    "sksurv.ExtraSurvivalTrees": Forest,
+    "sksurv.GradientBoostingSurvivalAnalysis": Boosting,
+    "sksurv.ComponentwiseGradientBoostingSurvivalAnalysis": ComponentwiseBoosting,
+    "sksurv.CoxPHSurvivalAnalysis": Cox,
+    "sksurv.CoxnetSurvivalAnalysis": Coxnet,
+    "sksurv.IPCRidge": FailureTime,
+    "sksurv.FastSurvivalSVM": SupportVectors,
+    "sksurv.as_concordance_index_ipcw_scorer": Wrapper,
+    "sksurv.as_cumulative_dynamic_auc_scorer": Wrapper,
+    "sksurv.as_integrated_brier_score_scorer": Wrapper,
 }

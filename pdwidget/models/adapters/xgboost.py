@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import xgboost
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
@@ -32,10 +31,6 @@ _LINKS: dict[str, Link] = {
 }
 
 
-def adapt(estimator: Any) -> Adapter:
-    return XGBoost(estimator)
-
-
 @dataclass(frozen=True, eq=False)
 class _Input(Cast):
     missing: float = np.nan
@@ -48,6 +43,10 @@ class _Input(Cast):
 
 
 class XGBoost(Booster):
+    wrappers = ("xgboost.XGBModel",)
+    classifier = "xgboost.XGBClassifier"
+    offset_keyword = "base_margin"
+
     @property
     def _booster(self) -> Any:
         return self.estimator if self.is_native else self.estimator.get_booster()
@@ -97,7 +96,7 @@ class XGBoost(Booster):
     @property
     def link(self) -> Link:
         """A regression with a logistic objective predicts one share, and not two classes."""
-        regresses = self._objective == "reg:logistic" if self.is_native else "Classifier" not in self.kind
+        regresses = self._objective == "reg:logistic" if self.is_native else not self.is_classifier
         if regresses and self._objective in _LOGISTIC:
             return Link(sigmoid)
         return _LINKS.get(self._objective, IDENTITY)
@@ -141,14 +140,16 @@ class XGBoost(Booster):
         return types
 
     def predict(self, X: Any, **options: bool) -> Any:
-        rows = xgboost.DMatrix(X, enable_categorical=True) if self.is_native else X
+        from xgboost import DMatrix
+
+        rows = DMatrix(X, enable_categorical=True) if self.is_native else X
         return self.estimator.predict(rows, **options)
 
     def margins(self, X: Any) -> Floats:
         return as_columns(self.predict(X, output_margin=True))
 
     def probabilities(self, X: Any) -> Floats | None:
-        if self._objective in ("binary:logitraw", "multi:softmax"):
+        if self.is_stock and self._objective in ("binary:logitraw", "multi:softmax"):
             return self.linked_probabilities(X)
         return super().probabilities(X)
 
@@ -210,13 +211,16 @@ class XGBoost(Booster):
         config = json.loads(self._booster.save_config())["learner"]
         return not config["metrics"] and config["learner_train_param"]["disable_default_eval_metric"] == "0"
 
-    def unfitted(self, seed: int) -> tuple[Any, dict[str, Any]]:
+    def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         copy = reseeded(self.estimator, seed).set_params(n_jobs=1, early_stopping_rounds=None)
         if self._rounds is not None:
             copy.set_params(n_estimators=self._rounds, callbacks=None)
         elif (rounds := self._booster.num_boosted_rounds()) > copy.get_num_boosting_rounds():
             copy.set_params(n_estimators=rounds)  # it went on from another model
         return copy, {}
+
+
+ADAPTERS: dict[str, type[Adapter]] = {"xgboost.XGBModel": XGBoost, "xgboost.Booster": XGBoost}
 
 
 def _read_tree(tree: Any, thresholds: Floats) -> Tree:

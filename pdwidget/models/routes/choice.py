@@ -80,7 +80,7 @@ def _through_head(model: Model, trial: Trial, width: int, cells_per_row: int) ->
     count, sources = model.columnwise(trial.feed.positions)
     feed, all_columnwise = replace(trial.feed, steps=model.steps), count == len(model.steps)
     # Behind a step that mixes columns, a survival model's head still saves computing every curve.
-    if not (all_columnwise or trial.nature.outputs.times is not None):
+    if not model.final.is_stock or not (all_columnwise or trial.nature.outputs.times is not None):
         return
     calls = [lambda: model.final.parse(trial.answers.X), lambda: trial.expected]
     head, _ = together(calls, trial.n_jobs if model.thread_safe else 1)

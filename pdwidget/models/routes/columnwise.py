@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Ints
-from pdwidget.models.adapters import library_of
+from pdwidget.models.adapters.base import library_of
 
 
 class MixesColumns(Exception):
@@ -30,15 +30,16 @@ def used(step: Any, inputs: Ints) -> Ints:
     """The entries of `inputs` that a `ColumnTransformer` does not drop. Any other step may read them all."""
     if _class_of(step) == ("sklearn", "Pipeline"):
         return used(step.steps[0][1], inputs)
-    if _class_of(step) != ("sklearn", "ColumnTransformer"):
+    taken = getattr(step, "_transformer_to_input_indices", None)
+    if _class_of(step) != ("sklearn", "ColumnTransformer") or taken is None:
         return inputs
     kept = [own for own, inner, _ in step.transformers_ if inner != "drop"]
-    return inputs[sorted({at for own in kept for at in step._transformer_to_input_indices[own]})]
+    return inputs[sorted({at for own in kept for at in taken[own]})]
 
 
 def _class_of(step: Any) -> tuple[str, str]:
     """Only the exact classes count: a subclass can do anything."""
-    return library_of(step), type(step).__name__
+    return library_of(type(step)), type(step).__name__
 
 
 def _one_to_one(step: Any, inputs: Ints) -> Ints:

@@ -12,11 +12,10 @@ from numba import njit, types
 from numba.extending import intrinsic
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.kernel import kernel
 
 U = np.uint64
 ZERO, ONE = U(0), U(1)
-
-kernel = njit(nogil=True, cache=True, error_model="numpy")
 
 
 @intrinsic
