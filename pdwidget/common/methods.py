@@ -5,36 +5,28 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Method:
-    """`effects/<module>.py` computes it, in its function `curves`."""
+    """A curve method or a ranking. `effects/registry.py` names the function that computes it."""
 
     title: str
-    module: str
     pointwise: bool = False  # each point is a mean of predictions there, whatever the other points are
     twins: bool = False  # `cut` applies
     contrast: bool = False  # a difference from a reference point, so the scale must be additive
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """`effects/<module>.py` computes it in its function `scores`, unless its `why_not` gives a reason."""
-
-    title: str
-    module: str
+    bounded: bool = True  # it stays within the bounds of the scale
 
 
 METHODS = {
-    "pd": Method("Partial dependence", "partial", pointwise=True),
-    "ale": Method("Accumulated local effects", "ale"),
-    "parametric": Method("Virtual twins, parametric", "twin_curves", twins=True),
-    "nonparametric": Method("Virtual twins, nonparametric", "twin_curves", twins=True),
-    "causal": Method("Virtual twins, contrast", "twin_curves", twins=True, contrast=True),
+    "pd": Method("Partial dependence", pointwise=True),
+    "ale": Method("Accumulated local effects", bounded=False),
+    "parametric": Method("Virtual twins, parametric", twins=True),
+    "nonparametric": Method("Virtual twins, nonparametric", twins=True),
+    "causal": Method("Virtual twins, contrast", twins=True, contrast=True),
 }
 
 RANKINGS = {
-    "effect": Ranking("Effect size", "effect_size"),
-    "impurity": Ranking("Impurity decrease", "impurity"),
-    "permutation": Ranking("Permutation loss", "permutation"),
-    "varpro": Ranking("Variable priority", "varpro"),
+    "effect": Method("Effect size"),
+    "impurity": Method("Impurity decrease"),
+    "permutation": Method("Permutation loss"),
+    "varpro": Method("Variable priority"),
 }
 
 BANDS = {"bootstrap": "Bootstrap", "subsample": "Subsample"}

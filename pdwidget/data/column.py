@@ -1,4 +1,4 @@
-"""One column of X: its kind, its values as numbers, and whether it can have a panel."""
+"""A column of values: its kind, its values as numbers, and whether it can have a panel."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -30,14 +30,13 @@ class Levels:
 
     values: list[Any]
     texts: list[str]
-    codes: Ints  # per row; -1 for a gap
+    codes: Ints  # per row; -1 for a missing value
     counts: Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Column:
     name: Hashable
-    position: int
     title: str
     series: pd.Series
     as_levels: bool = False
@@ -70,7 +69,7 @@ class Column:
     def kind(self) -> Kind:
         if self.holds in ("levels", "dates"):
             return "categorical" if self.categorical else "date"
-        # Gaps turn a column of whole numbers into floats. Past 2**53 every float is whole.
+        # Missing values turn whole numbers into floats. Past 2**53 every float is whole.
         whole = types.is_integer_dtype(self.series.dtype) or all(
             (np.rint(seen) == seen).all() and (np.abs(seen) < 2**53).all()
             for seen in (finite(self.numbers(rows)) for rows in (slice(64), slice(None)))
@@ -92,7 +91,7 @@ class Column:
         )
 
     def as_numbers(self, values: pd.Series) -> Floats:
-        """A number, a date's wall-clock milliseconds, a duration's days or a level's code. A gap is NaN."""
+        """A number, a date's wall-clock milliseconds, a duration's days or a level's code; else NaN."""
         if self.holds == "levels":
             codes = pd.Index(self.levels.values, dtype=object).get_indexer(values.astype(object))
             return np.where(codes < 0, np.nan, codes)
@@ -174,7 +173,7 @@ def finite(numbers: Floats) -> Floats:
 
 
 def level_texts(values: list[Any]) -> list[str]:
-    """Distinct texts: 1 and "1", or a level that is spelt like the gap, must not fall together."""
+    """Distinct texts: 1 and "1", or a level that is spelt like MISSING, must not fall together."""
     whole = all(isinstance(value, float) and value.is_integer() for value in values)
     texts = [str(int(value) if whole else value) for value in values]
     if len({*texts, MISSING}) > len(texts):

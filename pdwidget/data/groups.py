@@ -6,52 +6,60 @@ from itertools import pairwise
 import numpy as np
 
 from pdwidget.common import limits
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Bools, Ints
+from pdwidget.common.cache import cached
 from pdwidget.common.methods import MISSING
-from pdwidget.data.column import Column
-from pdwidget.data.grid import Grid, default_grid
+from pdwidget.data.feature import Feature
+from pdwidget.data.grid import Grid, default_grid, point_texts
+from pdwidget.data.rows import Rows
 
 MOST_VALUES = 5
 QUANTILE_GROUPS = 3
 
 
-@dataclass(frozen=True, eq=False)
-class Groups:
-    column: Column
-    names: list[str]
-    upper_ends: Floats  # inclusive, of all the groups but the last and the gap
+@dataclass(frozen=True)
+class Group:
+    """The rows whose number lies above `low` and is at most `high`. With no ends, the missing values."""
 
-    def of(self, positions: Ints) -> Ints:
-        values = self.column.numbers(positions)
-        return np.where(np.isnan(values), len(self.names) - 1, np.searchsorted(self.upper_ends, values))
+    feature: Feature
+    name: str
+    low: float | None = None
+    high: float | None = None
 
+    def holds(self, positions: Ints | slice = slice(None)) -> Bools:
+        """For rows of X."""
+        values = self.feature.numbers(positions)
+        if self.low is None or self.high is None:
+            return np.isnan(values)
+        return ((values > self.low) | (self.low == -np.inf)) & (values <= self.high)
 
-def why_no_groups(column: Column) -> str | None:
-    if column.why_no_panel is None and column.categorical and len(column.levels.values) > limits.GROUPS:
-        return f"it has {len(column.levels.values):,} levels, and the limit is {limits.GROUPS}"
-    return column.why_no_panel
-
-
-def groups_of(column: Column) -> Groups:
-    """A group per level or value; for a numeric column of many values, its tertiles. Gaps are one more."""
-    if reason := why_no_groups(column):
-        raise ValueError(f"by: {column.name!r} cannot group the rows, because {reason}.")
-    gap = [MISSING] if column.missing_count else []
-    if column.categorical or len(np.unique(ordered := column.ordered())) <= MOST_VALUES:
-        grid = default_grid(column, MOST_VALUES)
-        return Groups(column, point_texts(grid) + gap, grid.present[:-1])
-    ends = np.unique(np.quantile(ordered, np.arange(1, QUANTILE_GROUPS) / QUANTILE_GROUPS, method="lower"))
-    ends = np.unique(np.minimum(ends, ordered[ordered < ordered[-1]][-1]))
-    texts = point_texts(Grid(column, ends))
-    between = [f"> {low}, ≤ {high}" for low, high in pairwise(texts)]
-    return Groups(column, [f"≤ {texts[0]}", *between, f"> {texts[-1]}", *gap], ends)
+    def among(self, rows: Rows) -> Rows:
+        return cached((self, rows), lambda: rows[self.holds(rows.positions)])
 
 
-def point_texts(grid: Grid) -> list[str]:
-    """With as few digits as tell the numbers apart."""
-    if grid.column.holds in ("levels", "dates"):
-        return [str(text) for text in grid.texts[: len(grid.present)]]
-    if grid.column.kind == "integer":
-        return [f"{number:.0f}" for number in grid.present]
-    written = ([f"{number:.{digits}g}" for number in grid.present] for digits in range(4, 18))
-    return next(texts for texts in written if len(set(texts)) == len(texts))
+def why_no_groups(feature: Feature) -> str | None:
+    if feature.why_no_panel is None and feature.categorical and len(feature.levels.values) > limits.GROUPS:
+        return f"it has {len(feature.levels.values):,} levels, and the limit is {limits.GROUPS}"
+    return feature.why_no_panel
+
+
+def groups_of(feature: Feature) -> list[Group]:
+    """A group per level or value, or the tertiles of many numbers. The missing values are one more."""
+    if reason := why_no_groups(feature):
+        raise ValueError(f"by: {feature.name!r} cannot group the rows, because {reason}.")
+    return cached(("groups", feature), lambda: _groups(feature))
+
+
+def _groups(feature: Feature) -> list[Group]:
+    if feature.categorical or len(np.unique(ordered := feature.ordered())) <= MOST_VALUES:
+        grid = default_grid(feature, MOST_VALUES)
+        names, ends = point_texts(grid), grid.present[:-1]
+    else:
+        shares = np.arange(1, QUANTILE_GROUPS) / QUANTILE_GROUPS
+        below_greatest = ordered[ordered < ordered[-1]][-1]
+        ends = np.unique(np.minimum(np.quantile(ordered, shares, method="lower"), below_greatest))
+        texts = point_texts(Grid(feature, ends))
+        names = [f"≤ {texts[0]}", *(f"> {low}, ≤ {high}" for low, high in pairwise(texts)), f"> {texts[-1]}"]
+    bounds = pairwise([-np.inf, *ends.tolist(), np.inf])
+    groups = [Group(feature, name, *own) for name, own in zip(names, bounds, strict=True)]
+    return [*groups, Group(feature, MISSING)] if feature.missing_count else groups

@@ -1,6 +1,5 @@
-"""The rows that a mean runs over, and seeded ways to draw them."""
+"""The rows that a mean runs over."""
 
-import zlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -44,17 +43,8 @@ class Rows:
     memo: Memo = field(default_factory=Memo)
 
     @classmethod
-    def of(cls, frame: pd.DataFrame, positions: Ints | None = None, weights: Floats | None = None) -> "Rows":
-        """Some or all of the rows of a frame. `weights` has an entry for each row of the frame."""
-        if positions is None:
-            return cls(SharedFrame(frame), np.arange(len(frame)), np.arange(len(frame)), weights)
-        drawn = frame.iloc[positions].reset_index(drop=True)
-        return cls(
-            SharedFrame(drawn),
-            np.arange(len(drawn)),
-            positions,
-            None if weights is None else weights[positions],
-        )
+    def of(cls, frame: pd.DataFrame, weights: Floats | None = None) -> "Rows":
+        return cls(SharedFrame(frame), np.arange(len(frame)), np.arange(len(frame)), weights)
 
     def __len__(self) -> int:
         return len(self.offsets)
@@ -62,6 +52,10 @@ class Rows:
     def __getitem__(self, which: Ints | Bools | slice) -> "Rows":
         weights = None if self.weights is None else self.weights[which]
         return Rows(self.source, self.offsets[which], self.positions[which], weights)
+
+    @property
+    def nbytes(self) -> int:
+        return sum(own.nbytes for own in (self.offsets, self.positions, self.weights) if own is not None)
 
     @property
     def total_weight(self) -> float:
@@ -85,17 +79,9 @@ class Rows:
     def cells(self, position: int) -> Cells:
         return self.source.columns[position][self.offsets]
 
-    def at_most(self, count: int, rng: np.random.Generator) -> "Rows":
-        """A larger count keeps the rows of a smaller one. Rows with no weight are left out."""
-        order = rng.permutation(len(self))
-        if self.weights is not None:
-            order = order[self.weights[order] > 0]
-        return self if len(self) == len(order) <= count else self[np.sort(order[:count])]
-
-
-def generator(seed: int, purpose: str, number: int = 0) -> np.random.Generator:
-    """A stream of its own for each purpose, so that no result depends on what was asked before it."""
-    return np.random.default_rng([seed, zlib.crc32(purpose.encode()), number])
+    def detached(self) -> "Rows":
+        """With a frame of their own, so that a cluster is not sent the rows that were left out."""
+        return Rows(SharedFrame(self.frame()), np.arange(len(self)), self.positions, self.weights)
 
 
 def spans(count: int, most: int) -> Iterator[slice]:

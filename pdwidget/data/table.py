@@ -10,6 +10,7 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.data.column import SKETCH_ROWS, Column
+from pdwidget.data.feature import Feature
 from pdwidget.data.forms import to_pandas
 
 # A smaller X is copied, so that a later change to it cannot mix with cached results.
@@ -48,11 +49,17 @@ class Table:
         return {name: value for name, value in vars(self).items() if name not in ("columns", "source")}
 
     @lazy
-    def columns(self) -> list[Column]:
+    def columns(self) -> list[Feature]:
+        """Each column of X, as a feature of its own."""
         return [
-            Column(name, position, self._title(name), series, position in self._as_levels)
+            Feature(name, self._title(name), series, position in self._as_levels, positions=(position,))
             for position, (name, (_, series)) in enumerate(zip(self.names, self.frame.items(), strict=True))
         ]
+
+    @property
+    def features(self) -> list[Feature]:
+        """In the order of X's columns."""
+        return self.columns
 
     def column_jobs(self, n_jobs: int | None) -> int | None:
         """For work on each column. On short ones, threads would only queue for the interpreter."""
@@ -88,7 +95,7 @@ class Table:
             raise _repeated_names(repeated)
         return [places[name][0] for name in names]
 
-    def column(self, name: Any, argument: str = "feature") -> Column:
+    def feature(self, name: Any, argument: str = "feature") -> Feature:
         return self.columns[self.position(name, argument)]
 
 
@@ -97,6 +104,6 @@ def _repeated_names(names: Sequence[Hashable]) -> ValueError:
 
 
 def matrix(columns: Sequence[Column], positions: Ints | slice = slice(None)) -> Floats:
-    """Rows by columns, as numbers: codes for levels, and NaN for gaps and infinities."""
+    """Rows by columns, as numbers: codes for levels, and NaN for missing values and infinities."""
     numbers = np.column_stack([column.numbers(positions) for column in columns])
     return np.where(np.isinf(numbers), np.nan, numbers)

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pdwidget.common.arrays import Floats, Ints
-from pdwidget.data.column import Column
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.cache import cached
+from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid
+from pdwidget.data.groups import Group
 from pdwidget.data.rows import Rows
-from pdwidget.effects.tasks import CurveTask
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import IceCells
@@ -16,19 +17,42 @@ from pdwidget.models.routes.base import IceCells
 SIMILARITY_BINS = 10
 
 
-def curves(task: CurveTask, grids: Sequence[Grid]) -> list[Floats]:
-    return [
-        ale(task.predictor, task.rows, grid, task.query, _level_order(task, grid.column)) for grid in grids
-    ]
+def accumulated_local_effects(
+    predictor: Predictor,
+    rows: Rows,
+    grids: Sequence[Grid],
+    query: Query,
+    *,
+    sample: Rows,
+    group: Group | None,
+    features: Sequence[Feature],
+    **_: object,
+) -> list[Floats]:
+    """A group's curve stops where its rows stop: beyond them, it has no local effects."""
+
+    def curve(grid: Grid) -> Floats:
+        feature, level_order, points = grid.feature, None, np.ones(len(grid), dtype=bool)
+        if feature.categorical:
+            others = [other for other in features if other is not feature]
+            level_order = cached(
+                ("level order", sample, feature), lambda: order_levels(feature, others, sample.positions)
+            )
+        elif group is not None:
+            points = _within(grid, group.among(sample))
+        values = np.full((len(grid), query.width), np.nan)
+        if points.any():
+            values[points] = ale(predictor, rows, grid if points.all() else grid[points], query, level_order)
+        return values
+
+    return [curve(grid) for grid in grids]
 
 
-def _level_order(task: CurveTask, column: Column) -> Floats | None:
-    if not column.categorical:
-        return None
-    others = [other for other in task.features if other is not column]
-    return task.cached(
-        ("level order", column.position), lambda: order_levels(column, others, task.sample.positions)
+def _within(grid: Grid, rows: Rows) -> Bools:
+    """The points from the least of the rows' values to the greatest, and the missing value."""
+    values = grid.feature.numbers(
+        rows.positions if rows.weights is None else rows.positions[rows.weights > 0]
     )
+    return ~((grid.numbers < np.fmin.reduce(values)) | (grid.numbers > np.fmax.reduce(values)))
 
 
 def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order: Floats | None) -> Floats:
@@ -38,7 +62,7 @@ def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order:
     The curve is shifted so that, read at each row's nearest point, its mean is the mean prediction there.
     It therefore lies on the partial dependence of an additive model.
     """
-    values = grid.column.numbers(rows.positions)
+    values = grid.feature.numbers(rows.positions)
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     nearest = np.where(weights > 0, grid.nearest(values), -1)
     path = np.arange(len(grid.present))
@@ -49,14 +73,14 @@ def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order:
         path = path[np.argsort(level_order[grid.present[path].astype(np.intp)], kind="stable")]
         row, step = _rows_at_either_end(path, nearest)
     curve = np.full((len(grid), query.width), np.nan)
-    placed, gaps = np.flatnonzero(np.isin(nearest, path)), np.flatnonzero(nearest == len(grid.present))
+    placed, missing = np.flatnonzero(np.isin(nearest, path)), np.flatnonzero(nearest == len(grid.present))
     if not len(placed):
         return curve
 
-    # The gap has no neighbour, so it is reached from the middle of the path.
+    # The missing value has no neighbour, so it is reached from the middle of the path.
     middle = path[len(path) // 2]
     asked = [(row, path[step]), (row, path[step + 1]), (placed, nearest[placed])]
-    asked += [(gaps, nearest[gaps]), (gaps, np.full(len(gaps), middle))]
+    asked += [(missing, nearest[missing]), (missing, np.full(len(missing), middle))]
     which, points = (np.concatenate(part) for part in zip(*asked, strict=True))
     (answers,) = predictor.picked(rows, [grid.sweep], query, IceCells(which, points))
     lower, upper, own, at_missing, at_middle = np.split(
@@ -67,9 +91,9 @@ def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order:
     shares = weights[row] / np.bincount(step, weights[row], len(path))[step]
     np.add.at(rises, step + 1, shares[:, None] * (upper - lower))
     curve[path] = np.cumsum(rises, axis=0)
-    if len(gaps):
-        curve[-1] = curve[middle] + np.average(at_missing - at_middle, axis=0, weights=weights[gaps])
-    used = np.append(placed, gaps)
+    if len(missing):
+        curve[-1] = curve[middle] + np.average(at_missing - at_middle, axis=0, weights=weights[missing])
+    used = np.append(placed, missing)
     return curve + np.average(
         np.vstack([own, at_missing]) - curve[nearest[used]], axis=0, weights=weights[used]
     )
@@ -91,18 +115,18 @@ def _rows_at_either_end(path: Ints, nearest: Ints) -> tuple[Ints, Ints]:
     return row, step
 
 
-def order_levels(column: Column, others: Sequence[Column], positions: Ints) -> Floats:
+def order_levels(feature: Feature, others: Sequence[Feature], positions: Ints) -> Floats:
     """
     Each level's place on a line: the declared order of ordered levels. Otherwise, levels whose rows are
     alike lie near each other, by classical scaling of the distances between their other columns.
     """
     from scipy.spatial.distance import pdist, squareform
 
-    count = len(column.levels.values)
+    count = len(feature.levels.values)
     places = np.arange(count, dtype=float)
-    if count < 3 or getattr(column.series.dtype, "ordered", False) or column.as_levels:
+    if count < 3 or getattr(feature.series.dtype, "ordered", False) or feature.as_levels:
         return places
-    codes = column.levels.codes[positions]
+    codes = feature.levels.codes[positions]
     shown = np.sort(np.argsort(-np.bincount(codes + 1, minlength=count + 1)[1:], kind="stable")[:1000])
     distances = np.zeros(len(shown) * (len(shown) - 1) // 2)
     for other in others:

@@ -1,4 +1,4 @@
-"""Finds a feature's strongest tie to another, since partial dependence assumes that there is none."""
+"""Finds the feature that another is most correlated with, since partial dependence assumes none is."""
 
 from collections.abc import Sequence
 
@@ -25,8 +25,12 @@ class Correlations:
         self.starts, self.stops = np.cumsum(sizes) - sizes, np.cumsum(sizes)
         self.freedom = np.maximum(sizes - [column.categorical for column in columns], 1)
 
+    @property
+    def nbytes(self) -> int:
+        return int(self.bases.nbytes)
+
     def of(self, column: Column) -> Column | None:
-        """The column that this one is most tied to, if strongly."""
+        """The column that this one is most correlated with, if strongly."""
         if column not in self.columns:
             return None
         place, freedom = self.columns.index(column), self.freedom

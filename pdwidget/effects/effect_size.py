@@ -1,29 +1,45 @@
 """The `effect` ranking: how far each row's prediction moves as a feature runs over its own distribution."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from pdwidget.common.arrays import Floats
+from pdwidget.data.feature import Feature
 from pdwidget.data.grid import spread
-from pdwidget.effects.tasks import RankingTask, Scores
+from pdwidget.data.rows import Rows
+from pdwidget.data.sampling import sample
+from pdwidget.effects.scores import Scores
 from pdwidget.models.predictor import Predictor
+from pdwidget.models.query import Query
 
 EFFECT_ROWS = 500
 
 
-def scores(task: RankingTask) -> Scores:
-    """Per column, the mean over rows of the standard deviation of the ICE curve, and its standard error."""
-    rows = task.rows.at_most(EFFECT_ROWS, task.generator("effect"))
-    grids, shares = zip(*map(spread, task.features), strict=True)
+def effect_sizes(
+    *,
+    predictors: Sequence[Predictor],
+    rows: Rows,
+    features: Sequence[Feature],
+    query: Query,
+    seed: int,
+    **_: object,
+) -> Scores:
+    """Per feature, the mean over rows of the standard deviation of the ICE curve, and its standard error."""
+    rows = sample(rows, EFFECT_ROWS, seed, "effect")
+    grids, shares = zip(*map(spread, features), strict=True)
     weights = np.full(len(rows), 1.0) if rows.weights is None else rows.weights
     weights = weights / weights.sum()
 
     def sizes(predictor: Predictor) -> tuple[Floats, Floats]:
-        cubes = predictor.ice(rows, [grid.sweep for grid in grids], task.query)
+        cubes = predictor.ice(rows, [grid.sweep for grid in grids], query)
         spreads = np.array([_deviations(cube, share) for cube, share in zip(cubes, shares, strict=True)])
         means = spreads @ weights
         return means, _root_mean_square(spreads - means[:, None], weights**2)
 
-    return task.over_models(f"Standard deviation of ICE curves ({task.query.scale.menu_name.lower()})", sizes)
+    return Scores.mean_of(
+        map(sizes, predictors), f"Standard deviation of ICE curves ({query.scale.menu_name.lower()})"
+    )
 
 
 def _deviations(cube: Floats, shares: Floats) -> Floats:

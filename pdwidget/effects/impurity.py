@@ -1,24 +1,31 @@
 """The `impurity` ranking: what the trees gained from splitting on each column."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from pdwidget.effects.tasks import RankingTask, Scores
+from pdwidget.data.feature import Feature
+from pdwidget.data.table import Table
+from pdwidget.effects.scores import Scores
+from pdwidget.models.model import Model
 
 
-def why_not(task: RankingTask) -> str | None:
-    for model in task.models:
+def why_no_impurity(*, models: Sequence[Model], table: Table, **_: object) -> str | None:
+    for model in models:
         if not model.final.has_gains:
             return f"The impurity ranking needs trees that record it. This {model.final.kind} has none."
-    if len(task.models) > 1:
+    if len(models) > 1:
         return "The impurity ranking needs one model, because each library has its own units."
-    if task.models[0].columnwise(task.positions[0])[0] < len(task.models[0].steps):
+    if models[0].columnwise(models[0].first.positions(table))[0] < len(models[0].steps):
         return "The impurity ranking needs splits on single columns of X, but a step here mixes columns."
     return None
 
 
-def scores(task: RankingTask) -> Scores:
-    (model,), (positions,) = task.models, task.positions
-    sources, gains = model.columnwise(positions)[1], model.final.gains()
-    by_tree = np.array([gains[:, sources == column.position].sum(axis=1) for column in task.features])
+def impurity_decreases(
+    *, models: Sequence[Model], table: Table, features: Sequence[Feature], **_: object
+) -> Scores:
+    (model,) = models
+    sources, gains = model.columnwise(model.first.positions(table))[1], model.final.gains()
+    by_tree = np.array([gains[:, np.isin(sources, own.positions)].sum(axis=1) for own in features])
     errors = by_tree.std(axis=1, ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else by_tree[:, 0] * np.nan
     return Scores(by_tree.mean(axis=1), errors, "Decrease in impurity, or gain, per tree")

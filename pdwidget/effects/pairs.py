@@ -7,7 +7,8 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.progress import report
-from pdwidget.data.grid import Grid, Sweep, crossed
+from pdwidget.data.feature import Feature
+from pdwidget.data.grid import Grid, crossed
 from pdwidget.data.rows import Rows
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
@@ -28,15 +29,15 @@ def surface(predictor: Predictor, rows: Rows, a: Grid, b: Grid, query: Query) ->
 
 
 def cell_counts(a: Grid, b: Grid) -> Ints:
-    first, second = (grid.nearest(grid.column.numbers()) for grid in (a, b))
+    first, second = (grid.nearest(grid.feature.numbers()) for grid in (a, b))
     cells = (first * len(b) + second)[(first >= 0) & (second >= 0)]
     return np.bincount(cells, minlength=len(a) * len(b)).reshape(len(a), len(b))
 
 
 def interaction_strengths(
-    predictor: Predictor, rows: Rows, positions: Sequence[int], query: Query
+    predictor: Predictor, rows: Rows, features: Sequence[Feature], query: Query
 ) -> tuple[list[tuple[int, int]], Floats, Floats]:
-    """Pairs of places in `positions`, H squared (Friedman and Popescu 2008), and its numerator's root."""
+    """Pairs of places in `features`, H squared (Friedman and Popescu 2008), and its numerator's root."""
 
     def centred(values: Floats) -> Floats:
         return values - np.average(values, weights=rows.weights)
@@ -45,13 +46,13 @@ def interaction_strengths(
         unit = np.abs(values).max() or 1.0
         return float(unit * np.sqrt(np.average((values / unit) ** 2, weights=rows.weights)))
 
-    sweeps = [Sweep({position: rows.cells(position)}) for position in positions]
+    sweeps = [feature.sweep_over(rows) for feature in features]
     singles = [centred(mean[:, 0]) for mean in predictor.mean(rows, sweeps, query)]
-    pairs = list(combinations(range(len(positions)), 2))
+    pairs = list(combinations(range(len(features)), 2))
     h2, strength = np.zeros(len(pairs)), np.zeros(len(pairs))
     for place, (i, j) in enumerate(pairs):
         report("Pairs", place, len(pairs))
-        joint = predictor.mean(rows, [Sweep(sweeps[i].values | sweeps[j].values)], query)[0][:, 0]
+        joint = predictor.mean(rows, [sweeps[i] | sweeps[j]], query)[0][:, 0]
         strength[place] = size(_without_rounding(centred(joint) - singles[i] - singles[j], joint))
         if strength[place] and (whole := size(centred(joint))):
             h2[place] = (strength[place] / whole) ** 2

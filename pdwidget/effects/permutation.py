@@ -1,4 +1,4 @@
-"""The `permutation` ranking: the loss in score when a column is shuffled."""
+"""The `permutation` ranking: the loss in score when a feature is shuffled."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -8,11 +8,13 @@ import numpy as np
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
-from pdwidget.data.grid import Sweep
+from pdwidget.data.feature import Feature
+from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows, spans
-from pdwidget.effects.tasks import RankingTask, Scores
+from pdwidget.data.sampling import generator, sample
+from pdwidget.effects.scores import Scores, why_no_outcome
 from pdwidget.models.predictor import Predictor
-from pdwidget.models.query import Query
+from pdwidget.models.query import Outputs, Query
 from pdwidget.models.routes.base import BLOCK_CELLS, POINTS_PER_WALK, IceCells
 
 PERMUTATION_ROWS = 2_000
@@ -25,27 +27,35 @@ ROUNDING = 1e-12
 Score = Callable[[Floats], float]
 
 
-def why_not(task: RankingTask) -> str | None:
-    return task.why_no_outcome(several=task.outputs.family == "regression")
+def why_no_permutation(*, outcome: Outcome | None, outputs: Outputs, **_: object) -> str | None:
+    return why_no_outcome("permutation", outcome, outputs, several=outputs.family == "regression")
 
 
-def scores(task: RankingTask) -> Scores:
-    rows = task.rows.at_most(PERMUTATION_ROWS, task.generator("permutation"))
-    unit, query, score = _measure(task, rows)
+def permutation_losses(
+    *,
+    predictors: Sequence[Predictor],
+    rows: Rows,
+    features: Sequence[Feature],
+    query: Query,
+    outputs: Outputs,
+    outcome: Outcome,
+    seed: int,
+    **_: object,
+) -> Scores:
+    rows = sample(rows, PERMUTATION_ROWS, seed, "permutation")
+    unit, query, score = _measure(outputs, outcome, query, rows)
 
     def losses(predictor: Predictor) -> tuple[Floats, Floats]:
         # Concordance takes a risk. If the model predicts time or survival instead, it comes out below a half.
-        is_reversed = task.outputs.family == "survival" and score(predictor.predict(rows, query)) < 0.5
+        is_reversed = outputs.family == "survival" and score(predictor.predict(rows, query)) < 0.5
         own = (lambda predictions: score(-predictions)) if is_reversed else score
-        positions = [column.position for column in task.features]
-        return _losses(predictor, rows, positions, query, own, task.generator("shuffles"))
+        return _losses(predictor, rows, features, query, own, generator(seed, "shuffles"))
 
-    return task.over_models(unit, losses)
+    return Scores.mean_of(map(losses, predictors), unit)
 
 
-def _measure(task: RankingTask, rows: Rows) -> tuple[str, Query, Score]:
+def _measure(outputs: Outputs, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:
     """The loss's name, what the model is asked, and how its answers are scored."""
-    outputs, outcome, query = task.outputs, task.outcome, task.query
     if outputs.family == "regression":
         return "Loss in R²", query, r_squared(outcome.responses(query.width)[rows.positions], rows.weights)
     if outputs.family == "survival":
@@ -66,20 +76,20 @@ def _measure(task: RankingTask, rows: Rows) -> tuple[str, Query, Score]:
 def _losses(
     predictor: Predictor,
     rows: Rows,
-    positions: Sequence[int],
+    features: Sequence[Feature],
     query: Query,
     score: Score,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
-    """Per column, the mean loss over the shuffles and its standard error."""
+    """Per feature, the mean loss over the shuffles and its standard error."""
     picks = IceCells(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
     before = score(predictor.predict(rows, query))
     after: list[float] = []
-    for some in spans(len(positions), BLOCK_CELLS // (len(picks) * query.width)):
-        report("Columns", some.start, len(positions))
-        sweeps = [Sweep({position: rows.cells(position)}) for position in positions[some]]
+    for some in spans(len(features), BLOCK_CELLS // (len(picks) * query.width)):
+        report("Features", some.start, len(features))
+        sweeps = [feature.sweep_over(rows) for feature in features[some]]
         after += map(score, predictor.picked(rows, sweeps, query, picks).reshape(-1, len(rows), query.width))
-    losses = before - np.reshape(after, (len(positions), SHUFFLES))
+    losses = before - np.reshape(after, (len(features), SHUFFLES))
     losses[np.abs(losses) < ROUNDING] = 0
     return losses.mean(axis=1), losses.std(axis=1, ddof=1) / np.sqrt(SHUFFLES)
 

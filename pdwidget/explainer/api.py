@@ -7,14 +7,16 @@ from typing import Any
 import pandas as pd
 
 from pdwidget.common import limits
+from pdwidget.common.cache import cached
 from pdwidget.data.forms import take
 from pdwidget.explainer import pairs, rankings, simplify
-from pdwidget.explainer.axes import by_position, layout
+from pdwidget.explainer.axes import by_feature, panel_grid
 from pdwidget.explainer.capabilities import Capabilities, capabilities_of
 from pdwidget.explainer.curves import curves
-from pdwidget.explainer.options import Options
-from pdwidget.explainer.questions import question
-from pdwidget.explainer.settings import Settings, takes_keywords
+from pdwidget.explainer.keywords import takes_keywords
+from pdwidget.explainer.options import ExplainerArguments, Options
+from pdwidget.explainer.queries import resolved
+from pdwidget.explainer.settings import CurvesArguments, Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.curves import Curves
 from pdwidget.results.importance import Importance
@@ -33,7 +35,7 @@ class Explainer:
     It computes only what is asked for, and remembers it. It never changes the model or the data.
     """
 
-    @takes_keywords(Options)
+    @takes_keywords(ExplainerArguments)
     def __init__(self, model: Any, X: Any, y: Any = None, **options: Any) -> None:
         """
         Parameters
@@ -52,7 +54,7 @@ class Explainer:
         models = ", ".join(member.name or member.model.final.kind for member in state.members)
         return f"<Explainer of {models} on {len(state.table):,} rows and {len(state.positions):,} columns>"
 
-    @takes_keywords(Settings)
+    @takes_keywords(CurvesArguments)
     def curves(self, features: Any = None, **settings: Any) -> Curves:
         """
         One panel of curves per feature.
@@ -79,19 +81,17 @@ class Explainer:
         listed = pd.api.types.is_list_like(grid) and not isinstance(grid, Mapping)
         settings = Settings(grid={feature: grid} if listed else grid, scale=scale, time=time, target=target)
         with self.state.in_use() as state:
-            has_grid = state.table.position(feature, "feature") in by_position(state, settings.grid, "grid")
-            points = layout(state, state.feature(feature, has_grid=has_grid), settings).grid
+            has_grid = state.table.feature(feature) in by_feature(state, settings.grid, "grid")
+            points = panel_grid(state, state.feature(feature, has_grid=has_grid), settings).grid
             if (cells := len(points) * len(state.rows)) > limits.ICE_TABLE_CELLS:
                 raise ValueError(
                     f"This table would have {cells:,} cells, and the limit is {limits.ICE_TABLE_CELLS:,}. "
                     "Lower sample or grid."
                 )
-            member, asked = (
-                state.only_member("An ICE table"),
-                question(state, settings, single="an ICE table"),
-            )
-            (cube,) = member.fit.predictor.ice(state.rows, [points.sweep], asked.query)
-            columns = pd.Index(points.names, name=points.column.name, tupleize_cols=False)
+            member = state.only_member("An ICE table")
+            query, _ = resolved(state, settings, single="an ICE table")
+            (cube,) = member.fit.predictor.ice(state.rows, [points.sweep], query)
+            columns = pd.Index(points.names, name=points.feature.name, tupleize_cols=False)
             return pd.DataFrame(cube[:, :, 0], state.table.index[state.rows.positions], columns, copy=False)
 
     def importance(self, method: str = Settings.rank) -> Importance:
@@ -200,7 +200,7 @@ class Explainer:
     @property
     def capabilities(self) -> Capabilities:
         with self.state.in_use():
-            return self.state.kept("capabilities", lambda: capabilities_of(self.state))
+            return cached("capabilities", lambda: capabilities_of(self.state))
 
     def rows(self, positions: Sequence[int]) -> Any:
         """Rows of X, in its own kind of table."""

@@ -8,8 +8,9 @@ import numpy as np
 
 from pdwidget.charts.panel import Axis
 from pdwidget.common.arrays import Floats
+from pdwidget.common.cache import cached_together
 from pdwidget.common.parallel import on_threads
-from pdwidget.data.column import Column
+from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid, given_grid
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
 from pdwidget.explainer.state import ExplainerState
@@ -18,61 +19,62 @@ RUG_MARKS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class PanelGrid:
     grid: Grid
     axis: Axis
     reference: int | None = None  # the point that centred curves are measured from
 
 
-def by_position(state: ExplainerState, setting: Any, argument: str) -> dict[int, Any]:
+def by_feature(state: ExplainerState, setting: Any, argument: str) -> dict[Feature, Any]:
     """The entries of a `{feature: ...}` setting."""
     if not isinstance(setting, Mapping):
         return {}
-    return {state.feature(name, argument, has_grid=True).position: value for name, value in setting.items()}
+    return {state.feature(name, argument, has_grid=True): value for name, value in setting.items()}
 
 
-def layouts_of(
+def panel_grids(
     state: ExplainerState,
-    columns: Sequence[Column],
+    features: Sequence[Feature],
     settings: Settings,
     *,
     default_size: int = DEFAULT_POINTS,
-) -> list[Layout]:
+) -> list[PanelGrid]:
     """A reference value that is not on the grid is added to it. Without one, the first point serves."""
-    grids = by_position(state, settings.grid, "grid")
-    references = by_position(state, settings.center, "center")
+    grids = by_feature(state, settings.grid, "grid")
+    references = by_feature(state, settings.center, "center")
     size = default_size if isinstance(settings.grid, Mapping) else settings.grid
     wishes, keys = [], []
-    for column in columns:
-        at = column.position
-        given = given_grid(column, grids[at]) if at in grids else None
-        point = given_grid(column, [references[at]], "center") if at in references else None
-        wishes.append((column, size, given, point))
-        keys.append(("layout", at, given.key if given else size, point and point.key))
+    for feature in features:
+        given = given_grid(feature, grids[feature]) if feature in grids else None
+        point = given_grid(feature, [references[feature]], "center") if feature in references else None
+        wishes.append((feature, size, given, point))
+        keys.append(("panel grid", feature, given.key if given else size, point and point.key))
 
     n_jobs = state.table.column_jobs(state.n_jobs)
-    found = state.cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
+    found = cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
     return [replace(own, reference=(own.reference or 0) if settings.center else None) for own in found]
 
 
-def layout(state: ExplainerState, column: Column, settings: Settings) -> Layout:
-    return layouts_of(state, [column], settings)[0]
+def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> PanelGrid:
+    return panel_grids(state, [feature], settings)[0]
 
 
-def _build(column: Column, size: int, given: Grid | None, point: Grid | None) -> Layout:
-    ordered = np.empty(0) if column.categorical else column.ordered()
-    grid = default_grid(column, size, ordered=ordered) if given is None else given
+def _build(feature: Feature, size: int, given: Grid | None, point: Grid | None) -> PanelGrid:
+    ordered = np.empty(0) if feature.categorical else feature.ordered()
+    grid = default_grid(feature, size, ordered=ordered) if given is None else given
     if point is None:
-        return Layout(grid, axis_of(grid, ordered))
-    grid = Grid(column, np.unique(np.append(grid.numbers, point.numbers)))
-    return Layout(grid, axis_of(grid, ordered), int(grid.nearest(point.numbers)[0]))
+        return PanelGrid(grid, axis_of(grid, ordered))
+    grid = Grid(feature, np.unique(np.append(grid.numbers, point.numbers)))
+    return PanelGrid(grid, axis_of(grid, ordered), int(grid.nearest(point.numbers)[0]))
 
 
 def axis_of(grid: Grid, ordered: Floats) -> Axis:
-    column = grid.column
-    if column.categorical:
-        values, rug, hidden = np.full(len(grid), np.nan), None, len(column.levels.values) - len(grid.present)
+    feature = grid.feature
+    if feature.categorical:
+        values, rug, hidden = np.full(len(grid), np.nan), None, len(feature.levels.values) - len(grid.present)
     else:
         marks = np.linspace(0, len(ordered) - 1, min(len(ordered), RUG_MARKS)).round().astype(np.intp)
         values, rug, hidden = grid.numbers, ordered[marks], 0
-    return Axis(column.name, column.title, column.kind, values, grid.texts, grid.counts(ordered), rug, hidden)
+    return Axis(
+        feature.name, feature.title, feature.kind, values, grid.texts, grid.counts(ordered), rug, hidden
+    )

@@ -7,7 +7,7 @@ from typing import Any
 from pdwidget.common.methods import RANKINGS
 from pdwidget.common.scales import Family
 from pdwidget.data.groups import why_no_groups
-from pdwidget.explainer.questions import default_place, default_time
+from pdwidget.explainer.queries import default_place, default_time
 from pdwidget.explainer.rankings import why_no_ranking
 from pdwidget.explainer.state import ExplainerState
 
@@ -31,6 +31,7 @@ class Capabilities:
 
 def capabilities_of(state: ExplainerState) -> Capabilities:
     outputs, names = state.outputs, state.table.frame.columns
+    repeated = set(names[names.duplicated()])
     return Capabilities(
         family=outputs.family,
         scales=outputs.scales,
@@ -38,11 +39,11 @@ def capabilities_of(state: ExplainerState) -> Capabilities:
         default_target=outputs.targets[default_place(state)] if outputs.targets else None,
         time_range=None if outputs.times is None else (float(outputs.times[0]), float(outputs.times[-1])),
         default_time=default_time(state),
-        features={column.name: column.title for column in state.features},
+        features={own.name: own.title for own in state.features},
         groupings={
-            column.name: column.title
-            for column, is_repeated in zip(state.table.columns, names.duplicated(keep=False), strict=True)
-            if not is_repeated and why_no_groups(column) is None
+            own.name: own.title
+            for own in state.table.features
+            if own.name not in repeated and why_no_groups(own) is None
         },
         models=[member.name for member in state.members if member.name is not None],
         rows=len(state.rows),

@@ -8,19 +8,20 @@ import numpy as np
 from pdwidget.charts.overlays import Observed, SurvivalCurves
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.cache import cached
 from pdwidget.common.errors import check_count
 from pdwidget.common.methods import METHODS, MISSING
 from pdwidget.common.scales import SCALES
-from pdwidget.data.column import Column
-from pdwidget.data.grid import Grid
-from pdwidget.data.groups import point_texts
+from pdwidget.data.feature import Feature
+from pdwidget.data.grid import Grid, point_texts
 from pdwidget.data.table import matrix
 from pdwidget.effects import observed as outcomes
 from pdwidget.effects.clusters import nearest_clusters, shape_clusters
+from pdwidget.effects.partial import ice_lines
 from pdwidget.effects.rules import Condition, rule, telling_conditions
-from pdwidget.explainer.axes import layout
-from pdwidget.explainer.estimates import Estimand, estimates, ice_lines
-from pdwidget.explainer.questions import Question, question
+from pdwidget.explainer.axes import panel_grid
+from pdwidget.explainer.estimates import Estimand, estimates
+from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged
 from pdwidget.explainer.state import ExplainerState
@@ -56,19 +57,17 @@ def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
 def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
     """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
     with ex.state.in_use() as state:
-        asked = question(state, settings)
+        query, _ = resolved(state, settings)
         is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
-        is_observable = (
-            asked.query.quantity not in ("margin", "score", "mortality") and asked.query.width == 1
-        )
+        is_observable = query.quantity not in ("margin", "score", "mortality") and query.width == 1
         if state.outcome is None or is_change or not is_observable:
             return None
-        grid = layout(state, state.feature(feature, has_grid=True), settings).grid
-        return state.cached(("observed", grid.key, asked.query), lambda: _observed(state, grid, asked))
+        grid = panel_grid(state, state.feature(feature, has_grid=True), settings).grid
+        return cached(("observed", grid.key, query), lambda: _observed(state, grid, query))
 
 
-def _observed(state: ExplainerState, grid: Grid, asked: Question) -> Observed:
-    column, query, outcome = grid.column, asked.query, state.needs_outcome("The observed outcome")
+def _observed(state: ExplainerState, grid: Grid, query: Query) -> Observed:
+    column, outcome = grid.feature, state.needs_outcome("The observed outcome")
     x, weights = column.numbers(), np.ones(len(state.table)) if state.weights is None else state.weights
     bins, counted = np.full(len(x), -1), (weights > 0) & ~np.isinf(x)
     if column.categorical:
@@ -102,18 +101,18 @@ def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurv
         times = state.members[0].outputs.times
         if times is None:
             raise ValueError("Survival over time needs a model that gives survival curves.")
-        grid = _few_points(layout(state, state.feature(feature, has_grid=True), settings).grid)
+        grid = _few_points(panel_grid(state, state.feature(feature, has_grid=True), settings).grid)
         times = np.union1d([0], times[np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int)])
         query = Query(SCALES["surv"], times=tuple(times.tolist()))
         (curves,) = estimates(state, state.members[0].fit, [grid], Estimand(query))
-        ordered = 0 if grid.column.categorical else len(grid.present)
+        ordered = 0 if grid.feature.categorical else len(grid.present)
         return SurvivalCurves(
             times, (*point_texts(grid), *[MISSING] * grid.has_missing), curves, None, ordered
         )
 
 
 def _few_points(grid: Grid) -> Grid:
-    column = grid.column
+    column = grid.feature
     if column.categorical:
         return grid[np.sort(np.argsort(-grid.counts(np.empty(0)), kind="stable")[:MOST_LEVELS_OVER_TIME])]
     if len(grid.present) <= len(SHARES_OVER_TIME):
@@ -146,9 +145,12 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
         labels = shape_clusters(ice, k, state.seed)
         if not labels.any():
             return Clusters(labels, ["all rows"])
-        own, rows = state.feature(feature, has_grid=True), state.some_rows(RULE_ROWS, "rules")
-        grid, query = layout(state, own, settings).grid, question(state, settings).query
-        (cube,) = ice_lines(state, state.members[0].fit, rows, [grid], query)
+        own, rows = (
+            state.feature(feature, has_grid=True),
+            state.some_rows(RULE_ROWS, "rules", by_weight=False),
+        )
+        grid, query = panel_grid(state, own, settings).grid, resolved(state, settings)[0]
+        (cube,) = ice_lines(state.members[0].fit.predictor, rows, [grid], query)
         nearest = nearest_clusters(ice, labels, cube[:, :, 0])
         others = [column for column in state.features if column is not own]
         X, categorical = _numbers(others, rows.positions)
@@ -156,7 +158,7 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
         return Clusters(labels, rules)
 
 
-def _rule_words(X: Floats, categorical: Bools, chosen: Bools, columns: list[Column]) -> str:
+def _rule_words(X: Floats, categorical: Bools, chosen: Bools, columns: list[Feature]) -> str:
     """A rule that has exceptions says how well it holds."""
     if not (conditions := rule(X, categorical, chosen)):
         return "no simple rule"
@@ -169,12 +171,12 @@ def _shares(holds: Bools, chosen: Bools) -> str:
     return f"{holds[chosen].mean():.0%} of these, {holds[~chosen].mean():.0%} of the rest"
 
 
-def _numbers(columns: list[Column], positions: Ints) -> tuple[Floats, Bools]:
+def _numbers(columns: list[Feature], positions: Ints) -> tuple[Floats, Bools]:
     X = matrix(columns, positions) if columns else np.empty((len(positions), 0))
     return X, np.array([column.categorical for column in columns], dtype=bool)
 
 
-def _words(condition: Condition, columns: list[Column]) -> str:
+def _words(condition: Condition, columns: list[Feature]) -> str:
     column, threshold = columns[condition.column], condition.threshold
     if threshold is None:
         levels = " or ".join(column.levels.texts[code] for code in condition.levels)
@@ -194,6 +196,6 @@ def _words(condition: Condition, columns: list[Column]) -> str:
 def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerge:
     """The merging of the levels in a panel, for its first model and class. It never starts a refit."""
     with ex.state.in_use() as state:
-        target = question(state, settings).targets[0]
-        own = layout(state, state.feature(feature, has_grid=True), settings)
+        target = targets_of(state, resolved(state, settings)[0])[0]
+        own = panel_grid(state, state.feature(feature, has_grid=True), settings)
         return merged(state, state.members[0], own, replace(settings, target=target, method="pd"))

@@ -7,10 +7,11 @@ import pandas as pd
 
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
+from pdwidget.data.table import Table
 from pdwidget.effects.permutation import concordance
 from pdwidget.effects.surrogate import agreement
 from pdwidget.effects.surrogate.fitted import Fitted
-from pdwidget.explainer.questions import question
+from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.surrogate import Fidelity
@@ -19,10 +20,10 @@ from pdwidget.results.surrogate import Fidelity
 def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidelity:
     """On the black box's auto scale. Where that is a bare score, the surrogate's is rescaled to it."""
     with state.in_use():
-        asked, outputs = question(state, Settings(target=target)), state.outputs
-        ours = fitted.predict(X, asked.measure.time)
-        theirs = state.members[0].fit.predictor.predict(_rows(state, fitted, X), asked.query)[:, 0]
-    is_score = asked.query.quantity == "score"
+        (query, measure), outputs = resolved(state, Settings(target=target)), state.outputs
+        ours = fitted.predict(X, measure.time)
+        theirs = state.members[0].fit.predictor.predict(_rows(state, fitted, X), query)[:, 0]
+    is_score = query.quantity == "score"
     compared = agreement.rescaled(ours, theirs, outputs.family) if is_score else ours
     outcome = None if y is None else Outcome(y, len(ours))
     scores = [np.nan, np.nan]
@@ -35,15 +36,15 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
     else:
         metric = "R2" if outputs.family == "regression" else "AUC" if is_score else "log loss"
         if outcome:
-            truth = state.response(asked.query.outputs[0], outcome)
+            truth = state.response(query.outputs[0], outcome)
             scores = [float(agreement.METRICS[metric](truth, predictions)) for predictions in (ours, theirs)]
     r2, gap = agreement.METRICS["R2"](theirs, compared), np.abs(theirs - compared).max()
-    return Fidelity(float(r2), float(gap), asked.measure.name, metric, *scores)
+    return Fidelity(float(r2), float(gap), measure.name, metric, *scores)
 
 
 def _rows(state: ExplainerState, fitted: Fitted, X: Any) -> Rows:
     """New rows, laid out as the state's own are."""
-    given = fitted.header.select(X, state.positions)
+    given = fitted.header.select(Table(X), state.positions)
     columns = {position: pd.Series(np.nan, given.index) for position in range(len(state.table.names))}
     for position, (_, cells) in zip(state.positions, given.items(), strict=True):
         dtype = state.table.columns[position].series.dtype

@@ -1,16 +1,18 @@
 """The user's own fit of a model, and its refits."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.cache import cached
 from pdwidget.common.parallel import on_workers, single_threaded
 from pdwidget.data.forms import take
 from pdwidget.data.grid import Grid
 from pdwidget.data.outcome import Outcome
-from pdwidget.data.rows import Rows, generator
+from pdwidget.data.rows import Rows
+from pdwidget.data.sampling import generator
 from pdwidget.data.table import Table
 from pdwidget.inference.resampling import draw
 from pdwidget.models.inputs import ModelInput
@@ -29,18 +31,17 @@ class Fit:
 
     predictor: Predictor
     draws: Ints | None = None  # for a refit, how often it drew each row of X
-    unseen: dict[int, Floats] = field(default_factory=dict)  # by column: levels, or NaN, that it never met
+    unseen: dict[Hashable, Floats] = field(default_factory=dict)  # by feature: levels or NaN never met
 
     def rows_in(self, sample: Rows) -> Rows:
         """A refit is averaged over the rows that it drew, so that a band includes the sample's own error."""
         if self.draws is None:
             return sample
-        if self not in sample.memo:
-            sample.memo[self] = sample[np.repeat(np.arange(len(sample)), self.draws[sample.positions])]
-        return sample.memo[self]
+        counts = self.draws[sample.positions]
+        return cached((self, sample), lambda: sample[np.repeat(np.arange(len(sample)), counts)])
 
     def knows(self, grid: Grid) -> Bools:
-        unseen = self.unseen.get(grid.column.position, np.empty(0))
+        unseen = self.unseen.get(grid.feature.name, np.empty(0))
         return ~(np.isin(grid.numbers, unseen) | (np.isnan(grid.numbers) & np.isnan(unseen).any()))
 
 
@@ -129,13 +130,15 @@ def _described(outputs: Outputs) -> str:
     return f"{len(outputs.targets)} {'classes' if outputs.has_classes else 'outputs'}"
 
 
-def _unseen(table: Table, positions: list[int], drawn: Ints) -> dict[int, Floats]:
-    unseen = {}
-    for column in (table.columns[position] for position in positions):
-        if column.why_no_panel is None and (column.categorical or column.missing_count):
-            met = column.numbers(drawn)
+def _unseen(table: Table, positions: list[int], drawn: Ints) -> dict[Hashable, Floats]:
+    unseen, taken = {}, set(positions)
+    for feature in (own for own in table.features if not taken.isdisjoint(own.positions)):
+        if feature.why_no_panel is None and (feature.categorical or feature.missing_count):
+            met = feature.numbers(drawn)
             levels = (
-                np.setdiff1d(np.arange(len(column.levels.values)), met) if column.categorical else np.empty(0)
+                np.setdiff1d(np.arange(len(feature.levels.values)), met)
+                if feature.categorical
+                else np.empty(0)
             )
-            unseen[column.position] = np.append(levels, [] if np.isnan(met).any() else np.nan)
+            unseen[feature.name] = np.append(levels, [] if np.isnan(met).any() else np.nan)
     return unseen

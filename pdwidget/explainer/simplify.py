@@ -6,16 +6,17 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common import limits
+from pdwidget.common.cache import cached
 from pdwidget.common.errors import check_choice
-from pdwidget.data.column import Column
+from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid, whole_range_grid
 from pdwidget.data.rows import Rows
 from pdwidget.effects.merging import MERGE_METHODS, merge_path
-from pdwidget.explainer.axes import Layout, axis_of
+from pdwidget.explainer.axes import PanelGrid, axis_of
 from pdwidget.explainer.estimates import Estimand, refit_estimates
 from pdwidget.explainer.fits import Fit
 from pdwidget.explainer.member import Member
-from pdwidget.explainer.questions import question
+from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.merge import LevelMerge, check_penalty
@@ -36,34 +37,34 @@ def merge_levels(
 ) -> LevelMerge:
     check_penalty(penalty)
     check_choice("method", method, MERGE_METHODS)
-    member, own = state.only_member("Merging levels"), whole_layout(state, state.feature(feature))
+    member, own = state.only_member("Merging levels"), whole_panel_grid(state, state.feature(feature))
     return merged(state, member, own, Settings(time=time, target=target), method).at(penalty)
 
 
 def merged(
-    state: ExplainerState, member: Member, own: Layout, settings: Settings, method: str = MERGE_METHOD
+    state: ExplainerState, member: Member, own: PanelGrid, settings: Settings, method: str = MERGE_METHOD
 ) -> LevelMerge:
     """On the scale of `settings`, but a classifier on its log-odds. Refits are used only if they exist."""
     grid = own.grid
-    if not grid.column.categorical:
-        name = grid.column.name
+    if not grid.feature.categorical:
+        name = grid.feature.name
         raise ValueError(
-            f"feature: {name!r} holds {grid.column.holds}, not levels. "
+            f"feature: {name!r} holds {grid.feature.holds}, not levels. "
             f"To merge its values, pass categorical=[{name!r}] to the Explainer."
         )
-    asked = question(state, in_logodds(state, settings), single="a merging of levels")
+    query, measure = resolved(state, in_logodds(state, settings), single="a merging of levels")
 
     def compute() -> Any:
         rows = rows_for(state, grid)
-        (ice,) = member.fit.predictor.ice(rows, [grid.sweep], asked.query)
+        (ice,) = member.fit.predictor.ice(rows, [grid.sweep], query)
         return merge_path(ice[..., 0], rows.weights, method)
 
-    path = state.cached(("merging", member, grid.key, asked.query, method), compute)
+    path = cached(("merging", member, grid.key, query, method), compute)
     done = member.refits.get(str(settings.band_kind)) or max(member.refits.values(), key=len, default=[])
     fits = [fit for fit in done if isinstance(fit, Fit)]
-    means = [refit_estimates(state, fit, [grid], Estimand(asked.query))[0][:, 0] for fit in fits]
+    means = [refit_estimates(state, fit, [grid], Estimand(query))[0][:, 0] for fit in fits]
     return LevelMerge(
-        own.axis, tuple(grid.names), asked.measure.label, path, PENALTY, np.array(means) if means else None
+        own.axis, tuple(grid.names), measure.label, path, PENALTY, np.array(means) if means else None
     )
 
 
@@ -76,7 +77,7 @@ def rows_for(state: ExplainerState, grid: Grid) -> Rows:
     return state.rows if len(state.rows) <= most else state.some_rows(most, "simplifying")
 
 
-def whole_layout(state: ExplainerState, column: Column) -> Layout:
+def whole_panel_grid(state: ExplainerState, column: Feature) -> PanelGrid:
     """Every level, or the whole range of the numbers: a simplified feature must cover each row."""
     if (
         column.categorical
@@ -87,4 +88,4 @@ def whole_layout(state: ExplainerState, column: Column) -> Layout:
             "Pool the rare ones first."
         )
     grid = default_grid(column, 0, levels=limits.LEVELS) if column.categorical else whole_range_grid(column)
-    return Layout(grid, axis_of(grid, np.empty(0) if column.categorical else column.ordered()))
+    return PanelGrid(grid, axis_of(grid, np.empty(0) if column.categorical else column.ordered()))

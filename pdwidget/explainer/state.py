@@ -1,25 +1,25 @@
 """The models and the data of one explainer, and all that has been computed from them."""
 
-import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from threading import RLock
-from typing import Any, TypeVar, cast
+from typing import Any
 
 import numpy as np
-from cachetools import LRUCache
 
 from pdwidget.common import limits, sklearn_config
 from pdwidget.common.arrays import Floats
+from pdwidget.common.cache import Cache, cached, caching
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import workers_reserved
 from pdwidget.common.progress import warn
-from pdwidget.data.column import Column
-from pdwidget.data.groups import Groups
+from pdwidget.data.feature import Feature
+from pdwidget.data.groups import groups_of
 from pdwidget.data.outcome import Outcome
-from pdwidget.data.rows import Rows, generator, read_weights
+from pdwidget.data.rows import Rows, read_weights
+from pdwidget.data.sampling import sample, topped_up
 from pdwidget.data.table import Table
 from pdwidget.explainer.fits import Fit, Training
 from pdwidget.explainer.likeness import why_unlike
@@ -29,16 +29,6 @@ from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
 from pdwidget.models.query import Outputs, Query, in_common
 from pdwidget.models.snapshot import snapshot
-
-T = TypeVar("T")
-
-LEAST_GROUP_SHARE = 0.1
-CACHE_BYTES = 64 << 20
-_LEAST_ENTRY_BYTES = 2048
-
-
-def _size(value: Any) -> int:
-    return min(CACHE_BYTES // 8, max(_LEAST_ENTRY_BYTES, getattr(value, "nbytes", 16 * _LEAST_ENTRY_BYTES)))
 
 
 class ExplainerState:
@@ -58,77 +48,33 @@ class ExplainerState:
         )
         self.outcome = None if y is None else Outcome(y, len(self.table))
         self.weights = read_weights(options.sample_weight, len(self.table))
-        self.rows = self._sampled(options.sample)
+        self.rows = self.all_rows = Rows.of(self.table.frame, self.weights)
+        if options.sample is not None and options.sample < len(self.table):
+            self.rows = sample(self.all_rows, options.sample, self.seed, "sample").detached()
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
         refits = _refit_functions(options.refit, model)
         self.members = [
             Member(name, own, refits.get(name), self.table, self.rows, self.outcome, self.n_jobs)
             for name, own in named.items()
         ]
-        self.cache: LRUCache[Hashable, Any] = LRUCache(CACHE_BYTES, _size)
-        self._kept: dict[Hashable, Any] = {}
+        self.cache = Cache()
 
     @contextmanager
     def in_use(self) -> Iterator["ExplainerState"]:
-        with self._lock, workers_reserved(), sklearn_config.applied(self._config):
+        with self._lock, workers_reserved(), sklearn_config.applied(self._config), caching(self.cache):
             yield self
 
-    def _sampled(self, sample: int | None) -> Rows:
-        """Rows with no weight take no place in a sample."""
-        everything = Rows.of(self.table.frame, weights=self.weights)
-        if sample is None or sample >= len(self.table):
-            return everything
-        return Rows.of(
-            self.table.frame, everything.at_most(sample, self.generator("sample")).positions, self.weights
+    def rows_by(self, feature: Feature | None) -> Rows:
+        """The rows that means run over, when this feature splits them into groups."""
+        if feature is None:
+            return self.rows
+        return cached(
+            ("rows by", feature),
+            lambda: topped_up(self.all_rows, self.rows, groups_of(feature), self.seed, "sample"),
         )
 
-    def sample_by(self, groups: Groups) -> Rows:
-        """The sample, and more rows of each group that has too few in it for a mean of its own."""
-        drawn, rng = self.rows.positions, self.generator("groups")
-        codes = groups.of(np.arange(len(self.table)))
-        spare = np.ones(len(codes), bool) if self.weights is None else self.weights > 0
-        spare[drawn] = False
-        lacking = math.ceil(LEAST_GROUP_SHARE * len(drawn)) - np.bincount(
-            codes[drawn], None, len(groups.names)
-        )
-        more = [
-            rng.permutation(np.flatnonzero(spare & (codes == number)))[: max(count, 0)]
-            for number, count in enumerate(lacking)
-        ]
-        positions = np.sort(np.concatenate([drawn, *more]))
-        return (
-            self.rows if len(positions) == len(drawn) else Rows.of(self.table.frame, positions, self.weights)
-        )
-
-    def generator(self, purpose: str) -> np.random.Generator:
-        return generator(self.seed, purpose)
-
-    def cached(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """For what a control makes many of. The oldest entries give way."""
-        if key not in self.cache:
-            self.cache[key] = compute()
-        return self.cache[key]
-
-    def cached_together(
-        self, keys: Sequence[Hashable], compute: Callable[[list[int]], Iterable[T]]
-    ) -> list[T]:
-        """As `cached`, for values that are quicker to make together. `compute` gets the new keys' places."""
-        found = [self.cache.get(key) for key in keys]
-        if new := [place for place, value in enumerate(found) if value is None]:
-            for place, value in zip(new, compute(new), strict=True):
-                found[place] = self.cache[keys[place]] = value
-        return cast(list[T], found)
-
-    def kept(self, key: Hashable, compute: Callable[[], T]) -> T:
-        """For what is slow to make and comes in few variants."""
-        if key not in self._kept:
-            self._kept[key] = compute()
-        return self._kept[key]
-
-    def some_rows(self, count: int, purpose: str) -> Rows:
-        return self.cached(
-            ("rows", purpose, count), lambda: self.rows.at_most(count, self.generator(purpose))
-        )
+    def some_rows(self, count: int, purpose: str, *, by_weight: bool = True) -> Rows:
+        return sample(self.rows, count, self.seed, purpose, by_weight=by_weight)
 
     @lazy
     def outputs(self) -> Outputs:
@@ -146,28 +92,28 @@ class ExplainerState:
         return self.members[0]
 
     @lazy
-    def features(self) -> list[Column]:
-        """The models' columns that can have a panel, in table order."""
+    def features(self) -> list[Feature]:
+        """Those that the models read and that can have a panel, in table order."""
         models = [member.model for member in self.members]
         used = {at for model in models for at in model.used(model.first.positions(self.table))}
-        columns = [self.table.columns[position] for position in sorted(used)]
-        if not (usable := [column for column in columns if column.why_no_panel is None]):
-            reasons = "; ".join(f"{column.name!r}: {column.why_no_panel}" for column in columns[:5])
+        read = [feature for feature in self.table.features if used.intersection(feature.positions)]
+        if not (usable := [feature for feature in read if feature.why_no_panel is None]):
+            reasons = "; ".join(f"{feature.name!r}: {feature.why_no_panel}" for feature in read[:5])
             raise ValueError(f"No column of X can have a panel ({reasons}).")
         return usable
 
-    def feature(self, name: Any, argument: str = "feature", *, has_grid: bool = False) -> Column:
+    def feature(self, name: Any, argument: str = "feature", *, has_grid: bool = False) -> Feature:
         """With a grid from the user, a constant column can have a panel too."""
-        column = self.table.column(name, argument)
-        if column.position not in self.positions:
+        feature = self.table.feature(name, argument)
+        if set(feature.positions).isdisjoint(self.positions):
             taken = listing(self.table.names[position] for position in self.positions)
             raise ValueError(f"{argument}: the model was not fitted on {name!r}. Its columns are {taken}.")
-        if column.why_no_panel and not has_grid:
+        if feature.why_no_panel and not has_grid:
             raise ValueError(
-                f"{argument}: {name!r} has no curve, because {column.why_no_panel}. "
+                f"{argument}: {name!r} has no curve, because {feature.why_no_panel}. "
                 f"To draw one anyway, give its values: grid={{{name!r}: [...]}}."
             )
-        return column
+        return feature
 
     def needs_outcome(self, what: str) -> Outcome:
         if self.outcome is None:
@@ -205,7 +151,7 @@ class ExplainerState:
             raise ValueError(f"bands: {member.doubt}")
         fits = member.refitted(self._training, kind, count)
         compare = partial(why_unlike, member.fit, fits, self.rows, query, member.doubt)
-        if member.refit is None and (reason := self.kept(("unlike", member, kind, count), compare)):
+        if member.refit is None and (reason := cached(("unlike", member, kind, count), compare)):
             raise ValueError(f"bands: {reason}")
         return fits
 

@@ -14,18 +14,20 @@ from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.methods import MISSING
 from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
-from pdwidget.data.column import Column
+from pdwidget.data.feature import Feature
 from pdwidget.effects.merging import merge_path
 from pdwidget.effects.surrogate.fitted import Fitted, Header, design, without_rows
 from pdwidget.effects.surrogate.regression import Regression, regress, regress_with_signs, require_statsmodels
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
-from pdwidget.explainer.axes import Layout
+from pdwidget.explainer.axes import PanelGrid
 from pdwidget.explainer.fidelity import fidelity
-from pdwidget.explainer.questions import Question, question
+from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list
-from pdwidget.explainer.simplify import MERGE_METHOD, in_logodds, rows_for, whole_layout
+from pdwidget.explainer.simplify import MERGE_METHOD, in_logodds, rows_for, whole_panel_grid
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.models.query import Query
+from pdwidget.results.measure import Measure
 from pdwidget.results.merge import LevelMerge, check_penalty
 from pdwidget.results.surrogate import Surrogate
 
@@ -56,17 +58,17 @@ def surrogate(
     columns = list(dict.fromkeys([*chosen, *straight, *directions]))
     if not columns:
         raise ValueError("features is empty. Name at least one, or pass None for the top six.")
-    asked, family = _question(state, target), state.outputs.family
-    label = _label(asked)
-    event, y = outcome.survival if family == "survival" else (None, state.response(asked.query.outputs[0]))
+    (query, measure), family = _resolved(state, target), state.outputs.family
+    label = _label(query, measure)
+    event, y = outcome.survival if family == "survival" else (None, state.response(query.outputs[0]))
 
-    layouts = [whole_layout(state, column) for column in columns]
+    layouts = [whole_panel_grid(state, column) for column in columns]
     parts: list[Part] = []
     for column, own in zip(columns, layouts, strict=True):
         report("Terms", len(parts), len(columns))
         rows = rows_for(state, own.grid)
-        ice = member.fit.predictor.ice(rows, [own.grid.sweep], asked.query)[0][..., 0]
-        ice = log_hazard(ice, asked.query.quantity, state.outputs.better) if family == "survival" else ice
+        ice = member.fit.predictor.ice(rows, [own.grid.sweep], query)[0][..., 0]
+        ice = log_hazard(ice, query.quantity, state.outputs.better) if family == "survival" else ice
         curve = np.average(ice, axis=0, weights=rows.weights)
         if column in straight:
             parts.append(_as_it_is(own, curve))
@@ -94,7 +96,7 @@ def surrogate(
     header = Header(state.table.names, state.table.form.named)
     fitted = Fitted(header, [without_rows(own.grid) for own in layouts], terms, regression)
     return Surrogate(
-        title=_title(state, asked, len(used)),
+        title=_title(state, measure, len(used)),
         coefficients=_coefficients(parts, regression),
         statistic="t" if family == "regression" else "z",
         statistics=regression.statistics,
@@ -103,15 +105,15 @@ def surrogate(
         panels=tuple(part.panel for part in parts),
         label=label,
         fitted=fitted,
-        compare=partial(fidelity, state, fitted, asked.measure.target),
+        compare=partial(fidelity, state, fitted, measure.target),
     )
 
 
-def _columns(state: ExplainerState, names: Any, argument: str) -> list[Column]:
+def _columns(state: ExplainerState, names: Any, argument: str) -> list[Feature]:
     return [] if names is None else [state.feature(name, argument) for name in as_list(names)]
 
 
-def _directions(state: ExplainerState, monotonic: Any, straight: list[Column]) -> dict[Column, str | None]:
+def _directions(state: ExplainerState, monotonic: Any, straight: list[Feature]) -> dict[Feature, str | None]:
     if not isinstance(monotonic, Mapping):
         check_choice("monotonic", monotonic, DIRECTIONS)
         return {}
@@ -124,27 +126,26 @@ def _directions(state: ExplainerState, monotonic: Any, straight: list[Column]) -
     return directions
 
 
-def _question(state: ExplainerState, target: Any) -> Question:
+def _resolved(state: ExplainerState, target: Any) -> tuple[Query, Measure]:
     """The scale that is closest to the surrogate's linear predictor."""
     settings = Settings(scale="mortality" if "mortality" in state.outputs.scales else "auto", target=target)
-    return question(state, in_logodds(state, settings), single="a surrogate")
+    return resolved(state, in_logodds(state, settings), single="a surrogate")
 
 
-def _label(asked: Question) -> str:
-    measure = asked.measure
-    if asked.query.quantity == "score":
+def _label(query: Query, measure: Measure) -> str:
+    if query.quantity == "score":
         return "Model score, negated (lower is better)" if measure.better == "higher" else measure.label
-    if asked.query.quantity == "surv":
+    if query.quantity == "surv":
         measure = replace(measure, scale="cumhaz")
     is_logged = SCALES[str(measure.scale)].family == "survival"
     return f"Log {measure.label[0].lower()}{measure.label[1:]}" if is_logged else measure.label
 
 
-def _panel(own: Layout, term: Floats, curve: Floats) -> Panel:
+def _panel(own: PanelGrid, term: Floats, curve: Floats) -> Panel:
     return Panel(own.axis, (Line(term, model="Surrogate's term"), Line(curve, model="Black box")))
 
 
-def _smooth(own: Layout, curve: Floats, direction: str | None) -> Part:
+def _smooth(own: PanelGrid, curve: Floats, direction: str | None) -> Part:
     grid, title = own.grid, own.axis.title
     term = SplineTerm.through(grid.numbers, curve, np.asarray(own.axis.counts, dtype=float), direction)
     note = term.direction and f"s({title}) never {'falls' if term.direction == 'up' else 'rises'}."
@@ -152,7 +153,7 @@ def _smooth(own: Layout, curve: Floats, direction: str | None) -> Part:
     return Part(term, [f"s({title})"], panel, note, direction=term.direction)
 
 
-def _levels(own: Layout, labels: Ints, names: list[str], curve: Floats) -> Part:
+def _levels(own: PanelGrid, labels: Ints, names: list[str], curve: Floats) -> Part:
     title = own.axis.title
     term = GroupTerm(labels, np.asarray(own.axis.counts, dtype=float), own.grid.has_missing)
     along = (np.bincount(labels, curve) / np.bincount(labels))[labels]
@@ -164,16 +165,16 @@ def _levels(own: Layout, labels: Ints, names: list[str], curve: Floats) -> Part:
     )
 
 
-def _as_it_is(own: Layout, curve: Floats) -> Part:
+def _as_it_is(own: PanelGrid, curve: Floats) -> Part:
     grid, title = own.grid, own.axis.title
-    if grid.column.categorical:
+    if grid.feature.categorical:
         return _levels(own, np.arange(len(grid)), [str(text) for text in grid.texts], curve)
-    is_date, size = grid.column.kind == "date", len(grid.present)
-    term = LinearTerm(float(grid.column.ordered().mean()), grid.has_missing, DAY if is_date else 1)
+    is_date, size = grid.feature.kind == "date", len(grid.present)
+    term = LinearTerm(float(grid.feature.ordered().mean()), grid.has_missing, DAY if is_date else 1)
     along = curve.copy()
     if size > 1:
         along[:size] = np.polynomial.Polynomial.fit(grid.present, curve[:size], 1)(grid.present)
-    names = [f"{title} (days)" if grid.column.holds != "numbers" else title]
+    names = [f"{title} (days)" if grid.feature.holds != "numbers" else title]
     return Part(term, names + [f"{title}: {MISSING}"] * grid.has_missing, _panel(own, along, curve))
 
 
@@ -183,8 +184,8 @@ def _coefficients(parts: list[Part], regression: Regression) -> pd.DataFrame:
     return table.assign(statistic=table["estimate"] / table["se"], p_value=regression.p_value)
 
 
-def _title(state: ExplainerState, asked: Question, rows: int) -> str:
-    family, measure = state.outputs.family, asked.measure
+def _title(state: ExplainerState, measure: Measure, rows: int) -> str:
+    family = state.outputs.family
     title = "Cox surrogate"
     if family == "classification":
         title = f"Binomial surrogate of class {measure.target}"

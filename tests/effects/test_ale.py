@@ -48,3 +48,25 @@ def test_levels_whose_rows_are_alike_are_neighbours():
     lines = Explainer(wild, X).curves("level", method=["ale", "pd"], center={"level": "d"}).panels[0].lines
     errors = [np.abs(line.estimate - [1, 3, 4, 0, 2]).max() for line in lines]
     assert errors[0] < 0.3 < 2 < errors[1]
+
+
+def test_it_keeps_its_steps_where_they_lead_past_the_bounds_of_the_scale():
+    a = np.linspace(0, 1, 2000)
+    X = pd.DataFrame({"a": a, "b": a})
+
+    def shares(X):
+        p = 0.5 + 2 * np.clip(X.a - X.b, -0.2, 0.2)
+        return np.column_stack([1 - p, p])
+
+    table = Explainer(shares, X).curves("a", method="ale").to_frame()
+    assert_close(np.diff(table.estimate), 2 * np.diff(table.value))
+    assert table.estimate.min() < 0 < 1 < table.estimate.max()
+
+
+def test_a_groups_curve_stops_where_its_rows_stop():
+    age = np.random.default_rng(0).uniform(20, 80, 600)
+    X = pd.DataFrame({"age": age, "stage": np.where(age > 50, "post", "pre")})
+    table = Explainer(lambda X: X.age / 10, X).curves("age", method="ale", by="stage").to_frame()
+    has_rows = (table.value > 50) == (table.group == "post")
+    assert (table.estimate.notna() == has_rows).all()
+    assert_close(table.estimate[has_rows], table.value[has_rows] / 10)

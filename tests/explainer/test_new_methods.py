@@ -1,15 +1,14 @@
-"""A method needs its entry and its own file, and then works everywhere."""
-
-import sys
-from types import SimpleNamespace
+"""A method needs its name and its function, and then works everywhere."""
 
 import numpy as np
 import pytest
 from sklearn.linear_model import LinearRegression
 
 from pdwidget import Curves, Explainer, PDWidget
-from pdwidget.common.methods import METHODS, RANKINGS, Method, Ranking
-from pdwidget.effects.tasks import Scores
+from pdwidget.common.methods import METHODS, RANKINGS, Method
+from pdwidget.effects.partial import ice_lines
+from pdwidget.effects.registry import CURVE_FUNCTIONS, RANKING_FUNCTIONS
+from pdwidget.effects.scores import Scores
 from tests.datasets import friedman
 from tests.oracle import assert_close, brute_ice
 from tests.widget.peer import Peer
@@ -18,22 +17,21 @@ X, y = friedman(200, 5)
 model = LinearRegression().fit(X, y)
 
 
-def medians(task, grids):
-    return [np.median(task.ice(grid, task.query), axis=0) for grid in grids]
+def medians(predictor, rows, grids, query, **_):
+    return [np.median(cube, axis=0) for cube in ice_lines(predictor, rows, grids, query)]
 
 
-def by_position(task):
-    values = np.array([column.position for column in task.features], dtype=float)
+def last_first(*, features, **_):
+    values = np.arange(len(features), dtype=float)
     return Scores(values, values * np.nan, "Position")
 
 
 @pytest.fixture(autouse=True)
 def added(monkeypatch):
-    monkeypatch.setitem(METHODS, "median", Method("Median effect", "new"))
-    monkeypatch.setitem(RANKINGS, "last", Ranking("Last column first", "new"))
-    monkeypatch.setitem(
-        sys.modules, "pdwidget.effects.new", SimpleNamespace(curves=medians, scores=by_position)
-    )
+    monkeypatch.setitem(METHODS, "median", Method("Median effect"))
+    monkeypatch.setitem(CURVE_FUNCTIONS, "median", medians)
+    monkeypatch.setitem(RANKINGS, "last", Method("Last column first"))
+    monkeypatch.setitem(RANKING_FUNCTIONS, "last", last_first)
 
 
 def test_a_new_curve_gets_bands_a_caption_and_a_table():

@@ -12,7 +12,7 @@ from sklearn.preprocessing import SplineTransformer
 
 from pdwidget import Explainer
 from pdwidget.data.grid import Sweep
-from pdwidget.explainer.questions import overall_query
+from pdwidget.explainer.queries import overall_query
 from pdwidget.models import predictor
 from pdwidget.models.routes.base import IceCells
 from tests.datasets import friedman

@@ -89,7 +89,7 @@ def test_a_hundred_rapid_changes_end_on_the_last_state_and_leave_nothing_behind(
         expect(screen.control("slider", "Horizon")).to_have_value(str(last))
         lab.execute(SETTLED)
         session.send("HeapProfiler.collectGarbage")
-        uncached = "psutil.Process().memory_info().rss - w.explainer.state.cache.currsize"
+        uncached = "psutil.Process().memory_info().rss - w.explainer.state.cache.nbytes"
         kernel = lab.value(f"threading.active_count(), {uncached}")
         sizes.append([*kernel, session.send("Runtime.getHeapUsage")["usedSize"]])
     # The first hundred compile code. The page's heap rises by a few MB a hundred, then falls back.

@@ -11,6 +11,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_number, listing, not_among
 from pdwidget.data.cells import series_of
 from pdwidget.data.column import Column
+from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
 from pdwidget.data.table import Table
 from pdwidget.effects.surrogate.regression import Regression
@@ -24,9 +25,8 @@ class Header:
     names: list[Hashable]
     named: bool
 
-    def select(self, X: Any, positions: Sequence[int]) -> pd.DataFrame:
+    def select(self, table: Table, positions: Sequence[int]) -> pd.DataFrame:
         """The columns that were at `positions`: by name where both tables have names, and else by place."""
-        table = Table(X)
         if self.named and table.form.named:
             wanted = [self.names[position] for position in positions]
             if absent := [name for name in wanted if name not in table.names]:
@@ -43,7 +43,7 @@ class Header:
 @dataclass(frozen=True, eq=False)
 class Fitted:
     header: Header
-    columns: Sequence[Column]  # each holds only its grid
+    features: Sequence[Feature]  # each holds only its grid
     terms: Sequence[Term]
     regression: Regression
 
@@ -52,10 +52,8 @@ class Fitted:
             if self.regression.baseline is None:
                 raise ValueError("time applies only to the surrogate of a survival model.")
             check_number("time", time)
-        frame = self.header.select(X, [column.position for column in self.columns])
-        numbers = [
-            read(column, cells) for column, (_, cells) in zip(self.columns, frame.items(), strict=True)
-        ]
+        table = Table(X)
+        numbers = [read(own, own.decoded(self.header.select(table, own.positions))) for own in self.features]
         return self.regression.predict(design(self.terms, numbers), time)
 
 
@@ -63,9 +61,9 @@ def design(terms: Sequence[Term], numbers: Sequence[Floats]) -> Floats:
     return np.hstack([term.design(values) for term, values in zip(terms, numbers, strict=True)])
 
 
-def without_rows(grid: Grid) -> Column:
+def without_rows(grid: Grid) -> Feature:
     """A column that reads cells as the grid's own does. The grid must hold every level."""
-    return replace(grid.column, series=series_of(grid.cells))
+    return replace(grid.feature, series=series_of(grid.cells))
 
 
 def read(column: Column, cells: pd.Series) -> Floats:

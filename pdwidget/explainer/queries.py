@@ -1,6 +1,5 @@
 """From a user's scale, time and target to a query that the models can answer."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,15 +16,10 @@ from pdwidget.models.query import Query
 from pdwidget.results.measure import TIME_UNIT, Measure
 
 
-@dataclass(frozen=True)
-class Question:
-    query: Query
-    measure: Measure
-    targets: list[Any]  # one per column of the answer; None where the model has one output
-
-
-def question(state: ExplainerState, settings: Settings, *, single: str | None = None) -> Question:
-    """`single` names a result that has room for one class or output only."""
+def resolved(
+    state: ExplainerState, settings: Settings, *, single: str | None = None
+) -> tuple[Query, Measure]:
+    """What the models are asked, and its name. `single` names a result with room for one output."""
     state.voice_doubts()
     outputs = state.outputs
     name = outputs.scales[0] if settings.scale == "auto" else settings.scale
@@ -50,11 +44,17 @@ def question(state: ExplainerState, settings: Settings, *, single: str | None = 
         raise ValueError(
             f"target: {single} shows one class or output at a time. Choose among {listing(outputs.targets)}."
         )
-    targets = [outputs.targets[place] for place in places] if outputs.targets else [None]
+    query = Query(scale, tuple(places), () if time is None else (time,))
+    targets = targets_of(state, query)
     better = outputs.better if name == "score" else None
     unit = state.table.labels.get(TIME_UNIT)
     measure = Measure(name, time, targets if several else targets[0], _response(state), better, unit)
-    return Question(Query(scale, tuple(places), () if time is None else (time,)), measure, targets)
+    return query, measure
+
+
+def targets_of(state: ExplainerState, query: Query) -> list[Any]:
+    """The class or output behind each of the query's outputs. None where the model has only one."""
+    return [state.outputs.targets[place] for place in query.outputs] if state.outputs.targets else [None]
 
 
 def overall_query(state: ExplainerState) -> Query:
