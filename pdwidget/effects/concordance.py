@@ -3,7 +3,7 @@
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.models.routes.trees.kernels import kernel
+from pdwidget.common.kernel import kernel
 
 
 @kernel

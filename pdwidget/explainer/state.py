@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -12,6 +11,7 @@ from pdwidget.common import limits, sklearn_config
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import Cache, cached, caching
 from pdwidget.common.errors import listing, not_among
+from pdwidget.common.forks import process_lock
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import workers_reserved
 from pdwidget.common.progress import warn
@@ -35,7 +35,7 @@ class ExplainerState:
     """Making one checks the arguments and calls no model. Use it inside `in_use`."""
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
-        self._lock, self._config = RLock(), sklearn_config.current()
+        self._lock, self._config = process_lock(), sklearn_config.current()
         self.n_jobs = options.n_jobs
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
@@ -61,7 +61,7 @@ class ExplainerState:
 
     @contextmanager
     def in_use(self) -> Iterator["ExplainerState"]:
-        with self._lock, workers_reserved(), sklearn_config.applied(self._config), caching(self.cache):
+        with self._lock(), workers_reserved(), sklearn_config.applied(self._config), caching(self.cache):
             yield self
 
     def rows_by(self, feature: Feature | None) -> Rows:

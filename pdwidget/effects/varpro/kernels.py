@@ -8,17 +8,15 @@ column is binned, and a split is the bit mask of the bins that go left.
 from typing import Any
 
 import numpy as np
-from numba import njit
 
 from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.kernel import kernel
 
 BINS = 32
 GAP = BINS - 1  # the bin of missing values
 
-_kernel = njit(nogil=True, cache=True, error_model="numpy")
 
-
-@_kernel
+@kernel
 def _best_cut(
     sums: Floats, order: Ints, filled: int, total: Floats, leaf: int, gains: Floats
 ) -> tuple[float, int]:
@@ -38,7 +36,7 @@ def _best_cut(
     return best, cut
 
 
-@_kernel
+@kernel
 def _insert(keys: Floats, items: Ints, size: int, key: float, item: int) -> None:
     """Put an item into the ascending first `size` entries, over the one at `size`."""
     while size > 0 and keys[size - 1] > key:
@@ -47,7 +45,7 @@ def _insert(keys: Floats, items: Ints, size: int, key: float, item: int) -> None
     keys[size], items[size] = key, item
 
 
-@_kernel
+@kernel
 def _best_split(
     sums: Floats, unordered: bool, total: Floats, leaf: int, order: Ints, keys: Floats
 ) -> tuple[float, int]:
@@ -75,7 +73,7 @@ def _best_split(
     return best, mask
 
 
-@_kernel
+@kernel
 def _sum_by_bin(bins: Ints, rows: Ints, moments: Floats, sums: Floats) -> None:
     sums.fill(0.0)
     # Spelling out the first output, often the only one, spares the hottest loop an inner loop.
@@ -91,7 +89,7 @@ def _sum_by_bin(bins: Ints, rows: Ints, moments: Floats, sums: Floats) -> None:
             sums[bins[rows[i]], k] += moments[i, k]
 
 
-@_kernel
+@kernel
 def grow(
     bins: Ints,
     unordered: Bools,
@@ -148,7 +146,7 @@ def grow(
     return column[:nodes], masks[:nodes], child[:nodes], totals[:nodes]
 
 
-@_kernel
+@kernel
 def leaves_of(column: Ints, masks: Ints, child: Ints, bins: Ints, rows: Ints) -> Ints:
     leaves = np.zeros(len(rows), np.int64)
     for i in range(len(rows)):
@@ -159,7 +157,7 @@ def leaves_of(column: Ints, masks: Ints, child: Ints, bins: Ints, rows: Ints) ->
     return leaves
 
 
-@_kernel
+@kernel
 def sum_by_node(column: Ints, child: Ints, leaves: Ints, values: Floats) -> Floats:
     """The sums of `values` over the rows that pass through each node."""
     sums = np.zeros((len(column), values.shape[1]))
@@ -173,7 +171,7 @@ def sum_by_node(column: Ints, child: Ints, leaves: Ints, values: Floats) -> Floa
     return sums
 
 
-@_kernel
+@kernel
 def release(column: Ints, masks: Ints, child: Ints, bins: Ints, rows: Ints, values: Floats) -> Floats:
     """
     Sums of `values` by (node, released column, value), filled at the leaves.
