@@ -9,7 +9,7 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
 from pdwidget.models.adapters import adapt, adapter_of
-from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded
+from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded, why_frozen
 from pdwidget.models.routes.columnwise import MixesColumns, sources, used
 
 
@@ -66,11 +66,11 @@ class Model:
 
     def why_no_refit(self, *, weighted: bool, offset: bool = False) -> str | None:
         final = self.final
-        if reason := final.why_no_refit:
+        if reason := final.why_no_refit or next(filter(None, map(why_frozen, self.steps)), None):
             return reason
         if not all(map(can_clone, self.steps)):
             return f"This {final.kind} cannot be fitted again from its parameters. {PASS_REFIT}"
-        if weighted and not final.takes_weights:
+        if weighted and self._final_is_weighted and not final.takes_weights:
             return f"{final.kind}.fit takes no sample_weight, which its refits need. {PASS_REFIT}"
         if offset and not final.takes_offset:
             return f"{final.kind}.fit takes no offset, which its refits need. {PASS_REFIT}"
@@ -82,5 +82,34 @@ class Model:
         """No seed keeps the model's own."""
         steps = [reseeded(step, seed) for step in self.steps]
         for step in steps:
-            X = step.fit_transform(X, y) if hasattr(step, "fit_transform") else step.fit(X, y).transform(X)
+            X = _fit_transform(step, X, y, weights)
+        weights = weights if self._final_is_weighted else None
         return Model(tuple(steps), adapt(self.final.refit(X, y, weights=weights, offset=offset, seed=seed)))
+
+    @property
+    def _final_is_weighted(self) -> bool:
+        """False where a pipeline routes the weights to its steps alone."""
+        return not any(map(_requests_weights, self.steps)) or _requests_weights(self.final.estimator, "fit")
+
+
+def _requests_weights(part: Any, method: str = "fit_transform") -> bool:
+    """Through scikit-learn's `set_fit_request`, on itself or on a step inside it."""
+    from sklearn import config_context
+    from sklearn.utils.metadata_routing import get_routing_for_object
+
+    with config_context(enable_metadata_routing=True):
+        try:
+            return bool(get_routing_for_object(part).consumes(method, ["sample_weight"]))
+        except NotImplementedError:  # it has no routing
+            return False
+
+
+def _fit_transform(step: Any, X: Any, y: Any, weights: Floats | None) -> Any:
+    from sklearn import config_context
+
+    is_weighted = weights is not None and _requests_weights(step)
+    options = {"sample_weight": weights} if is_weighted else {}
+    with config_context(enable_metadata_routing=is_weighted or None):
+        if hasattr(step, "fit_transform"):
+            return step.fit_transform(X, y, **options)
+        return step.fit(X, y, **options).transform(X)

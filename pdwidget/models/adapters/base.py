@@ -230,10 +230,7 @@ class Adapter:
             return f"{what} cannot be fitted again from its parameters. {PASS_REFIT}"
         if self.has_lost_parameters:
             return f"This {self.kind} was read from a file that lacks its parameters. {PASS_REFIT}"
-        for value in parameters(self.estimator).values():
-            if type(value).__name__ == "FrozenEstimator" or (isinstance(value, str) and value == "prefit"):
-                return f"Part of this model is frozen, so its refits would vary too little. {PASS_REFIT}"
-        return None
+        return why_frozen(self.estimator)
 
     def refit(
         self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
@@ -283,6 +280,14 @@ def parameters(part: Any) -> dict[str, Any]:
     return dict(part.get_params()) if hasattr(part, "get_params") else {}
 
 
+def why_frozen(part: Any) -> str | None:
+    """Whether the frozen part was fitted on the same rows, and so should vary with them, cannot be known."""
+    for value in [part, *parameters(part).values()]:
+        if Adapter(value).is_a("sklearn.FrozenEstimator") or (isinstance(value, str) and value == "prefit"):
+            return f"Part of this model is frozen, so its refits would vary too little. {PASS_REFIT}"
+    return None
+
+
 def can_clone(part: Any) -> bool:
     return hasattr(part, "fit") and hasattr(part, "get_params")
 
@@ -313,7 +318,8 @@ def reseeded(estimator: Any, seed: int | None) -> Any:
     changes: dict[str, Any] = {}
     for name, value in fresh.get_params().items():
         own_name = name.rpartition("__")[2]
-        if own_name == "random_state" and seed is not None and not isinstance(value, str):
+        is_seed = own_name in ("random_state", "seed") or own_name.endswith("_seed")
+        if is_seed and seed is not None and not isinstance(value, str | bool):
             changes[name] = seed
         elif own_name == "n_jobs" and isinstance(value, int):
             changes[name] = 1

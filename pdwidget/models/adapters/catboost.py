@@ -31,6 +31,8 @@ _LINKS: dict[str, Link] = {
 }
 _ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
 _STOPPING = ("early_stopping_rounds", "od_type", "od_wait", "od_pval", "use_best_model")
+# CatBoost chooses these from the number of rounds that were asked for, which early stopping cuts.
+_CHOSEN = ("learning_rate", "leaf_estimation_iterations", "max_ctr_complexity", "boosting_type")
 _SET_FOR_A_REFIT = ("random_seed", "random_state", "verbose", "silent", "logging_level", "verbose_eval")
 
 
@@ -104,11 +106,9 @@ class CatBoost(Booster):
         )
 
     def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
-        model, replaced = self.estimator, (*_ROUNDS, *_STOPPING, *_SET_FOR_A_REFIT)
+        model, replaced = self.estimator, (*_ROUNDS, *_STOPPING, *_SET_FOR_A_REFIT, "eta")
         options = {name: value for name, value in model.get_params().items() if name not in replaced}
-        # The default learning rate depends on the rounds, so the one that was used is kept.
-        if "eta" not in options:
-            options["learning_rate"] = model.learning_rate_
+        options |= {name: value for name, value in model.get_all_params().items() if name in _CHOSEN}
         seed = model.random_seed_ if seed is None else seed
         options |= {"iterations": model.tree_count_, "random_seed": seed, "thread_count": 1}
         options |= {"logging_level": "Silent", "allow_writing_files": False}

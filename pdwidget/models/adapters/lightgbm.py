@@ -9,7 +9,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.models.adapters.base import Adapter, as_columns, reseeded
+from pdwidget.models.adapters.base import PASS_REFIT, Adapter, as_columns, reseeded
 from pdwidget.models.adapters.booster import Booster, holds_levels
 from pdwidget.models.adapters.sklearn import bit_positions
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
@@ -24,17 +24,6 @@ ZERO_BAND = float(np.float32(1e-35))
 # The bits of a node's `decision_type`, and the kinds of missing value in its upper two.
 _CATEGORICAL, _DEFAULT_LEFT = 1, 2
 _NOTHING_IS_MISSING, _ZERO_IS_MISSING = 0, 1
-
-_STOPPING = ("early_stopping_round", "early_stopping_rounds", "early_stopping", "n_iter_no_change")
-_ROUNDS = (
-    "num_iterations",
-    "num_iteration",
-    "n_iter",
-    "num_trees",
-    "num_round",
-    "num_rounds",
-    "num_boost_round",
-)
 
 
 def _softplus(margins: Floats) -> Floats:
@@ -167,19 +156,48 @@ class LightGBM(Booster):
         )
         return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
 
+    @property
+    def why_no_refit(self) -> str | None:
+        if reason := super().why_no_refit:
+            return reason
+        given, used = self.estimator.get_params(), self._booster.params
+        # The first round's rate is not recorded, so a schedule cannot be replayed. DART rescales its trees.
+        later = [tree for tree in self._sections[1 + self.margin_count :] if tree["num_leaves"] != "1"]
+        is_scheduled = (
+            "dart" not in map(str, used.values()) and len({tree["shrinkage"] for tree in later}) > 1
+        )
+        numbers = {name for name, value in given.items() if isinstance(value, float | int)}
+        if is_scheduled or any(
+            used.get(name, given[name]) != given[name]
+            for name in numbers - _aliases("num_iterations", "num_threads", "num_class", "verbosity")
+        ):
+            return (
+                f"This {self.kind} was not trained with the parameters that it holds, as happens with a "
+                f"learning-rate callback. {PASS_REFIT}"
+            )
+        return None
+
     def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
-        copy = reseeded(self.estimator, seed)
-        given, rounds = copy.get_params(), (len(self._sections) - 1) // self.margin_count
-        changes = {name: 0 for name in _STOPPING if name in given} | {"n_jobs": 1, "verbose": -1}
+        copy, rounds = reseeded(self.estimator, seed), (len(self._sections) - 1) // self.margin_count
+        wanted = {"early_stopping_round": 0, "num_threads": 1, "verbosity": -1}
         # It may have stopped early, or gone on from another model.
-        if self._booster.best_iteration > 0 or rounds > given["n_estimators"]:
-            changes |= {name: rounds for name in (*_ROUNDS, "n_estimators") if name in given}
+        if self._booster.best_iteration > 0 or rounds > self._booster.params["num_iterations"]:
+            wanted["num_iterations"] = rounds
+        given = {*copy.get_params(), "verbose"}
+        changes = {alias: value for name, value in wanted.items() for alias in _aliases(name) & given}
         # Columns named as categorical in the call of `fit` are no parameter of the wrapper.
         coded = self._booster.params.get("categorical_column")
         return copy.set_params(**changes), {"categorical_feature": list(coded)} if coded else {}
 
 
 ADAPTERS: dict[str, type[Adapter]] = {"lightgbm.LGBMModel": LightGBM, "lightgbm.Booster": LightGBM}
+
+
+def _aliases(*names: str) -> set[str]:
+    """Every spelling of these parameters."""
+    from lightgbm.basic import _ConfigAliases
+
+    return set(_ConfigAliases.get(*names))
 
 
 def _read_tree(tree: dict[str, str]) -> tuple[Tree, Floats, set[int]]:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_columns
+from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_columns, reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
@@ -78,7 +78,17 @@ class Forest(Estimator):
         return Ensemble(read_splits(trees, self.estimator.n_features_in_), leaves, Cast(np.float32))
 
 
-class Boosting(Estimator):
+class Staged(Estimator):
+    """Gradient boosting, which a `monitor` passed to `fit` may have stopped early."""
+
+    def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
+        fresh = reseeded(self.estimator, seed)
+        if getattr(fresh, "n_iter_no_change", None) is None:  # else it finds its own number of stages
+            fresh.set_params(n_estimators=self.estimator.n_estimators_)
+        return fresh, {}
+
+
+class Boosting(Staged):
     has_gains = True
 
     def gains(self) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper
-from pdwidget.models.adapters.sklearn import members, read_splits, tree_gains
+from pdwidget.models.adapters.sklearn import Staged, members, read_splits, tree_gains
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
@@ -37,7 +37,7 @@ class Forest(Estimator):
         return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32))
 
 
-class _Boosted(Estimator):
+class _Boosted(Staged):
     """Only the Cox loss has curves. The others predict a time."""
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:

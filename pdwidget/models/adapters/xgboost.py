@@ -212,11 +212,15 @@ class XGBoost(Booster):
         return not config["metrics"] and config["learner_train_param"]["disable_default_eval_metric"] == "0"
 
     def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
+        from xgboost.callback import LearningRateScheduler
+
         copy = reseeded(self.estimator, seed).set_params(n_jobs=1, early_stopping_rounds=None)
-        if self._rounds is not None:
-            copy.set_params(n_estimators=self._rounds, callbacks=None)
-        elif (rounds := self._booster.num_boosted_rounds()) > copy.get_num_boosting_rounds():
-            copy.set_params(n_estimators=rounds)  # it went on from another model
+        # Other callbacks need validation rows, or write checkpoints and logs over the model's own.
+        schedules = [own for own in copy.callbacks or [] if isinstance(own, LearningRateScheduler)]
+        copy.set_params(callbacks=schedules or None)
+        # It may have stopped early, or gone on from another model.
+        if (rounds := self._rounds or self._booster.num_boosted_rounds()) != copy.get_num_boosting_rounds():
+            copy.set_params(n_estimators=rounds)
         return copy, {}
 
 
