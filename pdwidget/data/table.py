@@ -31,7 +31,6 @@ class Table:
         frame, self.form = to_pandas(X)
         if not len(frame) or not frame.shape[1]:
             raise ValueError(f"X has no {'columns' if len(frame) else 'rows'}.")
-        self.source = X
         self.index = frame.index
         self.frame = frame.copy(deep=frame.size <= MOST_COPIED_CELLS)
         self.frame.index = pd.RangeIndex(len(frame))
@@ -44,9 +43,13 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
+    def take(self, positions: Sequence[int]) -> Any:
+        """Rows with their labels, in the user's kind of table."""
+        return self.form.restore(self.frame.iloc[positions].set_axis(self.index[positions]))
+
     def __getstate__(self) -> dict[str, Any]:
         """A worker needs the rows only once."""
-        return {name: value for name, value in vars(self).items() if name not in ("columns", "source")}
+        return {name: value for name, value in vars(self).items() if name != "columns"}
 
     @lazy
     def columns(self) -> list[Feature]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import fields
+from threading import Lock
 from typing import Any
 
 import pandas as pd
 
 from pdwidget.common import limits
-from pdwidget.common.cache import cached
-from pdwidget.data.forms import take
 from pdwidget.explainer import pairs, rankings, simplify
 from pdwidget.explainer.axes import by_feature, panel_grid
 from pdwidget.explainer.capabilities import Capabilities, capabilities_of
@@ -48,6 +47,8 @@ class Explainer:
         """
         self.options = Options.of(**options)
         self.state = ExplainerState(model, X, y, self.options)
+        self.known_capabilities: Capabilities | None = None
+        self._asking = Lock()
 
     def __repr__(self) -> str:
         state = self.state
@@ -199,9 +200,13 @@ class Explainer:
 
     @property
     def capabilities(self) -> Capabilities:
-        with self.state.in_use():
-            return cached("capabilities", lambda: capabilities_of(self.state))
+        # A lock of its own, so that whoever asks never waits behind a long computation.
+        with self._asking:
+            if self.known_capabilities is None:
+                with self.state.in_use():
+                    self.known_capabilities = capabilities_of(self.state)
+            return self.known_capabilities
 
     def rows(self, positions: Sequence[int]) -> Any:
-        """Rows of X, in its own kind of table."""
-        return take(self.state.table.source, list(positions))
+        """Rows of X as it was given, in its own kind of table."""
+        return self.state.table.take(list(positions))

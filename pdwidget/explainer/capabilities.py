@@ -30,6 +30,7 @@ class Capabilities:
 
 
 def capabilities_of(state: ExplainerState) -> Capabilities:
+    state.voice_doubts()  # they call the model once, which a later check of settings must not
     outputs, names = state.outputs, state.table.frame.columns
     repeated = set(names[names.duplicated()])
     return Capabilities(
