@@ -6,14 +6,17 @@ import { Stage } from "./stage";
 import { Status } from "./status";
 import { css } from "./styles";
 import { Toolbar } from "./toolbar";
-import { decode, type Frame, type Model } from "./wire";
+import type { Transport, Update } from "./transport";
+import { decode, type Encoded, type Frame } from "./wire";
+
+export { Kernel } from "./kernel";
 
 /** Milliseconds without an answer after which the user is told. */
 const SILENCE = 2500;
 const RESIZE_PAUSE = 120;
 
-export function mount(model: Model, el: HTMLElement): () => void {
-  const link = new Link(model, onSend);
+export function mount(transport: Transport, el: HTMLElement): () => void {
+  const link = new Link(transport, onSend);
   const exports = new Exports(link);
   const toolbar = new Toolbar(link, exports.element);
   const status = new Status(link, toolbar.places.notes);
@@ -23,15 +26,18 @@ export function mount(model: Model, el: HTMLElement): () => void {
   root.addEventListener("focusin", ({ target }) => {
     set(target as Element, { "data-lm-suppress-shortcuts": "true" });
   });
-  root.append(toolbar.element, status.error, stage.element, status.notes, status.line);
-  // The tooltip and the still picture lie outside the widget, which a host may put in a shadow root.
-  const outside = document.head.appendChild(h("style"));
+  const saving = h("p", { class: "pdw-saving" });
+  const parts = [toolbar.element, status.error, stage.element, status.notes, status.line, saving];
+  // The tooltip lies outside the widget, which a host may put in a shadow root.
+  const outside = document.head.appendChild(h("style", {}, css));
   el.classList.add("pdw-host");
   el.append(h("style", {}, css), root);
 
-  let [drawing, outdated, drawn, closed, unanswered] = [false, false, false, false, false];
+  let [drawing, outdated, closed, unanswered] = [false, false, false, false];
   let silence: ReturnType<typeof setTimeout> | undefined;
   let resizing: ReturnType<typeof setTimeout> | undefined;
+  let frame: Frame | undefined;
+  let encoded: Encoded | undefined;
   let width = 0;
   let unmeasured = true;
   let failure: string | null = null;
@@ -45,30 +51,25 @@ export function mount(model: Model, el: HTMLElement): () => void {
   }
 
   function showState(): void {
-    const frame = model.get("_frame");
-    const answered = frame.answered ?? 0;
+    const answered = frame?.answered ?? 0;
     const waiting = answered < (unanswered ? link.asked : link.latest);
     if (!waiting) {
       clearTimeout(silence);
       silence = undefined;
       unanswered &&= answered < link.latest;
     }
-    const still = `.${frame.still}`;
-    const hidden = drawn ? `${still}, .jp-OutputArea-child:has(${still}) { display: none !important; }` : "";
-    setText(outside, css + hidden);
     // A picture for another width is about to be replaced.
-    const busy = unmeasured || waiting || drawing || (frame.busy ?? true);
+    const busy = unmeasured || waiting || drawing || (frame?.busy ?? true);
     set(root, { "data-state": busy ? "busy" : "ready" });
   }
 
   function showFrame(): void {
-    const frame = model.get("_frame");
     showState();
-    if (!frame.controls) return;
-    toolbar.update(frame as Frame);
-    exports.update(frame as Frame);
+    if (!frame) return;
+    toolbar.update(frame);
+    exports.update(frame);
     const isIgnored = unanswered && frame.answered < link.asked;
-    status.update({ ...(frame as Frame), error: frame.error ?? failure }, isIgnored);
+    status.update({ ...frame, error: frame.error ?? failure }, isIgnored);
   }
 
   /** Pictures that arrive during a drawing are skipped, but for the last. */
@@ -80,9 +81,7 @@ export function mount(model: Model, el: HTMLElement): () => void {
     try {
       while (outdated && !closed) {
         outdated = false;
-        const picture = decode(model.get("_picture"));
-        if (picture) await stage.draw(picture, () => outdated || closed);
-        drawn ||= Boolean(picture);
+        if (encoded) await stage.draw(decode(encoded), () => outdated || closed);
       }
     } catch (error) {
       failure = `The chart could not be drawn: ${error}`;
@@ -108,21 +107,23 @@ export function mount(model: Model, el: HTMLElement): () => void {
     clearTimeout(resizing);
     resizing = setTimeout(measure, width ? RESIZE_PAUSE : 0);
   });
-  const onReply = (reply: { type: string; ticket: string }, buffers: DataView[]): void => {
-    if (reply.type === "file") exports.receive(reply.ticket, buffers[0]);
-  };
-  model.on("change:_picture", draw);
-  model.on("change:_frame", showFrame);
-  model.on("msg:custom", onReply);
+
+  function hear(update: Update): void {
+    // Until then nothing is shown, so that a notebook reopened without its kernel has only its preview.
+    if (update.frame && !frame) root.append(...parts);
+    frame = update.frame ?? frame;
+    encoded = update.picture ?? encoded;
+    if (update.saving !== undefined) setText(saving, update.saving);
+    if (update.picture) draw();
+    if (update.frame) showFrame();
+  }
+
   sizes.observe(root);
-  draw();
-  showFrame();
+  const leave = transport.open(el, hear);
 
   return () => {
     closed = true;
-    model.off("change:_picture", draw);
-    model.off("change:_frame", showFrame);
-    model.off("msg:custom", onReply);
+    leave();
     for (const timer of [silence, resizing]) clearTimeout(timer);
     sizes.disconnect();
     link.close();

@@ -1,8 +1,11 @@
-// The Export drawer. The kernel makes each file; the browser only hands it to the user.
+// The Export drawer. The other side makes each file; this only hands it to the user.
 import { labelled } from "./controls";
-import { button, h, setText, uniqueId, whenChanged } from "./dom";
+import { button, h, setText, whenChanged } from "./dom";
 import type { Link } from "./link";
-import { type Binary, bytes, type Frame } from "./wire";
+import type { Frame } from "./wire";
+
+/** Milliseconds for which a success is reported. */
+const BRIEFLY = 4000;
 
 export class Exports {
   readonly element: HTMLElement;
@@ -31,7 +34,8 @@ export class Exports {
   private readonly text = h("pre", { hidden: true });
   private readonly copyCaption = button("Copy caption", () => this.copy(this.frame?.caption));
   private frame: Frame | undefined;
-  private order: { ticket: string; ending: string } | undefined;
+  private preparing = 0;
+  private fading: ReturnType<typeof setTimeout> | undefined;
 
   constructor(private readonly link: Link) {
     this.element = h(
@@ -50,24 +54,21 @@ export class Exports {
       this.outcome,
       this.text,
     );
+    this.element.addEventListener("input", () => this.say(""));
   }
 
   update(frame: Frame): void {
     this.frame = frame;
     this.copyCaption.hidden = !frame.caption;
     this.offer(frame.formats);
+    this.forget([frame.code, frame.caption]);
   }
 
-  /** Every view of the widget hears the reply, and only the one that asked takes it. */
-  receive(ticket: string, content: Binary | undefined): void {
-    if (ticket !== this.order?.ticket) return;
-    const name = `figure${this.order.ending}`;
-    setText(this.outcome, content ? `Downloaded ${name}` : "");
-    if (!content) return;
-    const url = URL.createObjectURL(new Blob([bytes(content)]));
-    h("a", { href: url, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(url), 60_000);
-  }
+  /** What was copied, saved or refused was of another view. */
+  private readonly forget = whenChanged(() => {
+    this.text.hidden = true;
+    this.say("");
+  });
 
   private readonly offer = whenChanged((formats: Frame["formats"]) =>
     this.formats.replaceChildren(
@@ -75,13 +76,21 @@ export class Exports {
     ),
   );
 
-  private ask(ending: string): void {
+  private async ask(ending: string): Promise<void> {
     if (!this.width.reportValidity() || !this.resolution.reportValidity()) return;
-    this.order = { ticket: uniqueId(), ending };
     const width = this.width.value ? `${this.width.valueAsNumber}mm` : null;
-    const resolution = this.resolution.valueAsNumber;
-    this.link.send({ type: "export", ...this.order, theme: this.theme.value, width, resolution });
-    setText(this.outcome, "Preparing…");
+    const order = { ending, theme: this.theme.value, width, resolution: this.resolution.valueAsNumber };
+    this.preparing++;
+    this.text.hidden = true;
+    this.say("");
+    try {
+      const file = await this.link.download(order).finally(() => this.preparing--);
+      save(file);
+      // One file's success does not hide another's failure.
+      if (!this.outcome.matches(".pdw-error")) this.say(this.preparing ? "" : `Downloaded ${file.name}`);
+    } catch (error) {
+      this.say(`${this.frame?.formats[ending]}: ${(error as Error).message}`, true);
+    }
   }
 
   private async copy(text: string | null | undefined): Promise<void> {
@@ -89,9 +98,24 @@ export class Exports {
     this.text.hidden = false;
     try {
       await navigator.clipboard.writeText(text ?? "");
-      setText(this.outcome, "Copied");
+      this.say("Copied");
     } catch {
-      setText(this.outcome, "This page may not use the clipboard. Copy the text below.");
+      this.say("This page may not use the clipboard. Copy the text below.", true);
     }
   }
+
+  private say(words: string, isFailure = false): void {
+    clearTimeout(this.fading);
+    setText(this.outcome, words || (this.preparing ? "Preparing…" : ""));
+    this.outcome.className = isFailure ? "pdw-error" : "pdw-muted";
+    if (words && !isFailure) this.fading = setTimeout(() => this.say(""), BRIEFLY);
+  }
+}
+
+function save(file: File): void {
+  const anchor = h("a", { href: URL.createObjectURL(file), download: file.name, hidden: true });
+  // VS Code downloads nothing itself: it listens for the click on the body.
+  document.body.appendChild(anchor).click();
+  anchor.remove();
+  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
 }

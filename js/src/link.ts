@@ -1,5 +1,6 @@
-// Messages to the kernel: few, small and numbered, so that its answers can be matched to them.
-import type { Message, Model } from "./wire";
+// A view's messages: few, small and numbered, so that the answers can be matched to them.
+import type { Order, Transport } from "./transport";
+import type { Message } from "./wire";
 
 const PACE = 40;
 
@@ -12,7 +13,7 @@ export class Link {
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
-    private readonly model: Model,
+    private readonly transport: Transport,
     private readonly onSend: () => void,
   ) {}
 
@@ -28,6 +29,13 @@ export class Link {
     return number;
   }
 
+  /** A change that is still waiting goes first, so that the file is of the view that the user has set. */
+  download(order: Order): Promise<File> {
+    clearTimeout(this.timer);
+    this.flush();
+    return this.transport.download(order);
+  }
+
   close(): void {
     clearTimeout(this.timer);
   }
@@ -36,10 +44,6 @@ export class Link {
     this.timer = this.waiting.size ? setTimeout(() => this.flush(), PACE) : undefined;
     const messages = [...this.waiting.values()];
     this.waiting.clear();
-    try {
-      for (const message of messages) this.model.send(message);
-    } catch {
-      // With no kernel some hosts throw. The status line says that no answer has come.
-    }
+    for (const message of messages) this.transport.send(message);
   }
 }

@@ -1,36 +1,15 @@
-// Each widget's own script. It is saved with every widget, so all it does is fetch the shared one.
-import type { RenderProps } from "@anywidget/types";
+// Each widget's own script. It may be saved with every widget, so all it does is fetch the shared one.
+import type { InitializeProps, RenderProps } from "@anywidget/types";
 import type * as App from "./app";
-import { type Binary, bytes, type Model, type Traits } from "./wire";
+import type { Reply } from "./kernel";
+import { type Binary, bytes } from "./wire";
 
-const page = globalThis as { pdwidgetApps?: Map<string, Promise<typeof App>> };
-page.pdwidgetApps ??= new Map();
-const apps = page.pdwidgetApps;
+type Traits = { _library: string };
+type Library = { app: Promise<typeof App>; supply?: (packed: Binary) => void };
 
-const PATIENCE = 1500;
-
-async function fromHolder(model: Model): Promise<Binary> {
-  const holder = await model.widget_manager.get_model<{ code: Binary }>(model.get("_library").model);
-  return holder.get("code") ?? Promise.reject(new Error("The holder has no code."));
-}
-
-function fromKernel(model: Model): Promise<Binary> {
-  return new Promise((resolve) => {
-    model.on("msg:custom", (reply, [code]) => reply.type === "library" && code && resolve(code));
-    model.send({ type: "library" });
-  });
-}
-
-/** The holder is gone if its cell was cleared, and some hosts then wait for it without end. */
-function packedCode(model: Model): Promise<Binary> {
-  return new Promise((resolve) => {
-    const ask = (): Promise<void> => fromKernel(model).then(resolve);
-    const timer = setTimeout(ask, PATIENCE);
-    fromHolder(model)
-      .then(resolve, ask)
-      .finally(() => clearTimeout(timer));
-  });
-}
+const page = globalThis as { pdwidgetLibraries?: Map<string, Library> };
+page.pdwidgetLibraries ??= new Map();
+const libraries = page.pdwidgetLibraries;
 
 async function unpack(packed: Binary): Promise<typeof App> {
   const stream = new Blob([bytes(packed)]).stream().pipeThrough(new DecompressionStream("gzip"));
@@ -39,13 +18,45 @@ async function unpack(packed: Binary): Promise<typeof App> {
   return import(url).finally(() => URL.revokeObjectURL(url));
 }
 
-async function render({ model, el }: RenderProps<Traits>): Promise<() => void> {
-  const { hash } = model.get("_library");
-  if (!apps.has(hash)) {
-    const packed = await packedCode(model);
-    if (!apps.has(hash)) apps.set(hash, unpack(packed));
-  }
-  return ((await apps.get(hash)) as typeof App).mount(model, el);
+/** Whichever widget first gets the code from its kernel supplies all those on the page. */
+function libraryOf(hash: string): Library {
+  const library = libraries.get(hash) ?? ({} as Library);
+  library.app ??= new Promise<Binary>((resolve) => {
+    library.supply = resolve;
+  }).then(unpack);
+  libraries.set(hash, library);
+  return library;
 }
 
-export default { render };
+export default () => {
+  let kernel: Promise<App.Kernel>;
+  let library: Library;
+  let ask: () => void;
+  return {
+    /** Listens before there is a view, since a kernel that runs further cells cannot be asked to repeat. */
+    initialize({ model }: InitializeProps<Traits>): void {
+      library = libraryOf(model.get("_library"));
+      kernel = library.app.then((app) => new app.Kernel(model));
+      let isAsked = false;
+      ask = () => {
+        if (!library.supply || isAsked) return;
+        isAsked = true;
+        model.send({ type: "library" });
+      };
+      model.on("msg:custom", (reply: Reply, buffers: Binary[]) => {
+        if (reply.type === "library") {
+          library.supply?.(buffers[0] as Binary);
+          library.supply = undefined;
+        } else {
+          ask();
+          kernel.then((own) => own.receive(reply, buffers));
+        }
+      });
+    },
+    render({ el }: RenderProps<Traits>): () => void {
+      ask();
+      const mounted = Promise.all([library.app, kernel]).then(([app, own]) => app.mount(own, el));
+      return () => mounted.then((unmount) => unmount());
+    },
+  };
+};

@@ -1,14 +1,9 @@
 // What passes between the kernel and the browser. The other side is pdwidget/widget.
-import type { AnyModel } from "@anywidget/types";
 
 export type Binary = DataView | ArrayBuffer | Uint8Array;
 
-export type Traits = {
-  _library: { hash: string; model: string };
-  _frame: Frame | Record<string, never>;
-  _picture: { json?: string; buffer?: Binary };
-};
-export type Model = AnyModel<Traits>;
+/** A `Picture` as JSON, whose arrays point into the buffer. */
+export type Encoded = { json: string; buffer?: Binary };
 
 export interface Frame {
   answered: number;
@@ -22,7 +17,6 @@ export interface Frame {
   caption: string | null;
   code: string;
   formats: Record<string, string>;
-  still: string;
 }
 
 export type Place = "main" | "draw" | "more" | "focus" | "pair" | "notes";
@@ -45,15 +39,7 @@ export type Message =
   | { type: "pick"; what: string; at: number }
   | { type: "brush"; rows: number[] }
   | { type: "width"; width: number }
-  | { type: "cancel" | "resume" | "library" }
-  | {
-      type: "export";
-      ticket: string;
-      ending: string;
-      theme: string;
-      width: string | null;
-      resolution: number;
-    };
+  | { type: "cancel" | "resume" };
 
 export type Numbers = Float64Array | Float32Array | Uint32Array;
 export type Table = Record<string, Numbers | (string | number | null)[]>;
@@ -125,8 +111,7 @@ export function bytes(binary: Binary): Uint8Array<ArrayBuffer> {
     : new Uint8Array(binary).slice();
 }
 
-export function decode({ json, buffer }: Traits["_picture"]): Picture | null {
-  if (!json) return null;
+export function decode({ json, buffer }: Encoded): Picture {
   const content = bytes(buffer ?? new ArrayBuffer(0)).buffer;
   return JSON.parse(json, (_, value) => ARRAYS[value?.dtype]?.(content, value.offset, value.length) ?? value);
 }

@@ -18,7 +18,7 @@ from pdwidget.results import files, pictures
 from pdwidget.results.curves import Curves
 from pdwidget.widget import code
 from pdwidget.widget.frame import controls_of
-from pdwidget.widget.messages import HostedWidget
+from pdwidget.widget.hosted import HostedWidget
 from pdwidget.widget.picks import picked
 from pdwidget.widget.scenes import CurvesScene, Scene
 from pdwidget.widget.sources import same, source_of

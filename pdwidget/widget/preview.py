@@ -1,99 +1,118 @@
-"""A static picture, as a second output, for readers who have no kernel. The live view hides it."""
+"""
+A picture of the view, as a second output, for readers who have no kernel. The live view hides it.
+
+It never shows an earlier view: from a change until the new picture is drawn, it is a sentence.
+"""
 
 import json
 import sys
 from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from html import escape
 from pathlib import Path
 from subprocess import PIPE, Popen, TimeoutExpired
 from tempfile import TemporaryFile
 from typing import Any
+from uuid import uuid4
 
-from IPython.display import DisplayHandle
+from IPython.display import display
 
+from pdwidget.common.forks import process_lock
 from pdwidget.common.progress import Cancelled, Watcher, checkpoint, watching
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.scenes import CurvesScene, Scene
+from pdwidget.widget.worker import Status, sentence
 
-QUIET = 1.0  # seconds without a change before a picture is drawn
-MOST_PANELS = 24
+QUIET = 0.6  # seconds without a change before a picture is drawn
+MOST_PANELS = 100
 WIDEST = 900
-
-
-def is_unattended(shell: Any) -> bool:
-    """Whether a program, such as nbconvert, runs this cell. It would not wait for a later update."""
-    request = shell.get_parent() if hasattr(shell, "get_parent") else {}
-    return request.get("content", {}).get("allow_stdin") is False
-
-
-@dataclass
-class _Order:
-    scene: Scene
-    width: float
-    done: bool = False
+NOT_DRAWN = "This widget's picture is not drawn yet. If the notebook was saved like this, run the cell again."
 
 
 class Preview:
-    def __init__(self, name: str, on_error: Callable[[Exception], None]) -> None:
-        self.css_class = f"pdw-still-{name}"
-        self._handle, self._on_error = DisplayHandle(), on_error
-        self._runner = Runner("still")
-        self._bundle: dict[str, str] = {"text/html": f'<span class="{self.css_class}"></span>'}
-        self._order: _Order | None = None
-        self._is_displayed = False
+    """`output` is a `Preview` of js/src/saving.ts. `on_change()` says that it was replaced."""
+
+    def __init__(self, on_change: Callable[[], None]) -> None:
+        self._name, self._version = f"pdw-preview-{uuid4().hex[:12]}", 0
+        self._on_change, self._runner, self._lock = on_change, Runner("preview"), process_lock()
+        self._subject: tuple[Status, float] | None = None  # what is drawn, or being drawn
+        self.is_displayed = False
+        self._set("absent", NOT_DRAWN)
 
     def display(self) -> None:
-        self._handle.display(self._bundle, raw=True)
-        self._is_displayed = True
+        """The picture follows as an update, which an `Output` widget ignores: it would keep it as state."""
+        with self._lock():
+            self.is_displayed, self._subject = True, None
+            self._set("pending", NOT_DRAWN)
+        display(self.output["data"], raw=True, display_id=self._name)
 
-    def follow(self, scene: Scene, width: float, *, now: bool = False) -> None:
-        last, width = self._order, min(width, WIDEST)
-        if self._is_displayed and not (last and last.scene is scene and last.width == width):
-            order = self._order = _Order(scene, width)
-            self._runner.submit(lambda: self._draw(order), 0 if now else QUIET)
+    def update_display(self, output: dict[str, Any]) -> None:
+        if self.is_displayed:
+            display(output["data"], raw=True, display_id=self._name, update=True)
+
+    def follow(self, status: Status, width: float, *, now: bool = False) -> None:
+        width, is_steady = min(width, WIDEST), not (status.busy or status.wanted.dragging)
+        with self._lock():
+            drawn, drawn_width = self._subject or (None, None)
+            is_same = is_steady and drawn and drawn.scene is status.scene and drawn.error is status.error
+            if not self.is_displayed or (is_same and drawn_width == width and not now):
+                return
+            if not is_same and self.output["state"] != "pending":
+                self._set("pending", NOT_DRAWN)
+            if not is_steady:
+                self._subject = None
+            elif self.output["state"] == "pending" or drawn_width != width:
+                subject = self._subject = (status, width)
+                self._runner.submit(lambda: self._draw(subject), 0 if now else QUIET)
         if now:
             self._runner.wait()
 
-    def hold(self) -> None:
-        """Drops a picture that is being drawn, which would slow the live view and soon be out of date."""
-        if (order := self._order) and not order.done:
-            self._order = None
-
-    def say(self, words: str) -> None:
-        self._order = None
-        self._show({"text/html": f'<p class="{self.css_class}">{escape(words)}</p>', "text/plain": words})
-
     def close(self) -> None:
         self._runner.close()
-        self._order = None
+        self._subject = None
 
-    def _draw(self, order: _Order) -> None:
-        scene, words = order.scene, "A chart from pdwidget"
-        if isinstance(scene, CurvesScene):
-            scene, words = scene.first(MOST_PANELS), scene.curves.caption
+    def _draw(self, subject: tuple[Status, float]) -> None:
+        (status, width), picture, state = subject, None, "drawn"
+        words = (
+            sentence(status.error) if status.error else "The work was cancelled." if status.stopped else ""
+        )
         try:
-            with watching(Watcher(is_cancelled=lambda: self._order is not order)):
+            with watching(Watcher(is_cancelled=lambda: self._subject is not subject)):
                 checkpoint()
-                picture = _rendered(scene.to_vegalite(width=order.width))
+                picture = status.scene and _picture(status.scene, width)
         except Cancelled:
             return
-        except (OSError, ValueError) as error:
-            order.done = True
-            self._on_error(error)
-            return
-        order.done = True
-        kind = "image/png" if picture.startswith(b"\x89PNG") else "image/jpeg"
-        data = b64encode(picture).decode()
-        image = f'<img class="{self.css_class}" alt="{escape(words)}" src="data:{kind};base64,{data}">'
-        # The HTML is what the live view can hide; the plain image serves LaTeX and Markdown.
-        self._show({"text/html": image, kind: data, "text/plain": words})
+        except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
+            state, words = "failed", f"The picture for the saved notebook failed: {sentence(error)}"
+        with self._lock():
+            if self._subject is subject:
+                self._set(state, words, picture)
+        self._on_change()
 
-    def _show(self, bundle: dict[str, str]) -> None:
-        self._bundle = bundle
-        self._handle.update(bundle, raw=True)
+    def _set(self, state: str, words: str, picture: tuple[bytes, str] | None = None) -> None:
+        self._version += 1
+        mark = f"{self._name}-v{self._version}"
+        html, data = f"<p>{escape(words)}</p>" if words else "", {"text/plain": words}
+        if picture:
+            content, caption = picture
+            kind = "image/png" if content.startswith(b"\x89PNG") else "image/jpeg"
+            # The HTML is what the live view can hide; the plain image serves LaTeX and Markdown.
+            data = {kind: b64encode(content).decode(), "text/plain": f"{words} {caption}".strip()}
+            source = f"data:{kind};base64,{data[kind]}"
+            html += f'<img alt="{escape(caption)}" style="max-width: 100%" src="{source}">'
+        data["text/html"] = f'<div class="pdw-preview {self._name} {mark}">{html}</div>'
+        self.output = {"name": self._name, "mark": mark, "state": state, "data": data}
+
+
+def _picture(scene: Scene, width: float) -> tuple[bytes, str]:
+    """The picture, and its caption."""
+    if not isinstance(scene, CurvesScene):
+        return _rendered(scene.to_vegalite(width=width)), "A chart from pdwidget"
+    spec, count = scene.first(MOST_PANELS).to_vegalite(width=width), len(scene.curves.panels)
+    if count > MOST_PANELS:
+        spec["title"] = f"The first {MOST_PANELS} of {count} panels"
+    return _rendered(spec), scene.curves.caption
 
 
 def _rendered(spec: dict[str, Any]) -> bytes:
@@ -101,7 +120,8 @@ def _rendered(spec: dict[str, Any]) -> bytes:
     with TemporaryFile() as given:
         given.write(json.dumps(spec).encode())
         given.seek(0)
-        with Popen(command, stdin=given, stdout=PIPE, stderr=PIPE) as process:
+        # In a session of its own, because Jupyter interrupts a cell by a signal to the kernel's whole group.
+        with Popen(command, stdin=given, stdout=PIPE, stderr=PIPE, start_new_session=True) as process:
             try:
                 while True:
                     checkpoint()

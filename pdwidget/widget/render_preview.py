@@ -5,8 +5,9 @@ import os
 import sys
 from pathlib import Path
 
-# Five widgets must add no more than 2.5 MB to a notebook, and a picture is stored twice, as base64.
-MOST_BYTES = 75_000
+# A larger PNG, as ICE lines make, gives way to a JPEG. A notebook stores the picture twice, as base64.
+MOST_PNG_BYTES = 150_000
+SCALE = 1.25
 
 
 def main() -> None:
@@ -18,10 +19,9 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     svg = pictures.svg(json.load(sys.stdin.buffer)).text
-    picture = vl_convert.svg_to_png(svg)
-    for scale, quality in ((1.25, 80), (1, 80), (1, 60), (0.75, 60), (0.5, 60)):
-        if len(picture) > MOST_BYTES:
-            picture = vl_convert.svg_to_jpeg(svg, scale=scale, quality=quality)
+    picture = vl_convert.svg_to_png(svg, scale=SCALE)
+    if len(picture) > MOST_PNG_BYTES:
+        picture = min(picture, vl_convert.svg_to_jpeg(svg, scale=SCALE, quality=80), key=len)
     sys.stdout.buffer.write(picture)
 
 

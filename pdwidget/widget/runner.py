@@ -1,19 +1,26 @@
 """A background thread on which only the newest job matters."""
 
+import os
 from collections.abc import Callable
 from threading import Condition, Thread, current_thread
 from time import monotonic
+from weakref import WeakSet
+
+_runners: WeakSet["Runner"] = WeakSet()
 
 
 class Runner:
     """Runs one job at a time. A new job replaces one that is waiting. Its thread ends when it has no work."""
 
     def __init__(self, name: str) -> None:
-        self.name = f"pdwidget-{name}"
-        self._changed = Condition()
-        self._waiting: tuple[Callable[[], None], float] | None = None
-        self._thread: Thread | None = None
-        self.closed = False
+        self.name, self.closed = f"pdwidget-{name}", False
+        self._reset()
+        _runners.add(self)
+
+    @property
+    def busy(self) -> bool:
+        # Not a flag, which an interrupt could leave set before the thread has started.
+        return (thread := self._thread) is not None and thread.is_alive()
 
     def submit(self, job: Callable[[], None], delay: float = 0, *, postpone: bool = True) -> None:
         """Without `postpone`, the job starts no later than the one it replaces would have."""
@@ -28,7 +35,7 @@ class Runner:
     def wait(self) -> None:
         """Until no job is running or waiting."""
         with self._changed:
-            while self._thread not in (None, current_thread()):
+            while self.busy and self._thread is not current_thread():
                 # With no timeout, Windows would not deliver an interrupt.
                 self._changed.wait(0.2)
 
@@ -37,8 +44,13 @@ class Runner:
             self.closed, self._waiting = True, None
             self._changed.notify_all()
 
+    def _reset(self) -> None:
+        self._changed = Condition()
+        self._waiting: tuple[Callable[[], None], float] | None = None
+        self._thread: Thread | None = None
+
     def _start(self) -> None:
-        if self._thread is None and self._waiting:
+        if self._waiting and not self.busy:
             self._thread = Thread(target=self._work, name=self.name, daemon=True)
             self._thread.start()
 
@@ -48,13 +60,26 @@ class Runner:
                 job()
         finally:
             with self._changed:
-                self._thread = None
-                self._start()
+                if self._thread is current_thread():
+                    self._thread = None
+                    self._start()
                 self._changed.notify_all()
 
     def _next(self) -> Callable[[], None] | None:
         with self._changed:
+            if self._thread is not current_thread():
+                return None
             while self._waiting and (delay := self._waiting[1] - monotonic()) > 0:
                 self._changed.wait(delay)
             waiting, self._waiting = self._waiting, None
             return waiting[0] if waiting else None
+
+
+def _forget_threads() -> None:
+    """A forked child has none of its parent's threads, nor anyone to release their locks."""
+    for runner in _runners:
+        runner._reset()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_forget_threads)

@@ -1,12 +1,12 @@
-"""Computes the scene for the latest state, off the main thread."""
+"""Computes the scene for the latest state, off the main thread, for as long as someone wants it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from threading import RLock
 from time import monotonic
 
+from pdwidget.common.forks import process_lock
 from pdwidget.common.parallel import using
-from pdwidget.common.progress import Cancelled, Watcher, watching
+from pdwidget.common.progress import Cancelled, Watcher, checkpoint, watching
 from pdwidget.widget.frame import steadied
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.scenes import Scene
@@ -16,11 +16,19 @@ from pdwidget.widget.view import State
 # Seconds. Work that is this young is finished although it is stale, so a dragged slider keeps drawing;
 # and its partial results are held back, so bands do not blink.
 QUICK = 0.25
+LONGEST_SENTENCE = 500
+
+
+def sentence(error: Exception) -> str:
+    """Our own errors already say what is wrong. A model's may be anything."""
+    text = " ".join(str(error).split())
+    text = text if type(error) in (ValueError, TypeError) and text else f"{type(error).__name__}: {text}"
+    return text if len(text) <= LONGEST_SENTENCE else text[:LONGEST_SENTENCE] + "…"
 
 
 @dataclass(frozen=True, eq=False)
 class Status:
-    """How things stand. It is replaced whole, so another thread never sees it half changed."""
+    """How the work stands. It is replaced whole, so another thread never sees it half changed."""
 
     wanted: State
     settled: State | None = None  # the last state to reach its scene, an error or a stop
@@ -43,59 +51,90 @@ class Status:
 
 
 class Worker:
-    """`on_change(delay)` says that `status` changed, and how many seconds the news can wait."""
+    """
+    Works while the widget has a view, or a caller waits in `scene()`.
 
-    def __init__(self, source: Source, state: State, on_change: Callable[[float], None]) -> None:
-        self.source, self._on_change = source, on_change
-        self.status = Status(state)
-        self._runner, self._lock = Runner("worker"), RLock()
+    `on_change(delay)` says that `status` changed, and how many seconds the news can wait. `on_request()` is
+    called on the thread that asked for new work.
+    """
+
+    def __init__(
+        self, source: Source, state: State, on_change: Callable[[float], None], on_request: Callable[[], None]
+    ) -> None:
+        self.source, self._on_change, self._on_request = source, on_change, on_request
+        self.status, self.is_viewed = Status(state), False
+        self._runner, self._lock = Runner("worker"), process_lock()
+        self._callers: set[object] = set()
+        self._was_interrupted = False
 
     def request(self, state: State) -> None:
-        with self._lock:
-            self.status = replace(self.status, wanted=state, stopped=False)
-            self._runner.submit(lambda: self._compute(state))
-        self._on_change(QUICK / 2)
+        self._restart(wanted=state)
+
+    def resume(self) -> None:
+        self._restart(settled=None)
+
+    def set_viewed(self, is_viewed: bool) -> None:
+        was_viewed, self.is_viewed = self.is_viewed, is_viewed
+        if is_viewed and not was_viewed:
+            self._runner.submit(self._compute)
 
     def stop(self) -> None:
-        with self._lock:
-            if self.status.busy:
-                self.status = replace(self.status, stopped=True)
-        self._on_change(0)
+        with self._lock():
+            self._update(0, stopped=self.status.stopped or self.status.busy)
+        self._runner.submit(self._compute)
 
     def scene(self) -> Scene:
-        """Waits for the latest state's scene, or raises its error."""
-        while True:
-            if self._runner.closed:
-                raise ValueError("This widget is closed.")
-            if self.status.stopped:
-                self.request(replace(self.status.wanted))
-            try:
+        """Waits for the latest state's scene, or raises its error. After Cancel it is the scene so far."""
+        caller = object()
+        try:
+            self._callers.add(caller)
+            if self._was_interrupted and self.status.stopped:
+                self.resume()
+            while (status := self.status).busy and not self._runner.closed:
+                self._runner.submit(self._compute)
                 self._runner.wait()
-            except KeyboardInterrupt:
-                self.stop()
-                raise
-            status = self.status
-            if status.stopped:
-                raise InterruptedError("The computation was cancelled in the widget.")
-            if not status.busy:
-                if status.error or status.scene is None:
-                    raise status.error or AssertionError("a settled state has a scene or an error")
-                return status.scene
+        except KeyboardInterrupt:
+            self._was_interrupted = not self.status.stopped
+            self.stop()
+            self._on_request()
+            raise
+        finally:
+            self._callers.discard(caller)
+        if self._runner.closed:
+            raise ValueError("This widget is closed.")
+        if status.error:
+            raise status.error
+        if status.scene is None:
+            raise ValueError("The work was cancelled before anything was drawn. Press Resume in the widget.")
+        return status.scene
 
     def close(self) -> None:
         self._runner.close()
 
+    def _restart(self, **changes: State | None) -> None:
+        self._was_interrupted = False
+        self._update(QUICK / 2, stopped=False, **changes)
+        if self._is_wanted():
+            self._runner.submit(self._compute)
+        self._on_request()
+
+    def _is_wanted(self) -> bool:
+        return (self.is_viewed or bool(self._callers)) and not self._runner.closed
+
     def _update(self, delay: float, **changes: object) -> None:
-        with self._lock:
+        with self._lock():
             self.status = replace(self.status, **changes)  # type: ignore[arg-type]
         self._on_change(delay)
 
-    def _compute(self, state: State) -> None:
-        started, warnings = monotonic(), dict[str, None]()
+    def _compute(self) -> None:
+        status, started, warnings = self.status, monotonic(), dict[str, None]()
+        state = status.wanted
+        if not status.busy:
+            return
 
         def is_cancelled() -> bool:
             is_stale = self.status.wanted is not state and monotonic() - started > QUICK
-            return is_stale or self.status.stopped or self._runner.closed
+            return is_stale or self.status.stopped or not self._is_wanted()
 
         def on_partial(scene: Scene) -> None:
             delay = max(started + QUICK - monotonic(), 0) if self.status.scene else 0
@@ -104,13 +143,23 @@ class Worker:
         watcher = Watcher(
             is_cancelled, lambda *progress: self._update(QUICK, progress=progress), warnings.setdefault
         )
-        self._update(QUICK, started=started, scene=self.status.shown, partial=None, progress=None, error=None)
+        self._update(QUICK, started=started, scene=status.shown, partial=None, progress=None, error=None)
         try:
             with watching(watcher), using(state.backend):
+                checkpoint()
                 scene = steadied(self.source.scene(state, on_partial), self.status.scene, state)
         except Cancelled:
-            self._update(0, settled=state, scene=self.status.partial or self.status.scene, partial=None)
+            with self._lock():
+                now = self.status
+                settled = now.wanted if now.stopped else None
+                self._update(0, settled=settled, scene=now.partial or now.scene, partial=None)
         except Exception as error:  # noqa: BLE001 - a model may raise anything, and the user must hear of it
-            self._update(0, settled=state, error=error, scene=self.status.shown, partial=None)
+            self._settle(state, error=error, scene=self.status.shown)
         else:
-            self._update(0, settled=state, scene=scene, partial=None, warnings=tuple(warnings))
+            self._settle(state, scene=scene, warnings=tuple(warnings))
+
+    def _settle(self, state: State, **changes: object) -> None:
+        with self._lock():
+            # Work that ended before it met a Cancel is whole.
+            stopped = self.status.stopped and self.status.wanted is not state
+            self._update(0, settled=state, partial=None, stopped=stopped, **changes)

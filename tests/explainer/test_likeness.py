@@ -12,6 +12,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from pdwidget import Explainer, PDWidget
 from tests.datasets import friedman, survival_outcome
+from tests.widget.peer import Peer
 
 X, y = friedman(200, 5)
 PRICE, LIVES = np.exp(10 + y / 10), survival_outcome((y - y.mean()) / y.std())
@@ -42,9 +43,7 @@ def test_times_in_other_units_are_named_and_give_no_band(model, factor):
 
 def test_the_widget_shows_the_doubt():
     widget = PDWidget(Ridge().fit(X, np.log(PRICE)), X, PRICE)
-    widget.to_frame()
-    widget._connection.flush()
-    assert any("y runs from" in note for note in widget._frame["notes"])
+    assert any("y runs from" in note for note in Peer(widget).frame["notes"])
     widget.close()
 
 

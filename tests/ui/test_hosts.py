@@ -14,7 +14,7 @@ from tests.ui.notebook import IMPORTS, Notebook, write
 from tests.ui.screen import Screen
 from tests.widget import models
 
-STILL = "img[class^=pdw-still]"
+STILL = ".pdw-preview img"
 TIMES = [1000, 1500, 2000, 2500, 3000]
 
 OPEN = """async ([path, shouldStart]) => {
@@ -96,7 +96,7 @@ def test_five_widgets_keep_apart_and_hide_their_still_pictures(five):
 
 def test_five_widgets_add_little_to_a_notebook_with_their_state(five):
     state = json.loads(five.path.read_text())["metadata"]["widgets"]
-    assert json.dumps(state).count('"_picture"') >= 5
+    assert json.dumps(state).count('"_library"') >= 5
     assert five.path.stat().st_size <= 2.5e6
 
 
@@ -132,15 +132,10 @@ def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader
     assert reader.refused == []
 
 
-def test_with_a_new_kernel_saved_state_is_drawn_in_place_of_the_still_picture(five, reader):
+def test_with_a_new_kernel_a_reopened_notebook_shows_each_picture_once(five, reader):
     reopen(five, reader, state=True, trusted=True, kernel=True)
-    views = reader.locator(".pdw[data-state=ready]")
-    expect(views).to_have_count(5)
-    expect(stills_shown(reader)).to_have_count(0)
-    screen = Screen(reader.locator(".pdw").last)
-    screen.shows(expected(time=3000))
-    screen.control("checkbox", "Bands").click()
-    expect(screen.root.get_by_text("run this cell again")).to_be_visible()
+    expect(reader.locator(".jp-OutputArea .lm-Widget:empty[class*=jp-Rendered]")).to_have_count(0)
+    expect(stills_shown(reader)).to_have_count(5)
 
 
 def jupyter(folder, *arguments):

@@ -32,7 +32,7 @@ gc.collect()
 
 def test_the_cell_returns_while_panels_fill_in_and_the_work_can_be_stopped_and_resumed(lab):
     lab.execute("box = models.Gated(); box.slow = 'x2'")
-    lab.run("w = PDWidget(box, box.X, features=['x0', 'x1', 'x2'], grid=box.grid, n_jobs=1)\nw")
+    lab.run("w = PDWidget(box, box.X, features=['x0', 'x1', 'x2', 'x3'], grid=box.grid, n_jobs=1)\nw")
     screen = lab.screen()
     expect(screen.panels.locator("svg.marks")).to_have_count(2)
     assert screen.titles == ["x0", "x1"]
@@ -41,7 +41,7 @@ def test_the_cell_returns_while_panels_fill_in_and_the_work_can_be_stopped_and_r
     expect(screen.root.get_by_text("Stopping…")).to_be_visible()
     lab.execute("box.gate.set()")
     screen.press("Resume").shows(lab.table("w.to_frame()"))
-    assert screen.titles == ["x0", "x1", "x2"]
+    assert screen.titles == ["x0", "x1", "x2", "x3"]
 
 
 def test_refits_show_progress_and_can_be_cancelled(lab):

@@ -25,8 +25,29 @@ class Peer:
     """Reads what a widget has sent, and sends what a user's gestures would."""
 
     def __init__(self, widget):
-        self.widget, self.number, self.replies = widget, 0, []
-        widget.send = lambda content, buffers=(): self.replies.append((content, buffers))
+        self.widget, self.number = widget, 0
+        self.sent, self.received, self.files = [], {}, {}
+        widget.send = self.hear
+        self.tell("poll", since=0)
+
+    def hear(self, message, buffers=()):
+        self.sent.append(message)
+        if "frame" in message:
+            self.received["frame"] = message["frame"]
+        if "picture" in message:
+            self.received["picture"] = {"json": message["picture"], "buffer": buffers[0]}
+        if message["type"] == "file":
+            self.files[message["ticket"]] = message, buffers
+
+    def order(self, ending, **options):
+        """Clicks a format in the Export menu, and returns the ticket."""
+        ticket, defaults = str(self.number), {"theme": "notebook", "width": None, "resolution": 300}
+        self.tell("export", ticket=ticket, ending=ending, **defaults | options)
+        return ticket
+
+    def fetch(self, ticket):
+        """The kernel's reply, and its buffers."""
+        return until(lambda: self.tell("fetch", ticket=ticket).files.get(ticket))
 
     def tell(self, type, **message):
         self.number += 1
@@ -42,7 +63,11 @@ class Peer:
     @property
     def latest(self):
         """The last frame, whether or not work goes on."""
-        return self.widget._frame
+        return self.received.get("frame", {})
+
+    @property
+    def latest_picture(self):
+        return decoded(self.received.get("picture"))
 
     @property
     def frame(self):
@@ -57,7 +82,7 @@ class Peer:
     @property
     def picture(self):
         assert not self.frame["busy"]
-        return decoded(self.widget._picture)
+        return self.latest_picture
 
     @property
     def panels(self):

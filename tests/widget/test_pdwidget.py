@@ -154,7 +154,7 @@ def test_neither_an_export_nor_the_browser_gets_row_labels(opened):
     w, peer = opened(*models.untidy(), ice=True, focus="size")
     peer.tell("brush", rows=peer.panels[0]["ice"]["rows"][:9].tolist())
     assert len(w.selection) == 9
-    assert "row-" not in json.dumps([w.to_vegalite(), peer.frame, w._picture["json"]])
+    assert "row-" not in json.dumps([w.to_vegalite(), peer.frame, peer.received["picture"]["json"]])
 
 
 def test_leaves_the_model_the_frame_and_the_random_state_alone(opened):

@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression
 from pdwidget import Explainer
 from pdwidget.widget import messages, worker
 from tests.widget import models
-from tests.widget.peer import decoded, until
+from tests.widget.peer import until
 
 
 @pytest.fixture
@@ -22,37 +22,37 @@ def box():
     box.gate.set()
 
 
-def titles(w):
-    picture = decoded(w._picture)
+def titles(peer):
+    picture = peer.latest_picture
     return [panel["title"] for panel in picture["grid"]["panels"]] if picture else []
 
 
 def test_a_slow_black_box_shows_each_panel_as_it_comes(opened, box):
     box.slow = "x2"
-    w, peer = opened(box, box.X, features=["x0", "x1", "x2"], grid=box.grid)
-    until(lambda: titles(w) == ["x0", "x1"])
+    _, peer = opened(box, box.X, features=["x0", "x1", "x2"], grid=box.grid)
+    until(lambda: titles(peer) == ["x0", "x1"])
     assert peer.latest["busy"]
-    assert decoded(w._picture)["grid"]["pending"] == 1
+    assert peer.latest_picture["grid"]["pending"] == 1
     box.gate.set()
     assert [panel["title"] for panel in peer.panels] == ["x0", "x1", "x2"]
 
 
 def test_cancel_keeps_the_panels_so_far_and_resume_goes_on(opened, box):
     box.slow = "x1"
-    w, peer = opened(box, box.X, features=["x0", "x1", "x2", "x3"], grid=box.grid)
+    _, peer = opened(box, box.X, features=["x0", "x1", "x2", "x3"], grid=box.grid)
     until(box.reached.is_set)
     peer.tell("cancel")
     box.gate.set()
     assert peer.frame["stopped"]
-    assert titles(w)[0] == "x0"
-    assert "x3" not in titles(w)
+    assert titles(peer)[0] == "x0"
+    assert "x3" not in titles(peer)
     assert len(peer.tell("resume").panels) == 4
 
 
 def test_refits_show_progress_and_cancel_turns_the_bands_off(opened, box):
     w, peer = opened(box, box.X, box.y, refit=box.refit, n_jobs=1, nvars=2, bands=True, refits=20)
     until(lambda: (peer.latest.get("progress") or [])[1:] == [2, 20])
-    assert len(titles(w)) == 2
+    assert len(titles(peer)) == 2
     peer.tell("cancel")
     time.sleep(worker.QUICK)
     box.gate.set()
@@ -102,15 +102,22 @@ def test_a_prediction_that_is_not_finite_names_feature_and_value(opened, box):
     assert "7" in peer.frame["error"]
 
 
-def test_the_last_position_wins_and_messages_are_paced(opened):
+def test_the_last_position_wins_and_messages_are_paced(opened, monkeypatch):
     w, peer = opened(*models.pbc(), ice=True)
     assert peer.panels
-    sent, send_state = [], w.send_state
-    w.send_state = lambda names: (sent.append(w._connection._sent_at), send_state(names))
-    for horizon in range(500, 3500, 3):
+    # The pace is read off a clock of the test's own, on which each change takes a tenth of it.
+    clock, pushes = [time.monotonic() + 1], []
+    monkeypatch.setattr(messages, "monotonic", lambda: clock[0])
+    w.send = lambda message, buffers=(): (pushes.append(clock[0]), peer.hear(message, buffers))
+    for horizon in range(500, 600):
         peer.tell("control", label="Horizon", value=horizon, dragging=True)
-    assert "time 3497 " in peer.picture["grid"]["label"]
-    assert np.diff(sent).min(initial=1) >= messages.PACE
+        until(lambda: not w._worker.status.busy)
+        if horizon % 11 == 5:
+            until(lambda count=(horizon - 500) // 11: len(pushes) > count)
+        clock[0] += messages.PACE / 10
+    clock[0] += 2 * messages.PACE
+    until(lambda: "time 599 " in peer.latest_picture["grid"]["label"])
+    assert 10 <= len(pushes) <= 12
 
 
 def test_the_axis_holds_still_during_a_drag_and_fits_after_it(opened):
