@@ -1,6 +1,8 @@
 """How a feature and a measure are laid along an axis, with labels that fit."""
 
 import math
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +14,11 @@ from pdwidget.charts.plot import distinct, title, wrapped
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme
 
-LONGEST_LABEL = 12  # in font sizes
+LONGEST_LABEL = 18  # in font sizes
+MOST_LABEL_LINES = 3
 MOST_DOTTED = 10
+ANY_EXTENT = 10_000  # Vega would put a title on top of labels that are longer than 200 pixels
+MISSING_ROOM = 5.2  # in font sizes
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,8 @@ class XAxis:
     angle: int = 0
     dotted: bool = False  # the points are few, and each gets a dot
     crowded: bool = False  # the levels' names fit only in smaller type
+    line_letters: int = 0  # where the levels' names stand upright on several lines
+    overhang: int = 0  # how far the last tick's label may reach past the axis, towards the missing value
 
     @classmethod
     def of(cls, axis: Axis, width: float, theme: Theme, log: bool = False) -> "XAxis":
@@ -34,26 +41,49 @@ class XAxis:
         if hidden := axis.hidden_levels:
             lines += (f"({hidden:,} rarer level{'s' * (hidden > 1)} not shown)",)
         places = positions(axis)
-        if axis.kind == "categorical" or not axis.size:
+        if axis.discrete or not axis.size:
+            step = width / max(axis.size, 1)
+            letters = _line_letters(places, step, theme)
+            angle = 0 if letters else _angle(places, step, theme)
             crowded = width < room_for_levels(axis, theme)
             return cls(
-                "categorical", lines, tuple(places), angle=_angle(places, width, theme), crowded=crowded
+                "categorical", lines, tuple(places), angle=angle, crowded=crowded, line_letters=letters
             )
         low, high = float(places[0]), float(places[-1])
         if low == high:
             room = DAY if axis.kind == "date" else abs(low) / 10 or 1
             low, high = low - room, high + room
-        return cls(axis.kind, lines, (low, high), log, dotted=axis.size <= MOST_DOTTED)
+        return cls(
+            axis.kind,
+            lines,
+            (low, high),
+            log,
+            dotted=axis.size <= MOST_DOTTED,
+            overhang=overhang(axis, theme),
+        )
+
+    def depth(self, theme: Theme) -> float:
+        """About how far the labels and the title reach below the axis."""
+        line = 1.3 * (theme.font_size + 1)
+        labels = line * (MOST_LABEL_LINES if self.line_letters else 1)
+        if self.angle:
+            longest = shortened(self.domain, LONGEST_LABEL * theme.font_size, theme)[1]
+            labels = longest * abs(math.sin(math.radians(self.angle))) + line / 2
+        return labels + line * len(self.title) + 12
 
     def channel(self, make: Any, field: str, theme: Theme, cells: bool = False) -> Any:
         """An `alt.X` or `alt.Y`. A user's text is only ever a literal title or a value in a domain."""
         guide: dict[str, Any] = {"title": title(self.title)}
         scale: dict[str, Any] = {"domain": list(self.domain)}
         if self.kind == "categorical":
-            limit = LONGEST_LABEL * theme.font_size * (2 if self.angle == 0 and make is alt.X else 1)
-            guide |= {"labelAngle": self.angle, "labelLimit": 1.2 * limit, "labelOverlap": self.angle == -90}
+            guide |= {"labelAngle": self.angle, "labelOverlap": self.angle == -90, "labelLimit": 0}
+            guide["maxExtent"] = ANY_EXTENT
             guide |= {"labelFontSize": 0.75 * theme.font_size} if self.crowded else {}
-            guide["labelExpr"] = shortened(limit, theme)
+            if self.line_letters:
+                broken = f"replace(datum.label, regexp('{_line(self.line_letters)}', 'g'), '$&\\n')"
+                guide["labelExpr"] = f"split(trim({broken}), regexp(' ?\\n'))"
+            elif self.angle or make is alt.Y:
+                guide |= shortened(self.domain, LONGEST_LABEL * theme.font_size, theme)[0]
             scale |= {"type": "band", "padding": 0} if cells else {"type": "point", "padding": 0.5}
             return make(field=field, type="nominal", scale=scale, axis=guide)
 
@@ -101,14 +131,46 @@ class YAxis:
 
 def positions(axis: Axis) -> Any:
     """Where the points on the axis lie: numbers, or the levels' names."""
-    if axis.kind == "categorical":
+    if axis.discrete:
         return distinct(axis.texts[: axis.size])
     return np.asarray(axis.values[: axis.size], dtype=float)
 
 
-def shortened(room: float, theme: Theme) -> str:
-    """An axis's `labelExpr`. Long names often differ only at the end, so it is the middle that gives way."""
-    return f"truncate(datum.label, {int(room / theme.text_width('n')) + 2}, 'center')"
+def shortened(names: Sequence[str], room: float, theme: Theme) -> tuple[dict[str, Any], float]:
+    """
+    The properties of an axis that cuts these names to `room`, and the width that they then take.
+
+    Long names often differ only at an end, so the middle gives way. If two would read the same, less is cut.
+    """
+
+    def cut(name: str) -> str:
+        return name if len(name) <= letters else f"{name[: letters // 2]}…{name[-((letters - 1) // 2) :]}"
+
+    letters = max(int(room / theme.text_width("n")) + 1, 8)
+    while len({cut(name) for name in names}) < len(set(names)):
+        letters += letters // 2
+    guide = {"labelExpr": f"truncate(datum.label, {letters}, 'center')", "labelLimit": 0}
+    guide["maxExtent"] = ANY_EXTENT
+    return guide, max((theme.text_width(cut(name)) for name in names), default=0)
+
+
+def overhang(axis: Axis, theme: Theme) -> int:
+    """Half of a tick's label, where the missing value's label stands next to it."""
+    if axis.discrete or not (axis.has_missing and axis.size):
+        return 0
+    ends = tuple(axis.values[[0, axis.size - 1]].tolist())
+    if axis.kind == "date":
+        widest = "2000" if date_format(ends) == "%Y" else "28 Nov 2000"
+    else:
+        step = (ends[1] - ends[0]) / 8 or 1
+        decimals = max(math.ceil(-math.log10(step)), 0)
+        widest = "1.5e+10" if tick_format(ends) == "~e" else f"{ends[1]:,.{decimals}f}"
+    return round(theme.text_width(widest) / 2)
+
+
+def missing_room(axis: Axis, theme: Theme) -> float:
+    """The width that the missing value takes, right of the axis."""
+    return MISSING_ROOM * theme.font_size + overhang(axis, theme) if axis.has_missing else 0
 
 
 def tick_format(domain: tuple[float, ...]) -> str:
@@ -125,19 +187,39 @@ def date_format(domain: tuple[float, ...]) -> str:
 
 def room_for_levels(axis: Axis, theme: Theme) -> float:
     """The least width at which every level's name can stand upright."""
-    return axis.size * (theme.font_size + 1) if axis.kind == "categorical" else 0
+    return axis.size * (theme.font_size + 1) if axis.discrete else 0
 
 
-def _angle(levels: list[str], width: float, theme: Theme) -> int:
-    step = width / max(len(levels), 1)
+def _line(letters: int) -> str:
+    """One line of a name, as a pattern that Python and JavaScript read alike."""
+    return f".{{1,{letters}}}$|.{{1,{letters - 1}}}_|.{{1,{letters}}} "
+
+
+def _line_letters(levels: list[str], step: float, theme: Theme) -> int:
+    """The most letters to a line with which long names stand upright and whole, or 0 if none will do."""
+    if max(map(theme.text_width, levels), default=0) <= step - 4:
+        return 0
+    for letters in range(int((step - 4) / theme.text_width("n")), 3, -1):
+        broken = [re.findall(_line(letters), level) for level in levels]
+        if any(
+            "".join(lines) != level or len(lines) > MOST_LABEL_LINES
+            for lines, level in zip(broken, levels, strict=True)
+        ):
+            break
+        if all(theme.text_width(line.rstrip()) <= step - 4 for lines in broken for line in lines):
+            return letters
+    return 0
+
+
+def _angle(levels: list[str], step: float, theme: Theme) -> int:
     if max(map(theme.text_width, levels), default=0) <= step - 4:
         return 0
     # A slanted label runs to the left of its tick, and must stay within the panel.
-    longest = LONGEST_LABEL * theme.font_size
-    overhang = max(
+    longest = shortened(levels, LONGEST_LABEL * theme.font_size, theme)[1]
+    reach = max(
         0.72 * min(theme.text_width(level), longest) - step * (at + 0.5) for at, level in enumerate(levels)
     )
-    return -45 if step >= 1.6 * theme.font_size and overhang <= 3 * theme.font_size else -90
+    return -45 if step >= 1.6 * theme.font_size and reach <= 3 * theme.font_size else -90
 
 
 def _log_ticks(low: float, high: float) -> list[float]:

@@ -7,10 +7,10 @@ from typing import Any
 import altair as alt
 
 from pdwidget.charts import tables
-from pdwidget.charts.axes import XAxis, YAxis
+from pdwidget.charts.axes import XAxis, YAxis, missing_room
 from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
-from pdwidget.charts.layers import MISSING_ROOM, Layers, Look
-from pdwidget.charts.legend import CurveStyle, Key, key, nth
+from pdwidget.charts.layers import Layers, Look
+from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.charts.plot import Columns, Plot, drawable, source
@@ -69,61 +69,70 @@ def draw(
 ) -> Drawing:
     """`size` is the width with the axis, and the height of the plotting area."""
     axis, y = panel.axis, YAxis.of(y_domain, theme)
-    width = max(size[0] - y.extent * y_labels - MISSING_ROOM * theme.font_size * axis.has_missing, 40)
+    width = max(size[0] - y.extent * y_labels - missing_room(axis, theme), 40)
+    step, log = width / max(axis.size, 1), bool(focus and focus.log_x)
     series = [styles[key(line)] for line in panel.lines]
     lines = [(each.label, line) for each, line in zip(series, panel.lines, strict=True)]
+    split = _first_of_each_group(lines)
+
+    # Every panel takes its further styles in one order, so that one legend serves them all.
+    taken = list(styles.values())
+    for subset in subsets:
+        style = unused_style(subset.label, taken, theme)
+        taken.append(replace(style, colour=theme.highlight) if subset.brushed else style)
     marked = {}
     for mean in subset_means(panel, subsets):
-        series.append(style := _subset_style(mean, len(styles), theme))
-        lines.append((style.label, Line(mean.estimate)))
+        series.append(style := _of_source(taken[len(styles) + mean.number], mean))
+        lines.append((style.label, Line(mean.estimate, group=mean.label)))
         marked[style] = (mean.subset, mean.lines)
     ice = ice_of(panel, series[: len(panel.lines)], marked, theme)
 
-    data = {"curve": tables.curve_table(axis, lines, focus), **_ground(panel, focus)}
+    data = {"curve": tables.curve_table(axis, lines, focus)}
+    if axis.discrete:
+        data |= tables.count_tables(axis, split, step, theme)
+    elif focus and focus.histogram and axis.size > 1:
+        data["histogram"], split = tables.histogram_table(axis, *focus.histogram), {}
+    elif (rug := tables.rug_table(axis, split, log)) is not None:
+        data["rug"] = rug
+    is_pooled = len(data) > 1 and not split and any(line.group is not None for line in panel.lines)
     if focus and focus.observed is not None:
         data["observed"] = tables.observed_table(axis, focus.observed)
         series.append(CurveStyle(tables.OBSERVED, theme.muted, shape="diamond", joined=False))
     groups = focus.groups if focus else ()
-    series += [nth(label, at + 1, 0, theme, joined=False) for at, (label, _) in enumerate(groups)]
+    for label, _ in groups:
+        taken.append(unused_style(label, taken, theme, joined=False))
+        series.append(taken[-1])
 
-    step = width / max(axis.size, 1)
-    roomy = "counts" in data and theme.text_width(f"n={data['counts']['rows'].max()}") * 0.9 < step
     wanted = {
         "band": any(line.lower is not None for line in panel.lines),
         "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
         "missing": axis.has_missing,
         "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
         "rows": axis.counts is not None,
-        "counts": roomy,
-        "count_bars": "counts" in data and not roomy,
+        "pooled": is_pooled,
         "groups": len(groups) > 1,
-    } | {name: name in data for name in ("rug", "histogram", "observed")}
+    } | {name: name in data for name in ("rug", "counts", "count_bars", "histogram", "observed")}
     look = Look(
-        XAxis.of(axis, width, theme, log=bool(focus and focus.log_x)),
+        XAxis.of(axis, width, theme, log=log),
         y,
         tuple(series),
         theme,
         frozenset(name for name, present in wanted.items() if present),
         dodge=min(round(0.7 * min(step, 50) / len(lines)), 8) if len(lines) > 1 else 0,
-        observed_shift=round(min(0.7 * theme.font_size, step / 4)) if "counts" in data and focus else 0,
+        lanes=len(split),
+        observed_shift=round(min(0.7 * theme.font_size, step / 4)) if axis.discrete and focus else 0,
         y_labels=y_labels,
     )
     return Drawing(panel, look, data, ice, y_domain, width, size[1])
 
 
-def _ground(panel: Panel, focus: Focus | None) -> dict[str, Columns]:
-    axis = panel.axis
-    if axis.kind == "categorical":
-        name, table = "counts", tables.count_table(axis)
-    elif focus and focus.histogram and axis.size > 1:
-        name, table = "histogram", tables.histogram_table(axis, *focus.histogram)
-    else:
-        name, table = "rug", tables.rug_table(axis)
-    return {} if table is None else {name: table}
+def _first_of_each_group(lines: Sequence[tuple[str, Line]]) -> dict[str, Line]:
+    """By their labels, of the lines that know their group's rows."""
+    first = {line.group: (label, line) for label, line in reversed(lines) if line.counts is not None}
+    return {label: line for label, line in lines if (label, line) in first.values()}
 
 
-def _subset_style(mean: SubsetMean, taken: int, theme: Theme) -> CurveStyle:
-    """`taken` styles belong to the curves themselves."""
-    colour = taken + mean.number
-    style = nth(drawable(mean.label), colour, mean.source + (0 if theme.in_colour else colour), theme)
-    return replace(style, colour=theme.highlight) if mean.subset.brushed else style
+def _of_source(style: CurveStyle, mean: SubsetMean) -> CurveStyle:
+    """A subset keeps its colour, and its pattern tells models and classes apart."""
+    pattern = (SHAPES.index(style.shape) + mean.source) % len(SHAPES)
+    return replace(style, label=drawable(mean.label), dash=DASHES[pattern], shape=SHAPES[pattern])

@@ -7,9 +7,9 @@ from typing import Any
 import altair as alt
 import numpy as np
 
-from pdwidget.charts.axes import XAxis, date_format, tick_format
+from pdwidget.charts.axes import MISSING_ROOM, XAxis, date_format, tick_format
 from pdwidget.charts.drawing import Drawing, series_of
-from pdwidget.charts.layers import MISSING_ROOM, Layers
+from pdwidget.charts.layers import Layers
 from pdwidget.charts.legend import line_guide
 from pdwidget.charts.panel import DAY
 from pdwidget.charts.plot import SPACING, Columns, Plot, distinct, records, title, wrapped
@@ -22,13 +22,16 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
     """Its rows have `feature`, `panel` and `part`: "curve", "ice" or "rug"."""
     first, theme = drawings[0], drawings[0].look.theme
     parts = frozenset().union(*(each.all_parts for each in drawings))
-    look = replace(first.look, parts=parts, series=tuple(series_of(drawings)))
+    overhang = max(each.look.x.overhang for each in drawings)
+    look = replace(
+        first.look, x=replace(first.look.x, overhang=overhang), parts=parts, series=tuple(series_of(drawings))
+    )
     all_dates = all(each.look.x.kind == "date" for each in drawings)
 
     rows: list[dict[str, Any]] = []
     names = distinct([each.panel.axis.title for each in drawings])
     axes = look.y.extent * (columns if free_y else 1) + 3.5 * theme.font_size + SPACING * (columns - 1)
-    beside = MISSING_ROOM * theme.font_size * ("missing" in parts)
+    beside = (MISSING_ROOM * theme.font_size + overhang) * ("missing" in parts)
     panel_width = round(max((width - axes) / columns - beside, 40), 1)
     headings = _headings(names, panel_width, theme)
     for at, (drawing, name) in enumerate(zip(drawings, names, strict=True)):

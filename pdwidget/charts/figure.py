@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from pdwidget.charts import ranges
-from pdwidget.charts.axes import YAxis, room_for_levels
+from pdwidget.charts.axes import YAxis, missing_room, room_for_levels
 from pdwidget.charts.drawing import Drawing, draw, series_of
 from pdwidget.charts.facet import facet_plot
 from pdwidget.charts.ice import subset_means
@@ -13,7 +13,7 @@ from pdwidget.charts.legend import CurveStyle, Key, legends, of_lines
 from pdwidget.charts.over_time import over_time_plot
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Panel
-from pdwidget.charts.plot import SPACING, Plot, drawable, joined, y_title
+from pdwidget.charts.plot import SPACING, Plot, check_text, drawable, joined, y_title
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Chart, Theme, theme_named
 from pdwidget.common.arrays import Floats
@@ -21,10 +21,12 @@ from pdwidget.common.errors import check_choice, check_count
 from pdwidget.common.lazy import lazy
 
 FOCUS_SHARE = 0.46
+PAGE_HEIGHT = 945  # 25 cm, which an A4 page holds. A wider figure's page is as much taller
+PAGE_WIDTH = 680
 
 
 @dataclass(frozen=True, eq=False)
-class PanelGrid:
+class FigureLayout:
     columns: int
     width: float  # of the grid
     rows: list[list[tuple[Drawing, int]]]  # each panel with the columns that it spans
@@ -50,6 +52,7 @@ class Figure:
     held: tuple[Range, ...] | None = None  # in place of `domains()`, while a slider is dragged
     styles: dict[Key, CurveStyle] | None = None  # in place of the usual colours and dashes
     pending: int = 0  # panels still to come, which the layout leaves room for
+    title: str | None = None  # above an export
 
     @lazy
     def natural_range(self) -> Range:
@@ -89,12 +92,12 @@ class Figure:
         held = {pair: ranges.held(*pair, bounds) for pair in set(pairs)}
         return replace(self, held=tuple(held[pair] for pair in pairs))
 
-    def layout(self, theme: Theme, width: float) -> PanelGrid:
+    def layout(self, theme: Theme, width: float) -> FigureLayout:
         domains = self.domains()
         panels = [*self.panels, *([self.focus.panel] if self.focus else [])]
         styles = self.styles or of_lines(panels, self.by, theme)
         width -= 3.5 * theme.font_size
-        beside = self.focus is not None and width >= 3.2 * theme.panel_width
+        beside = bool(self.focus and (self.panels or self.pending)) and width >= 3.2 * theme.panel_width
         focus = over_time = None
         if self.focus:
             size = (width * FOCUS_SHARE if beside else width, 1.75 * theme.panel_height)
@@ -125,26 +128,45 @@ class Figure:
             drawing = draw(panel, styles, self.subsets, domain, size, theme, y_labels=first or not label_once)
             rows[-1].append((drawing, span))
             free -= span
-        return PanelGrid(columns, step * columns - SPACING + margin, rows, focus, over_time, beside)
+        return FigureLayout(columns, step * columns - SPACING + margin, rows, focus, over_time, beside)
 
     def chart(self, which: str, theme: str, width: float | None) -> Chart:
+        return self._charts(which, theme, width, math.inf)[0]
+
+    def pages(self, which: str, theme: str, width: float | None) -> list[Chart]:
+        """The chart, in whole rows of panels. Each page has the titles and the legend, and the same axes."""
+        scale = max((width or theme_named(theme).width) / PAGE_WIDTH, 1)
+        return self._charts(which, theme, width, scale * PAGE_HEIGHT)
+
+    def _charts(self, which: str, theme: str, width: float | None, height: float) -> list[Chart]:
         check_choice("which", which, ["both", "continuous", "categorical"])
+        check_text("y_title", self.label)
         look = theme_named(theme)
         width = width or look.width
-        figure = self if which == "both" else self._only(which)
-        layout = figure.layout(look, width)
-        if which == "continuous":
-            is_free = not self.share_y and self.y_range is None
-            return facet_plot(layout.drawings, layout.columns, self.label, is_free, width).finished(theme)
-        return _concat(layout, self.label, look, width).finished(theme)
+        layout = self._exported(which).layout(look, width)
+        is_free = not self.share_y and self.y_range is None
+        # The legend and the title need some of each page.
+        pages = _paged(layout, look, height - (4 + 3 * bool(self.title)) * look.font_size)
+        plots = (
+            facet_plot(page.drawings, page.columns, self.label, is_free, width)
+            if which == "continuous"
+            else _concat(page, self.label, look, width)
+            for page in pages
+        )
+        return [plot.finished(theme, self.title, width) for plot in plots]
 
-    def _only(self, which: str) -> "Figure":
-        levels = which == "categorical"
-        kept = [at for at, panel in enumerate(self.panels) if (panel.axis.kind == "categorical") == levels]
+    def _exported(self, which: str) -> "Figure":
+        """Each feature once: the enlarged panel stands for its own, or is one among those of its kind."""
+        enlarged = {self.focus.panel.axis.feature: self.focus.panel} if self.focus else {}
+        if which == "both":
+            return replace(
+                self, panels=tuple(own for own in self.panels if own.axis.feature not in enlarged), held=None
+            )
+        every = enlarged | {own.axis.feature: own for own in self.panels}
+        kept = tuple(own for own in every.values() if own.axis.discrete == (which == "categorical"))
         if not kept:
             raise ValueError(f"which: none of these features is {which}. Use 'both'.")
-        held = self.held and tuple(self.held[at] for at in kept)
-        return replace(self, panels=tuple(self.panels[at] for at in kept), focus=None, held=held)
+        return replace(self, panels=kept, focus=None, held=None)
 
     def _columns(self, theme: Theme, width: float) -> int:
         """As many as fit, less those that would only leave the last row emptier."""
@@ -154,16 +176,33 @@ class Figure:
         # Two narrow panels in a row read better than a long single file.
         most = max(int(width // theme.panel_width), 2 if width >= 1.6 * theme.panel_width else 1)
         spans = [min(_span(panel, theme, width / most), most) for panel in self.panels] + [1] * self.pending
-        return max(math.ceil(sum(spans) / math.ceil(sum(spans) / most)), *spans)
+        return max(math.ceil(sum(spans) / math.ceil(sum(spans) / most)), *spans) if spans else 1
 
 
 def _span(panel: Panel, theme: Theme, step: float) -> int:
-    return math.ceil(
-        (room_for_levels(panel.axis, theme) + (5 + 5 * panel.axis.has_missing) * theme.font_size) / step
-    )
+    least = max(room_for_levels(panel.axis, theme), 5 * theme.font_size)
+    return math.ceil((5 * theme.font_size + least + missing_room(panel.axis, theme)) / step)
 
 
-def _concat(layout: PanelGrid, label: str, theme: Theme, width: float) -> Plot:
+def _row_height(row: Sequence[Drawing], theme: Theme) -> float:
+    return max(drawing.height + drawing.look.x.depth(theme) for drawing in row) + SPACING + theme.font_size
+
+
+def _paged(layout: FigureLayout, theme: Theme, height: float) -> list[FigureLayout]:
+    pages, used = [replace(layout, rows=[])], 0.0
+    if layout.focus and not layout.beside:
+        used = _row_height([layout.focus], theme) + 1.6 * theme.panel_height * bool(layout.over_time)
+    for row in layout.rows:
+        needed = _row_height([drawing for drawing, _ in row], theme)
+        if used and used + needed > height:
+            pages.append(replace(layout, rows=[], focus=None, over_time=None))
+            used = 0
+        pages[-1].rows.append(row)
+        used += needed
+    return pages
+
+
+def _concat(layout: FigureLayout, label: str, theme: Theme, width: float) -> Plot:
     everything = tuple(series_of(layout.drawings))
     plots = {}
     for at, drawing in enumerate(layout.drawings):
@@ -176,10 +215,11 @@ def _concat(layout: PanelGrid, label: str, theme: Theme, width: float) -> Plot:
     apart = {"scale": dict.fromkeys(["color", "stroke", "strokeDash", "shape"], "independent")}
     if layout.focus:
         enlarged = joined([plots[layout.focus], *filter(None, [layout.over_time])], False, resolve=apart)
-        whole = joined([enlarged, whole], layout.beside, resolve=apart)
+        whole = joined([enlarged, whole] if layout.rows else [enlarged], layout.beside, resolve=apart)
         height = max(height, layout.focus.height)
     # On an inner chart, so that the outer one's title is left for the user.
-    whole.chart.title = y_title(label, height, theme)
+    if label:
+        whole.chart.title = y_title(label, height, theme)
     looks = [drawing.look for drawing in layout.drawings]
     has_lines = any(look.x.kind != "categorical" for look in looks)
     has_points = any(look.x.kind == "categorical" or look.parts & {"dots", "missing"} for look in looks)

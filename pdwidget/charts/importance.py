@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.axes import tick_format
+from pdwidget.charts.axes import shortened, tick_format
 from pdwidget.charts.plot import Plot, distinct, source, title, wrapped
 from pdwidget.charts.theme import theme_named
 from pdwidget.common.errors import check_count
@@ -32,8 +32,8 @@ def importance_plot(ranking: pd.DataFrame, unit: str, top: int, theme_name: str,
     }
 
     width = width or 0.7 * theme.width
-    longest = min(max(map(theme.text_width, names), default=0), width / 3)
-    width -= longest + 20
+    cut, longest = shortened(names, width / 3, theme)
+    width = max(width - longest - 20, width / 4)
     notes = ["± 1 standard error"] if np.isfinite(se).any() else []
     notes += [f"top {top} of {len(ranking):,} features"] if len(ranking) > top else []
     lines = wrapped(unit, width, theme) + ((f"({'; '.join(notes)})",) if notes else ())
@@ -46,7 +46,7 @@ def importance_plot(ranking: pd.DataFrame, unit: str, top: int, theme_name: str,
         "labelOverlap": True,
         "labelFlush": False,
     }
-    y_axis = {"title": None, "ticks": False, "domain": False, "labelPadding": 6, "labelLimit": longest + 10}
+    y_axis = {"title": None, "ticks": False, "domain": False, "labelPadding": 6, **cut}
     y = alt.Y("feature:N", scale={"domain": names, "paddingInner": 0.3}, axis=y_axis)
     tips = [
         alt.Tooltip("feature:N", title="Feature"),

@@ -6,7 +6,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.axes import LONGEST_LABEL, tick_format
+from pdwidget.charts.axes import shortened, tick_format
 from pdwidget.charts.plot import Plot, distinct, source, title, wrapped
 from pdwidget.charts.theme import theme_named
 
@@ -33,12 +33,12 @@ def matrix_plot(
         "h2": pairs["h2"].to_numpy(float),
     }
 
-    limit = LONGEST_LABEL * theme.font_size
     width = width or 0.55 * theme.width
-    side = width - min(max(map(theme.text_width, names)), limit) - 20
+    cut, longest = shortened(names, width / 3, theme)
+    side = max(width - longest - 20, width / 4)
     cell = min(side / max(len(names) - 1, 1), 6 * theme.font_size)
     side = round(cell * max(len(names) - 1, 1))
-    guide = {"title": None, "ticks": False, "domain": False, "labelPadding": 5, "labelLimit": limit}
+    guide = {"title": None, "ticks": False, "domain": False, "labelPadding": 5, **cut}
     angle = 0 if max(map(theme.text_width, names)) < cell else -45 if cell > 2 * theme.font_size else -90
     cells = source("pairs").encode(
         x=alt.X(

@@ -6,13 +6,12 @@ from typing import Any
 
 import altair as alt
 
-from pdwidget.charts.axes import XAxis, YAxis
+from pdwidget.charts.axes import MISSING_ROOM, XAxis, YAxis
 from pdwidget.charts.legend import CurveStyle, encoded
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import MISSING
 
-# In font sizes: the room for the missing value, right of the axis; and half the length of its ICE ticks.
-MISSING_ROOM, MISSING_TICK = 5.2, 0.8
+MISSING_TICK = 0.8  # half the length of the missing value's ICE ticks, in font sizes
 
 
 @dataclass(frozen=True)
@@ -23,16 +22,18 @@ class Look:
     y: YAxis
     series: tuple[CurveStyle, ...]
     theme: Theme
-    # Among ice, band, dots, missing, zero, rug, rows, counts, count_bars, histogram, observed, groups.
+    # What to draw. Of the curves: ice, band, dots, missing, zero, observed, groups.
+    # Of the rows: rug, rows, counts, count_bars, histogram, and pooled where they are of all the groups.
     parts: frozenset[str]
     dodge: float = 0
+    lanes: int = 0  # the groups that have a rug or counts of their own
     observed_shift: float = 0  # from a level's own point
     y_labels: bool = True
     note: str | None = None
 
     @property
     def missing_offset(self) -> float:
-        return 0.56 * MISSING_ROOM * self.theme.font_size
+        return self.x.overhang + 0.56 * MISSING_ROOM * self.theme.font_size
 
 
 class Layers:
@@ -54,6 +55,7 @@ class Layers:
         self.stroke = encoded(alt.Stroke, look.series, "colour")
         self.fill = encoded(alt.Fill, look.series, "colour")
         self.shape = encoded(alt.Shape, look.series, "shape")
+        self._rows_title = "All rows" if "pooled" in look.parts else "Rows"
 
     def all(self) -> list[Any]:
         """Back to front."""
@@ -75,19 +77,34 @@ class Layers:
             bars = self.table("histogram").mark_rect(
                 color=muted, y2Offset=height, opacity=0.22, x2Offset=-0.5
             )
-            yield bars.encode(**floor, x2=alt.X2(field="x2"), tooltip=[_tip("rows", "Rows", ",")])
+            yield bars.encode(**floor, x2=alt.X2(field="x2"), tooltip=[_tip("rows", self._rows_title, ",")])
+        lanes = self.look.lanes
+        by_group = {"stroke": self.stroke} if lanes else {}
         if "rug" in parts:
-            rug = self.table("rug").mark_rule(color=muted, y2Offset=-size / 2, opacity=0.5, strokeWidth=0.75)
-            yield rug.encode(**floor)
+            lane, tall = "datum.lane" if lanes else "0", min(size / 2, 1.5 * size / max(lanes, 1))
+            ends = {"yOffset": {"expr": f"-{tall} * {lane}"}, "y2Offset": {"expr": f"-{tall} * ({lane} + 1)"}}
+            rug = self.table("rug").mark_rule(
+                color=muted, opacity=0.7 if lanes else 0.5, strokeWidth=0.75, **ends
+            )
+            yield rug.encode(**floor, **by_group)
         if "counts" in parts:
             counts = self.table("counts").mark_text(y="height", dy=-3, baseline="bottom", fontSize=size - 1.5)
-            yield counts.transform_calculate(text="'n=' + datum.rows").encode(x=self.x, text="text:N")
+            yield counts.encode(x=self.x, text="text:N")
         if "count_bars" in parts:
-            height = {"expr": f"-1 - {size} * datum.share"}
-            bars = self.table("counts").mark_rule(
-                color=muted, y2Offset=height, opacity=0.35, strokeWidth=size / 2
+            wide = min(size / 2, max(self.look.dodge, 1)) if lanes else size / 2
+            bars = self.table("count_bars").mark_rule(
+                color=muted,
+                xOffset={"expr": f"{wide} * datum.dodge"},
+                y2Offset={"expr": f"datum.rows ? -1 - {size} * datum.share : 0"},
+                opacity=0.5 if lanes else 0.35,
+                strokeWidth=wide,
             )
-            yield bars.encode(**floor, tooltip=[_tip("rows", "Rows", ",")])
+            tips = [_tip("series", "Curve")] * bool(lanes) + [_tip("rows", self._rows_title, ",")]
+            yield bars.encode(**floor, **by_group, tooltip=tips)
+        if "pooled" in parts:
+            once = self.table("curve").transform_aggregate(n="count()")
+            corner = {"x": "width", "y": "height", "dy": -1.4 * size, "align": "right", "baseline": "bottom"}
+            yield once.mark_text(**corner, text="all rows", fontSize=size - 1.5, fontStyle="italic")
         if "zero" in parts:
             zero = self.table("curve").transform_aggregate(n="count()").transform_calculate(zero="0")
             yield zero.mark_rule(color=muted, strokeWidth=0.75, clip=True).encode(y=self.y("zero"))
@@ -129,7 +146,7 @@ class Layers:
         line = curve.mark_line(clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
         yield line.encode(x=self.x, y=self.y("estimate"), color=self.colour, strokeDash=self.dash)
         if self.theme.in_colour:
-            targets = curve.mark_circle(size=260, color="transparent", clip=True)
+            targets = _with_rows(curve).mark_circle(size=260, color="transparent", clip=True)
             yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())
 
     def _points(self, place: int) -> Iterator[Any]:
@@ -164,7 +181,7 @@ class Layers:
             yield known.mark_rule(**at, strokeWidth=0.7 * self.theme.stroke, style="band").encode(
                 **x, y=self.y("lower"), y2=alt.Y2(field="upper"), stroke=self.stroke
             )
-        points = points.transform_filter(self._visible("estimate"))
+        points = _with_rows(points.transform_filter(self._visible("estimate")))
         yield points.mark_point(
             **at, filled=True, size=(5 if apart else 3) * size, opacity=1, style="mean"
         ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=self._tooltip())
@@ -201,7 +218,13 @@ class Layers:
         tips += [_tip("at", "Value"), _tip("estimate", "Estimate", numbers)]
         if "band" in self.look.parts:
             tips += [_tip("lower", "Lower", numbers), _tip("upper", "Upper", numbers)]
-        return [*tips, _tip("rows", "Rows", ",")] if "rows" in self.look.parts else tips
+        return [*tips, _tip("rows_text", "Rows")] if "rows" in self.look.parts else tips
+
+
+def _with_rows(layer: Any) -> Any:
+    return layer.transform_calculate(
+        rows_text="format(datum.rows, ',') + (datum.pooled ? ' (all rows)' : '')"
+    )
 
 
 def _tip(field: str, title: str, numbers: str | None = None) -> alt.Tooltip:

@@ -44,6 +44,21 @@ def nth(label: str, colour: int, pattern: int, theme: Theme, joined: bool = True
     )
 
 
+def unused_style(label: str, taken: Sequence[CurveStyle], theme: Theme, joined: bool = True) -> CurveStyle:
+    """A colour that no taken style has. When colours run out, as greys soon do, the pattern differs."""
+
+    def clashes(style: CurveStyle) -> tuple[int, int]:
+        colours = [other.colour == style.colour for other in taken]
+        patterns = [other.shape == style.shape for other in taken]
+        both = sum(colour and pattern for colour, pattern in zip(colours, patterns, strict=True))
+        return both, sum(colours if theme.in_colour else patterns)
+
+    # In grey the palette starts at its second entry, so that the curves themselves stay the darkest.
+    colours = range(not theme.in_colour, len(theme.palette))
+    styles = (nth(label, colour, at, theme, joined) for at in range(len(DASHES)) for colour in colours)
+    return min(styles, key=clashes)
+
+
 def of_lines(panels: Sequence[Panel], by: str | None, theme: Theme) -> dict[Key, CurveStyle]:
     """Colour tells groups and classes apart, and dashes tell methods apart. Models take whichever is free."""
     keys = list(dict.fromkeys(key(line) for panel in panels for line in panel.lines))

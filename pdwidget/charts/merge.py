@@ -10,14 +10,14 @@ from pdwidget.charts.axes import shortened, tick_format
 from pdwidget.charts.legend import SHAPES
 from pdwidget.charts.plot import Columns, Plot, distinct, drawable, joined, source, title, wrapped
 from pdwidget.charts.ranges import with_margins
-from pdwidget.charts.theme import Chart, Theme, theme_named
+from pdwidget.charts.theme import Theme, theme_named
 from pdwidget.common.arrays import Floats, Ints
 
 TALLEST = 1_400  # past it the rows close up, and not every level is named
 WIDEST = 720
 
 
-def merge_chart(
+def merge_plot(
     levels: pd.DataFrame,
     joined_at: Ints,
     losses: Floats,
@@ -25,7 +25,7 @@ def merge_chart(
     measure: str,
     theme: str,
     width: float | None,
-) -> Chart:
+) -> Plot:
     """
     `levels` has `level`, `group`, `estimate` and the group's number `label`, by ascending estimate.
 
@@ -34,23 +34,23 @@ def merge_chart(
     look = theme_named(theme)
     names = distinct(levels["level"].tolist())
     width = width or min(look.width, WIDEST)
-    room = min(max(map(look.text_width, names)), width / 4)
+    cut, room = shortened(names, width / 4, look)
     size = {
-        "width": (width - room - 4 * look.font_size) / 2,
+        "width": max(width - room - 4 * look.font_size, width / 3) / 2,
         "height": min(max(1.5 * look.font_size * len(names), look.panel_height * 0.7), TALLEST),
     }
     colours = np.array(look.palette[:-1])  # the last is grey, as the branches between groups are
     labels = levels["label"].to_numpy()
     marked = levels.assign(level=names, colour=colours[labels % len(colours)])
-    means = _means(marked, feature, measure, room, size, look)
+    means = _means(marked, feature, measure, cut, size, look)
     tree = _tree(
         _branches(marked, joined_at, losses, look), losses, len(names) - 1 - labels.max(), size, look
     )
-    return joined([means, tree], across=True, spacing=look.font_size).finished(theme)
+    return joined([means, tree], across=True, spacing=look.font_size)
 
 
 def _means(
-    levels: pd.DataFrame, feature: str, measure: str, room: float, size: dict[str, Any], look: Theme
+    levels: pd.DataFrame, feature: str, measure: str, cut: dict[str, Any], size: dict[str, Any], look: Theme
 ) -> Plot:
     names, estimate = levels["level"].tolist(), levels["estimate"].to_numpy()
     domain = with_margins(estimate.min(), estimate.max())
@@ -58,9 +58,8 @@ def _means(
     x_axis |= {"tickCount": 4, "labelOverlap": True, "labelFlush": True, "labelSeparation": 6}
     y_axis = {
         "title": title(wrapped(feature, size["height"], look)),
-        "labelLimit": 1.2 * room,
         "labelOverlap": True,
-        "labelExpr": shortened(room, look),
+        **cut,
     }
     y_axis |= {"grid": size["height"] < TALLEST, "ticks": False, "domain": False, "labelPadding": 4}
     shapes = SHAPES[: 1 if look.in_colour else 3]

@@ -22,7 +22,7 @@ class Axis:
     values: Floats  # a number or a date's wall-clock milliseconds since 1970; else NaN
     levels: tuple[str | None, ...]  # a level, a date's ISO text or MISSING; None for a number
     counts: Ints | None = None  # rows at, or nearest to, each point
-    rug: Floats | None = None  # up to 100 evenly spaced order statistics, in the units of `values`
+    rug: Floats | None = None  # up to 100 order statistics, in the units of `values`; rounded when drawn
     hidden_levels: int = 0  # rare levels that the grid leaves out
 
     @property
@@ -33,6 +33,12 @@ class Axis:
     def size(self) -> int:
         """The points that lie on the axis: all but the missing value."""
         return len(self.levels) - self.has_missing
+
+    @property
+    def discrete(self) -> bool:
+        """Drawn as points. No value lies between the 0 and the 1 of an indicator, so no line joins them."""
+        is_indicator = self.kind == "integer" and self.values[: self.size].tolist() == [0, 1]
+        return self.kind == "categorical" or is_indicator
 
     @property
     def numbers(self) -> Floats:
@@ -60,6 +66,8 @@ class Line:
     target: Any = None
     ice: Floats | None = None  # (lines, points); where methods are overlaid, only the first carries them
     ice_rows: Ints | None = None  # their positions in X: for linking panels, never for export
+    counts: Ints | None = None  # as in `Axis`, for the rows of `group` alone
+    rug: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -28,8 +29,21 @@ class Plot:
     chart: Any  # refers to its tables by name
     tables: dict[str, Columns]
 
-    def finished(self, theme: str) -> Chart:
-        chart = styled(self.chart, theme_named(theme))
+    def finished(self, theme: str, heading: str | None = None, width: float | None = None) -> Chart:
+        """`heading` stands above the whole figure, in lines that fit its `width`."""
+        look = theme_named(theme)
+        chart = styled(self.chart, look)
+        if heading is not None:
+            check_text("title", heading)
+            style: dict[str, Any] = {
+                "anchor": "start",
+                "fontSize": look.font_size + 3,
+                "fontWeight": "bold",
+                "offset": 10,
+            }
+            chart.title = alt.TitleParams(
+                title(wrapped(heading, (width or 0.6 * look.width) / 1.3, look)), **style
+            )
         chart.datasets = {name: records(table) for name, table in self.tables.items()}
         return chart
 
@@ -39,6 +53,11 @@ def joined(plots: Sequence[Plot], across: bool, spacing: float = SPACING, **prop
     # Given to the constructor, every panel would be copied again at each level of nesting.
     chart["hconcat" if across else "vconcat"] = [plot.chart for plot in plots]
     return Plot(chart, {name: table for plot in plots for name, table in plot.tables.items()})
+
+
+def check_text(argument: str, value: Any) -> None:
+    if not isinstance(value, str):
+        raise TypeError(f"{argument} must be text, not {value!r}.")
 
 
 def source(name: str) -> alt.Chart:
@@ -75,12 +94,19 @@ def drawable(text: str) -> str:
 
 
 def distinct(texts: Sequence[str]) -> list[str]:
-    """Drawable names that a scale can tell apart, by trailing spaces that a reader does not see."""
+    """
+    Drawable names that a scale can tell apart.
+
+    Names that differ only in their spaces are quoted. Equal ones get trailing spaces that no reader sees.
+    """
+    read_as = {text: tuple(drawable(text).split()) for text in texts}
+    alike = Counter(read_as.values())
     names: dict[str, None] = {}
-    for text in map(drawable, texts):
-        while text in names:
-            text += "\xa0"
-        names[text] = None
+    for text in texts:
+        name = drawable(text) if alike[read_as[text]] == 1 else repr(text).replace(" ", "\xa0")
+        while name in names:
+            name += "\xa0"
+        names[name] = None
     return list(names)
 
 

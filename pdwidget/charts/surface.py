@@ -7,7 +7,15 @@ import altair as alt
 import numpy as np
 from contourpy import contour_generator
 
-from pdwidget.charts.axes import XAxis, positions, room_for_levels, tick_format
+from pdwidget.charts.axes import (
+    LONGEST_LABEL,
+    XAxis,
+    overhang,
+    positions,
+    room_for_levels,
+    shortened,
+    tick_format,
+)
 from pdwidget.charts.panel import Axis
 from pdwidget.charts.plot import Columns, Plot, drawable, source, stacked, title, wrapped
 from pdwidget.charts.theme import Theme, theme_named
@@ -31,10 +39,10 @@ def surface_plot(
 ) -> Plot:
     """`a` runs across. `signed` values are shaded each way from zero."""
     theme = theme_named(theme_name)
-    names = min(max(map(theme.text_width, b.texts)), 12 * theme.font_size)
-    width = (
-        (width or max(0.6 * theme.width, room_for_levels(a, theme) + 150)) - names - 35 - 45 * a.has_missing
-    )
+    names = shortened(b.texts, LONGEST_LABEL * theme.font_size, theme)[1]
+    reach = overhang(a, theme)
+    width = width or max(0.6 * theme.width, room_for_levels(a, theme) + 150)
+    width = max(width - names - 35 - 45 * a.has_missing - reach, width / 4)
     height = max(min(0.8 * width, 2.2 * theme.panel_height), room_for_levels(b, theme))
     i, j = np.indices(values.shape).reshape(2, -1)
     tables = {
@@ -65,12 +73,12 @@ def surface_plot(
     beside, above = dict.fromkeys(["x", "x2"], alt.value("width")), dict.fromkeys(["y", "y2"], alt.value(0))
     layers = []
     for x_apart, y_apart in product(range(1 + a.has_missing), range(1 + b.has_missing)):
-        mark: dict[str, Any] = {"xOffset": near, "x2Offset": far} if x_apart else {}
+        mark: dict[str, Any] = {"xOffset": near + reach, "x2Offset": far + reach} if x_apart else {}
         mark |= {"yOffset": -near, "y2Offset": -far} if y_apart else {}
         # Each cell runs under the next, or a picture would show hairlines between them.
         mark = {
-            "x2Offset": 0.5 * (a.kind != "categorical"),
-            "y2Offset": -0.5 * (b.kind != "categorical"),
+            "x2Offset": 0.5 * (not a.discrete),
+            "y2Offset": -0.5 * (not b.discrete),
         } | mark
         cells = source("cells").transform_filter(f"datum.x_apart == {x_apart} && datum.y_apart == {y_apart}")
         layers.append(
@@ -80,7 +88,7 @@ def surface_plot(
         )
         if not theme.in_colour:
             # In grey, a faded cell would read as a lower value.
-            spot: dict[str, Any] = {"xOffset": (near + far) / 2} if x_apart else {}
+            spot: dict[str, Any] = {"xOffset": (near + far) / 2 + reach} if x_apart else {}
             spot |= {"yOffset": -(near + far) / 2} if y_apart else {}
             dots = cells.transform_filter("!datum.rows").mark_circle(
                 **spot, size=9, color="white", stroke="black", strokeWidth=0.3, opacity=1
@@ -92,7 +100,9 @@ def surface_plot(
     words: dict[str, Any] = {"text": MISSING, "color": theme.ink}
     if a.has_missing:
         layers.append(
-            once.mark_text(x="width", y="height", dx=near, dy=6, align="left", baseline="top", **words)
+            once.mark_text(
+                x="width", y="height", dx=near + reach, dy=6, align="left", baseline="top", **words
+            )
         )
     if b.has_missing:
         layers.append(once.mark_text(x=0, y=0, dx=-6, dy=-(near + far) / 2, align="right", **words))
@@ -114,7 +124,7 @@ def _cell_columns(axis: Axis, points: Ints, name: str) -> Columns:
         f"{name}_text": [drawable(texts[point]) for point in points],
     }
     places = positions(axis)
-    if axis.kind == "categorical":
+    if axis.discrete:
         return columns | {name: [places[point] for point in on_axis]}
     edges = _edges(axis)
     low, high = edges[on_axis], edges[on_axis + 1]
@@ -122,7 +132,7 @@ def _cell_columns(axis: Axis, points: Ints, name: str) -> Columns:
 
 
 def _centred(channel: Any, axis: Axis, name: str) -> Any:
-    if axis.kind == "categorical":
+    if axis.discrete:
         return channel
     middle = channel.copy(deep=False)
     middle.field = f"{name}_middle"
@@ -132,7 +142,7 @@ def _centred(channel: Any, axis: Axis, name: str) -> Any:
 def _opacities(a: Axis, b: Axis, count: Ints) -> Floats:
     near = count > 0
     for along, axis in enumerate((a, b)):
-        if axis.kind != "categorical":
+        if not axis.discrete:
             cells = np.moveaxis(near, along, 0)[: axis.size]
             before = cells.copy()
             cells[1:] |= before[:-1]
@@ -151,7 +161,7 @@ def _edges(axis: Axis) -> Floats:
 def _channel(axis: Axis, name: str, length: float, theme: Theme) -> dict[str, Any]:
     across = name == "x"
     ruler = XAxis.of(axis, length, theme)
-    if axis.kind != "categorical":
+    if not axis.discrete:
         ruler = XAxis(ruler.kind, ruler.title, tuple(_edges(axis)[[0, -1]].tolist()))
         end = (alt.X2 if across else alt.Y2)(field=f"{name}2")
         return {name: ruler.channel(alt.X if across else alt.Y, name, theme), f"{name}2": end}
@@ -187,7 +197,7 @@ def _fill(values: Floats, label: str, notes: list[str], signed: bool, theme: The
 
 
 def _contour_levels(a: Axis, b: Axis, values: Floats) -> Floats:
-    if "categorical" in (a.kind, b.kind) or min(a.size, b.size) < 2:
+    if a.discrete or b.discrete or min(a.size, b.size) < 2:
         return np.empty(0)
     inside = values[: a.size, : b.size]
     low, high = float(np.nanmin(inside)), float(np.nanmax(inside))

@@ -1,6 +1,6 @@
 """A panel's numbers as the tables that its layers draw."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,12 @@ from pdwidget.charts.axes import MOST_DOTTED, positions
 from pdwidget.charts.overlays import Focus, Observed
 from pdwidget.charts.panel import Axis, Line
 from pdwidget.charts.plot import Columns, drawable, stacked
+from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
 OBSERVED = "Observed"
+RUG_STEPS = 400
 
 
 def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | None = None) -> Columns:
@@ -23,7 +25,6 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
         "x": _with_missing(positions(axis), axis),
         "place": np.arange(points) >= axis.size,
         "at": [drawable(text) for text in axis.texts],
-        "rows": blank if axis.counts is None else axis.counts.astype(float),
     }
     merged = {level: at for at, (_, levels) in enumerate(focus.groups) for level in levels} if focus else {}
     groups = [merged.get(level or "") for level in axis.levels]
@@ -31,6 +32,7 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
     for at, (label, line) in enumerate(lines):
         known = np.pad(np.isfinite(line.estimate[: axis.size]), (1, 2))
         alone = ~known[:points] & ~known[2 : points + 2]
+        counts = axis.counts if line.counts is None else line.counts
         recoloured = focus and merged and at == 0
         tables.append(
             {
@@ -38,6 +40,8 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
                 "series": [label if g is None else focus.groups[g][0] for g in groups]  # type: ignore[union-attr]
                 if recoloured
                 else [label] * points,
+                "rows": blank if counts is None else counts.astype(float),
+                "pooled": np.full(points, line.group is not None and line.counts is None),
                 "estimate": line.estimate.astype(float),
                 "lower": blank if line.lower is None else line.lower,
                 "upper": blank if line.upper is None else line.upper,
@@ -51,18 +55,45 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
     return stacked(tables)
 
 
-def rug_table(axis: Axis) -> Columns | None:
+def rug_table(axis: Axis, groups: Mapping[str, Line], log: bool) -> Columns | None:
+    """One lane of ticks for each of the groups, from the top down; with none, one lane for all rows."""
     if axis.rug is None or not axis.size:
         return None
-    rug = np.unique(axis.rug)
-    return {"x": rug[(rug >= axis.values[0]) & (rug <= axis.values[axis.size - 1])].astype(float)}
+    rugs = {label: line.rug for label, line in groups.items()} or {"": axis.rug}
+    lanes = []
+    for at, (label, rug) in enumerate(rugs.items()):
+        x = _as_drawn(np.empty(0) if rug is None else rug, axis.values[0], axis.values[axis.size - 1], log)
+        lane = {"series": [label] * len(x), "lane": np.full(len(x), len(rugs) - 1 - at)}
+        lanes.append({"x": x} | (lane if groups else {}))
+    return stacked(lanes)
 
 
-def count_table(axis: Axis) -> Columns | None:
+def _as_drawn(rug: Floats, low: float, high: float, log: bool) -> Floats:
+    """The middles of the steps of the axis that hold a value, so that no export has a row's exact value."""
+    edges = (np.geomspace if log else np.linspace)(low, high, RUG_STEPS + 1)
+    steps = np.unique(np.searchsorted(edges[1:-1], rug[(rug >= low) & (rug <= high)]))
+    return (edges[steps] + edges[steps + 1]) / 2
+
+
+def count_tables(axis: Axis, groups: Mapping[str, Line], step: float, theme: Theme) -> dict[str, Columns]:
+    """The rows at each level: in figures where they fit in the `step` between levels, and else as bars."""
     if axis.counts is None or not axis.size:
-        return None
-    counts = axis.counts[: axis.size]
-    return {"x": positions(axis), "rows": counts, "share": counts / max(counts.max(), 1)}
+        return {}
+    counts = np.array([line.counts for line in groups.values()] or [axis.counts])[:, : axis.size]
+    texts = ["n=" + "+".join(map(str, level)) for level in counts.T]
+    if 0.9 * max(map(theme.text_width, texts)) < step:
+        return {"counts": {"x": positions(axis), "text": texts}}
+    bars = [
+        {
+            "x": positions(axis),
+            "rows": own,
+            "share": own / max(counts.max(), 1),
+            "series": [label] * axis.size,
+            "dodge": np.full(axis.size, at - (len(counts) - 1) / 2),
+        }
+        for at, (label, own) in enumerate(zip(groups or [""], counts, strict=True))
+    ]
+    return {"count_bars": stacked(bars)}
 
 
 def histogram_table(axis: Axis, edges: Floats, counts: Ints) -> Columns:
@@ -78,9 +109,10 @@ def observed_table(axis: Axis, observed: Observed) -> Columns:
     """Only what lies within the panel."""
     apart = np.array([level == MISSING for level in observed.levels])
     x: Any
-    if axis.kind == "categorical":
-        names = dict(zip(axis.levels, positions(axis), strict=False))
-        x = [names.get(level) for level in observed.levels]
+    if axis.discrete:
+        names = dict(zip(axis.texts, positions(axis), strict=False))
+        points = zip(observed.values, observed.levels, strict=True)
+        x = [names.get(f"{value:g}" if level is None else level) for value, level in points]
         inside = np.array([name is not None for name in x])
     else:
         x = np.asarray(observed.values, dtype=float)

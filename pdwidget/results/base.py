@@ -37,6 +37,8 @@ class Result(ABC):
         width: float | str | None = None,
         resolution: float | None = None,
         theme: str = "notebook",
+        *,
+        pages: bool = True,
         **options: Any,
     ) -> None:
         """
@@ -53,10 +55,16 @@ class Result(ABC):
             A PNG's dots per inch: 300, or 96 when `width` is in pixels.
         theme
             "notebook" or "manuscript".
+        pages
+            Whether a PDF of a long grid is divided into pages.
         options
             Passed to `chart()`.
         """
-        files.save(self, path, width, resolution, theme=theme, **options)
+        files.save(self, path, width, resolution, pages=pages, theme=theme, **options)
+
+    def _pages(self, **options: Any) -> "list[Chart]":
+        """A PDF's pages. A result whose chart can grow long divides it."""
+        return [self.chart(**options)]
 
     def _summary(self) -> str:
         """The words inside the repr."""

@@ -67,8 +67,12 @@ def ice(lines: Sequence[Line]) -> str:
 
 
 def marks(panels: Sequence[Panel]) -> list[str]:
-    has_rug = any(panel.axis.rug is not None and panel.axis.kind != "categorical" for panel in panels)
+    has_rug = any(panel.axis.rug is not None and not panel.axis.discrete for panel in panels)
+    has_counts = any(panel.axis.counts is not None and panel.axis.discrete for panel in panels)
+    per_group = any(line.counts is not None for panel in panels for line in panel.lines)
+    whose = "each group's" if per_group else "the"
     return [
-        "ticks show where the rows lie" * has_rug,
+        f"ticks show where {whose} rows lie" * has_rug,
+        "counts are per group, in the legend's order" * (per_group and has_counts),
         '"correlated with" names a strongly correlated feature' * any(own.correlated_with for own in panels),
     ]

@@ -14,6 +14,7 @@ from pdwidget.results.base import Result
 from pdwidget.results.measure import Band, Measure
 
 if TYPE_CHECKING:
+    from pdwidget.charts.figure import Figure
     from pdwidget.charts.theme import Chart
 
 
@@ -131,6 +132,8 @@ class Curves(Result):
         columns: int | None = None,
         share_y: bool = True,
         y_range: tuple[float, float] | None = None,
+        y_title: str | None = None,
+        title: str | None = None,
     ) -> "Chart":
         """
         A plain Altair chart.
@@ -145,13 +148,31 @@ class Curves(Result):
             The figure's width in pixels, and the panels in a row.
         share_y, y_range
             Whether panels have one y axis, and its `(low, high)`.
+        y_title, title
+            Your own words beside the y axis, and a title above the figure.
         """
+        return self._figure(width, columns, y_title, share_y, y_range, title).chart(which, theme, width)
+
+    def _pages(
+        self, which: str = "both", theme: str = "notebook", width: float | None = None, **options: Any
+    ) -> "list[Chart]":
+        return self._figure(width, **options).pages(which, theme, width)
+
+    def _figure(
+        self,
+        width: float | None,
+        columns: int | None = None,
+        y_title: str | None = None,
+        share_y: bool = True,
+        y_range: tuple[float, float] | None = None,
+        title: str | None = None,
+    ) -> "Figure":
         from pdwidget.charts.figure import Figure
 
         if width and len(self.panels) == 1:
             columns = columns or 1  # the panel then takes all the width
-        figure = Figure(self.panels, self.label, self.by, columns=columns, share_y=share_y, y_range=y_range)
-        return figure.chart(which, theme, width)
+        label = self.label if y_title is None else y_title
+        return Figure(self.panels, label, self.by, columns, share_y, y_range, title=title)
 
     def _summary(self) -> str:
         return f"{self.label}, for {listing(self.features)}"

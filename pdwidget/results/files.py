@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 import pandas as pd
 
 from pdwidget.common.errors import check_number, listing
-from pdwidget.results.pictures import PIXELS_PER, Spec, svg, vega
+from pdwidget.results.pictures import PIXELS_PER, Spec, Svg, pdf, svg, vega
 from pdwidget.results.spreadsheet import to_csv
 
 if TYPE_CHECKING:
@@ -42,6 +42,7 @@ PAGE = """<!doctype html>
 class Exportable(Protocol):
     def to_frame(self) -> pd.DataFrame: ...
     def to_vegalite(self, **options: Any) -> Spec: ...
+    def _pages(self, **options: Any) -> "list[Chart]": ...
 
 
 def vegalite(chart: "Chart") -> Spec:
@@ -63,7 +64,7 @@ def _piecewise(chart: Any, context: dict[str, Any]) -> Spec:
 
 def picture_bundle(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
     """A notebook's output, at twice the size it is shown, for dense screens."""
-    drawn = svg(spec)
+    drawn = svg(spec, dots_per_pixel=2)
     png = drawn.png(drawn.size[0], 192)
     return {"image/png": b64encode(png).decode()}, {"image/png": {"width": round(drawn.size[0])}}
 
@@ -87,6 +88,8 @@ def contents(
     ending: str,
     width: float | str | None = None,
     resolution: float | None = None,
+    *,
+    pages: bool = True,
     **options: Any,
 ) -> bytes:
     """The bytes of a file with this ending."""
@@ -99,22 +102,30 @@ def contents(
     if ending == ".csv":
         return to_csv(result.to_frame())
 
-    spec = result.to_vegalite(width=pixels, **options)
     if ending == ".html":
-        return _page(spec).encode()
+        return _page(result.to_vegalite(width=pixels, **options)).encode()
     if ending.endswith(".json"):
+        spec = result.to_vegalite(width=pixels, **options)
         return json.dumps(vega(spec) if ending == ".vg.json" else spec, allow_nan=False).encode()
 
-    drawn = svg(spec)
-    if pixels and abs(excess := drawn.size[0] - pixels) > SLACK * pixels:
+    def draw(width: float | None) -> list[Svg]:
+        if ending == ".pdf" and pages:
+            return [svg(vegalite(chart)) for chart in result._pages(width=width, **options)]
+        dots = resolution / PIXELS_PER["in"] if ending == ".png" else None
+        return [svg(result.to_vegalite(width=width, **options), dots)]
+
+    drawn, least = draw(pixels), 0.0
+    if pixels and abs(excess := max(page.size[0] for page in drawn) - pixels) > SLACK * pixels:
         # Labels have a width only once drawn. A second layout allows for it, so little is left to scale.
-        drawn = svg(result.to_vegalite(width=max(pixels - excess, pixels / 2), **options))
         # A chart with few cells or panels stops growing, and scaling it up would enlarge its text.
-        drawn = drawn.padded(pixels)
-    pixels = pixels or drawn.size[0]
+        drawn, least = draw(max(pixels - excess, pixels / 2)), pixels
+    widest = max(page.size[0] for page in drawn)
+    # The pages' axes line up at the left, and the whole stands in the middle.
+    drawn = [page.padded(max(widest, least), max(least - widest, 0) / 2) for page in drawn]
+    pixels = pixels or widest
     if ending == ".svg":
-        return drawn.scaled(pixels).encode()
-    return drawn.png(pixels, resolution) if ending == ".png" else drawn.pdf(pixels)
+        return drawn[0].scaled(pixels).encode()
+    return drawn[0].png(pixels, resolution) if ending == ".png" else pdf(drawn, pixels)
 
 
 def width_in_pixels(width: float | str | None) -> float | None:

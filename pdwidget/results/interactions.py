@@ -8,6 +8,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
+from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Measure
 
@@ -27,6 +28,13 @@ class Interactions(Result):
     strength: Floats
     measure: Measure
 
+    @property
+    def caption(self) -> str:
+        return caption.sentence(
+            f"{self.measure.name}: strength of interaction in each pair of {len(self.titles)} features",
+            "strength is the root mean square of a pair's partial dependence, less both main effects",
+        )
+
     def to_frame(self) -> pd.DataFrame:
         return pd.DataFrame(
             {
@@ -37,9 +45,11 @@ class Interactions(Result):
             }
         )
 
-    def chart(self, *, theme: str = "notebook", width: float | None = None) -> "Chart":
+    def chart(
+        self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
+    ) -> "Chart":
         """A matrix with one cell per pair, shaded by strength."""
-        return self._plot(theme, width).finished(theme)
+        return self._plot(theme, width).finished(theme, title, width)
 
     def _plot(self, theme: str, width: float | None, chosen: int | None = None) -> "Plot":
         from pdwidget.charts.interactions import matrix_plot

@@ -30,12 +30,17 @@ class Measure:
             return NO_SCALE
         time = "t" if self.time is None else _rounded(self.time)
         horizon = f"{time} {self.time_unit}" if self.time_unit else f"time {time}"
-        return SCALES[self.scale].title.format(target=self._subject(), time=horizon)
+        return SCALES[self.scale].title.format(target=self._target_in_words(), time=horizon)
 
     @property
     def label(self) -> str:
         """An axis title: the name, and which way is better."""
         return self.qualified("")
+
+    @property
+    def subject(self) -> Any:
+        """A table's `target`: the class or output, or else the response's name."""
+        return self.response if self.target is None else self.target
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -47,7 +52,7 @@ class Measure:
             self.name + (f", {qualifier}" if qualifier else "") + (f" ({better} is better)" if better else "")
         )
 
-    def _subject(self) -> str:
+    def _target_in_words(self) -> str:
         classes = self.scale is not None and SCALES[self.scale].family == "classification"
         if isinstance(self.target, list):
             return "each class" if classes else "outputs"

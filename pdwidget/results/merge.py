@@ -12,6 +12,7 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import check_number, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
+from pdwidget.results import caption
 from pdwidget.results.base import Result
 
 if TYPE_CHECKING:
@@ -147,6 +148,15 @@ class LevelMerge(Result):
             ).to_native()
         return names
 
+    @property
+    def caption(self) -> str:
+        groups = len(self._members)
+        return caption.sentence(
+            f"{self.label}, for {len(self.levels):,} levels of {self.axis.title}, and how they merge",
+            f"the dashed line cuts the tree into {groups} group{'s' * (groups > 1)}, "
+            f"where the GIC with penalty {self.penalty:g} is least",
+        )
+
     def to_frame(self) -> pd.DataFrame:
         """One row per level: its group's name, and its own mean prediction."""
         order, names = self.merges.order, self.names
@@ -158,13 +168,16 @@ class LevelMerge(Result):
             }
         )
 
-    def chart(self, *, theme: str = "notebook", width: float | None = None) -> "Chart":
+    def chart(
+        self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
+    ) -> "Chart":
         """The merging path: a tree coloured by group, beside the level means."""
-        from pdwidget.charts.merge import merge_chart
+        from pdwidget.charts.merge import merge_plot
 
         losses = self.merges.loglik[0] - self.merges.loglik
         table = self.to_frame().assign(label=self.labels[self.merges.order])
-        return merge_chart(table, self.merges.joined_at, losses, self.axis.title, self.label, theme, width)
+        plot = merge_plot(table, self.merges.joined_at, losses, self.axis.title, self.label, theme, width)
+        return plot.finished(theme, title, width)
 
     def _summary(self) -> str:
         if len(self._members) == 1:

@@ -1,8 +1,12 @@
 """From a Vega-Lite spec to Vega, SVG, PNG and PDF. The converter is slow to import, so each call does it."""
 
+import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from pdwidget.results.raster import with_ice_painted
 
 Spec = dict[str, Any]
 
@@ -21,9 +25,9 @@ class Svg:
         assert box, "Vega gives every picture a view box"
         return float(box[1]), float(box[2])
 
-    def padded(self, width: float) -> "Svg":
-        """With white margins that bring it to this width."""
-        (own, height), left = self.size, (self.size[0] - width) / 2
+    def padded(self, width: float, margin: float) -> "Svg":
+        """Brought to this width with white, of which `margin` is on the left."""
+        (own, height), left = self.size, 0 - margin
         if width <= own:
             return self
         box = f'viewBox="{left:.2f} 0 {width:.2f} {height:g}"'
@@ -48,10 +52,22 @@ class Svg:
         # The converter takes a unit as a point, and rounds the size down.
         return vl_convert.svg_to_png(self.scaled((dots + 0.25) * 72 / resolution), ppi=resolution)
 
-    def pdf(self, width: float) -> bytes:
-        import vl_convert
 
-        return vl_convert.svg_to_pdf(self.scaled(width / PIXELS_PER["pt"]))
+def pdf(pages: Sequence[Svg], width: float) -> bytes:
+    import vl_convert
+
+    files = [vl_convert.svg_to_pdf(page.scaled(width / PIXELS_PER["pt"])) for page in pages]
+    if len(files) == 1:
+        return files[0]
+
+    from pypdf import PdfWriter
+
+    writer, content = PdfWriter(), io.BytesIO()
+    for file in files:
+        writer.append(io.BytesIO(file))
+    writer.compress_identical_objects()
+    writer.write(content)
+    return content.getvalue()
 
 
 def vega(spec: Spec) -> Spec:
@@ -62,9 +78,12 @@ def vega(spec: Spec) -> Spec:
     return compiled
 
 
-def svg(spec: Spec) -> Svg:
+def svg(spec: Spec, dots_per_pixel: float | None = None) -> Svg:
+    """Give `dots_per_pixel` for a picture that will become a PNG: many ICE lines are then drawn faster."""
     import vl_convert
 
+    if dots_per_pixel:
+        spec = with_ice_painted(spec, dots_per_pixel)
     return Svg(vl_convert.vega_to_svg(vega(spec), allowed_base_urls=[]))
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from pdwidget.charts.panel import Axis
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import check_choice
+from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Measure
 
@@ -31,25 +32,43 @@ class Surface(Result):
     measure: Measure
     route: str
 
+    @property
+    def caption(self) -> str:
+        return caption.sentence(
+            f"{self.measure.label}, as a function of {self.a.title} and {self.b.title}: partial dependence",
+            caption.hidden_levels([self.a, self.b]),
+            "faded or dotted cells hold no rows" * (not self.count.all()),
+        )
+
     def to_frame(self) -> pd.DataFrame:
         a, b = np.indices(self.estimate.shape).reshape(2, -1)
         return pd.DataFrame(
             {
+                "feature_a": [self.a.feature] * len(a),
                 "value_a": self.a.numbers[a],
                 "level_a": [self.a.levels[point] for point in a],
+                "feature_b": [self.b.feature] * len(b),
                 "value_b": self.b.numbers[b],
                 "level_b": [self.b.levels[point] for point in b],
                 "estimate": self.estimate.ravel(),
                 "interaction": self.interaction.ravel(),
                 "count": self.count.ravel(),
+                "scale": self.measure.scale,
+                "time": np.nan if self.measure.time is None else self.measure.time,
+                "target": [self.measure.subject] * len(a),
             }
         )
 
     def chart(
-        self, *, theme: str = "notebook", width: float | None = None, show: str = "prediction"
+        self,
+        *,
+        theme: str = "notebook",
+        width: float | None = None,
+        show: str = "prediction",
+        title: str | None = None,
     ) -> "Chart":
         """A heat map of the "prediction", or of the "interaction" alone. Cells with no rows are faded."""
-        return self._plot(theme, width, show).finished(theme)
+        return self._plot(theme, width, show).finished(theme, title, width)
 
     def _plot(self, theme: str, width: float | None, show: str) -> "Plot":
         from pdwidget.charts.surface import surface_plot

@@ -16,6 +16,7 @@ from tests.charts import examples
 from tests.charts.rendering import drawn, marks, texts
 
 BILIRUBIN, YEAR, STAGE, ENTERED, DISTRICT, EDEMA = examples.axes()
+VISITS = examples.numeric("visits", [1, 2], "integer")
 
 
 def assert_in_proportion(pixels, values):
@@ -65,7 +66,7 @@ def test_years_have_no_separator_and_dates_have_their_year(which):
 
 
 def test_a_facet_of_whole_numbers_has_no_fractions_on_its_axis():
-    shown = texts(examples.curves(over=[YEAR, EDEMA]).to_vegalite(which="continuous", y_range=(-50, 50)))
+    shown = texts(examples.curves(over=[YEAR, VISITS]).to_vegalite(which="continuous", y_range=(-50, 50)))
     assert "1" in shown
     assert [text for text in shown if "." in text] == []
 
@@ -134,7 +135,7 @@ def test_a_figure_with_long_names_keeps_to_its_width(width, which):
 
 
 def test_the_facet_chart_takes_a_style_and_a_layer():
-    chart = examples.curves(over=[YEAR, STAGE, EDEMA]).chart("continuous")
+    chart = examples.curves(over=[YEAR, STAGE, VISITS]).chart("continuous")
     assert type(chart) is alt.FacetChart
     chart.spec += alt.Chart().mark_rule(color="tomato").encode(y=alt.datum(0.6))
     spec = chart.configure_axis(labelColor="teal").properties(title="Figure 2").to_dict()
