@@ -3,13 +3,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: lab test lint bundle benchmark chromium
+.PHONY: lab test test-libraries lint bundle benchmark chromium
 
 lab: $(VENV)/tour.installed
 	jupyter lab --LabApp.default_url=/lab/tree/notebooks/tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB)
 
 test: lint chromium
 	pytest $(TESTS)
+
+# These model libraries are large, or hold pandas and SciPy back, so they get an environment of their own.
+test-libraries: $(VENV)-libraries/libraries.installed
+	$(VENV)-libraries/bin/python -m pytest $(or $(TESTS),tests/libraries)
 
 lint: $(VENV)/dev.installed js/node_modules
 	ruff check
@@ -37,6 +41,14 @@ chromium: $(VENV)/dev.installed
 	$(@D)/bin/python -m pip install --quiet uv
 	$(@D)/bin/uv pip install --quiet --python $(@D)/bin/python --editable '.[$(*F)]'
 	touch $@
+
+# pip, and not uv, so that pip's configuration can supply the CPU build.
+%/torch.ready:
+	test -x $(@D)/bin/python || $(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet --no-compile torch==2.13.0
+	touch $@
+
+$(VENV)-libraries/libraries.installed: | $(VENV)-libraries/torch.ready
 
 js/node_modules: js/package-lock.json
 	npm --prefix js ci
