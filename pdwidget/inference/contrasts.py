@@ -1,0 +1,41 @@
+"""A contrast is a function of draws, so it works with every kind of interval."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats
+from pdwidget.inference.draws import Draws
+
+
+def _logit(p: Floats) -> Floats:
+    return np.log(p / (1 - p))
+
+
+# A ratio is a difference of logarithms, and its interval is made on that scale.
+_LOGARITHMS: dict[str, Callable[[Floats], Floats]] = {"ratio": np.log, "odds_ratio": _logit}
+
+
+def contrast(to: Draws, reference: Draws, kind: str = "difference") -> Draws:
+    """
+    The "difference", "ratio" or "odds_ratio" of two parts of the same draws, which broadcast.
+
+    A centred curve is `contrast(draws, draws.take(points=[0]))`, and one group against another is
+    `contrast(draws.take([1]), draws.take([0]))`. The difference of two ratios' draws is their ratio.
+    """
+    if kind != "difference":
+        to, reference = (_logged(own, _LOGARITHMS[kind]) for own in (to, reference))
+    return replace(
+        to,
+        values=to.values - reference.values,
+        df=np.minimum(to.df, reference.df),
+        bounds=(to.bounds[0] - reference.bounds[1], to.bounds[1] - reference.bounds[0]),
+    )
+
+
+def _logged(draws: Draws, logarithm: Callable[[Floats], Floats]) -> Draws:
+    """A mean that is not positive has no ratio."""
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logs = draws.map(logarithm)
+    return replace(logs, values=np.where(np.isfinite(logs.values), logs.values, np.nan), logged=True)

@@ -1,0 +1,93 @@
+"""Draws, contrasts and intervals, against closed forms."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pdwidget.inference.contrasts import contrast
+from pdwidget.inference.draws import Draws
+from pdwidget.inference.intervals import interval, zero_p_values
+from tests.oracle import assert_close
+
+
+def refitted(estimate, replicates, df=np.inf, **more):
+    return Draws(np.concatenate([[estimate], replicates]), np.full(np.shape(estimate), df), **more)
+
+
+def with_covariance(estimate, covariance):
+    steps = 1e-6 * np.linalg.cholesky(covariance).T
+    return refitted([estimate], (estimate + steps)[:, None], stretch=1e6, analytic=True)
+
+
+REPLICATES = np.random.default_rng(0).normal(5, 1, (12, 2, 3))
+ESTIMATE = np.array([[5.0, 6, 7], [4, 4, 8]])
+
+
+@pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
+@pytest.mark.parametrize(("df", "used"), [(np.inf, 11), (4, 4)])
+def test_an_interval_is_students_t_in_any_units(unit, df, used):
+    found = interval(refitted(unit * ESTIMATE, unit * REPLICATES, df, stretch=0.5), 0.9)
+    se = 0.5 * REPLICATES.std(axis=0, ddof=1)
+    assert_close(np.array([found.lower, found.upper]) / unit, stats.t.interval(0.9, used, ESTIMATE, se))
+    assert_close(found.p_value, 2 * stats.t.sf(ESTIMATE / se, used))
+
+
+def test_a_point_needs_enough_replicates_and_a_degree_of_freedom():
+    replicates = REPLICATES.copy()
+    replicates[2:, 0, 0] = replicates[3:, 0, 1] = np.nan
+    draws = refitted(ESTIMATE, replicates)
+    draws.df[1, 2] = 0
+    found = interval(draws, 0.95)
+    assert np.isnan(found.lower).tolist() == [[True, False, False], [False, False, True]]
+    assert found.usable[0].tolist() == [2, 3, 12]
+    assert found.se[0, 1] == pytest.approx(REPLICATES[:3, 0, 1].std(ddof=1))
+
+
+def test_estimates_alone_have_no_interval():
+    found = interval(refitted(ESTIMATE, REPLICATES[:0]), 0.95, simultaneous=True)
+    assert np.isnan(found.lower).all()
+    assert_close(found.estimate, ESTIMATE)
+
+
+def test_series_stay_paired_in_a_contrast():
+    draws = refitted(ESTIMATE, REPLICATES)
+    centred = contrast(draws, draws.take(points=[0]))
+    found = interval(contrast(centred.take([1]), centred.take([0])), 0.95)
+    changes = REPLICATES - REPLICATES[:, :, :1]
+    assert_close(found.estimate, [[0, -1, 2]])
+    assert_close(found.se[0], (changes[:, 1] - changes[:, 0]).std(axis=0, ddof=1))
+
+
+def test_a_difference_of_probabilities_stays_between_minus_one_and_one():
+    draws = refitted([[0.1, 0.9]], np.random.default_rng(0).random((3, 1, 2)), bounds=(0, 1))
+    found = interval(contrast(draws, draws.take(points=[0])), 0.9999)
+    assert (found.lower[0, 1], found.upper[0, 1]) == (-1, 1)
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "se"),
+    [
+        ("ratio", 1.5, np.sqrt(1 / 20 + 1 / 30 - 2 / 100)),
+        ("odds_ratio", 30 * 80 / (20 * 70), np.sqrt(1 / 20 + 1 / 80 + 1 / 30 + 1 / 70)),
+    ],
+)
+def test_ratios_of_two_shares_have_katzs_and_woolfs_intervals(kind, value, se):
+    shares = np.array([0.2, 0.3])
+    draws = with_covariance(shares, np.diag(shares * (1 - shares) / 100))
+    found = interval(contrast(draws.take(points=[1]), draws.take(points=[0]), kind), 0.95)
+    expected = value * np.exp(np.array([0, -1, 1]) * stats.norm.ppf(0.975) * se)
+    assert_close(np.ravel([found.estimate, found.lower, found.upper]), expected, 1e-5)
+
+
+def test_a_mean_that_is_not_positive_has_no_ratio():
+    draws = refitted([[2.0, 0, -1]], REPLICATES[:, :1])
+    found = interval(contrast(draws, draws.take(points=[0]), "ratio"), 0.95)
+    assert np.isnan([found.estimate, found.lower]).tolist() == [[[False, True, True]]] * 2
+
+
+@pytest.mark.parametrize(("correlation", "tests"), [(0, 6), (1 - 1e-9, 1)])
+def test_a_simultaneous_interval_runs_from_sidaks_to_the_pointwise_one(correlation, tests):
+    draws = with_covariance(np.array([2.4, 0, 0, 0, 0, 0]), correlation + (1 - correlation) * np.eye(6))
+    found = interval(draws, 0.95, simultaneous=True)
+    assert_close(found.upper[0, 1:], np.full(5, stats.norm.ppf((1 + 0.95 ** (1 / tests)) / 2)), 0.02)
+    assert zero_p_values(draws)[0] == pytest.approx(1 - (1 - 2 * stats.norm.sf(2.4)) ** tests, rel=0.15)
