@@ -1,6 +1,6 @@
 """A column of values: its kind, its values as numbers, and whether it can have a panel."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -40,6 +40,7 @@ class Column:
     title: str
     series: pd.Series
     as_levels: bool = False
+    level_labels: Mapping[Any, str] | None = None
 
     @lazy
     def cells(self) -> Cells:
@@ -86,9 +87,9 @@ class Column:
             order = np.array(sorted(range(len(values)), key=lambda i: _sort_key(values[i])), dtype=np.intp)
         values = [values[i] for i in order]
         codes = np.append(np.argsort(order), -1).astype(np.int32)[codes]
-        return Levels(
-            values, level_texts(values), codes, np.bincount(codes + 1, minlength=len(values) + 1)[1:]
-        )
+        labels = self.level_labels or {}
+        texts = [str(labels.get(*own)) for own in zip(values, level_texts(values), strict=True)]
+        return Levels(values, texts, codes, np.bincount(codes + 1, minlength=len(values) + 1)[1:])
 
     def as_numbers(self, values: pd.Series) -> Floats:
         """A number, a date's wall-clock milliseconds, a duration's days or a level's code; else NaN."""

@@ -12,7 +12,7 @@ from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
-from pdwidget.data.cells import Cells, cells_of, series_of
+from pdwidget.data.cells import Cells, cast_like, cells_of, series_of, stored_type
 from pdwidget.data.feature import Feature
 from pdwidget.data.sweep import Sweep as Sweep
 
@@ -226,13 +226,8 @@ def _order_statistics(feature: Feature, ordered: Floats, shares: Floats) -> Floa
     below, above = ordered[np.floor(places).astype(np.intp)], ordered[np.ceil(places).astype(np.intp)]
     points = below + (places % 1) * (above - below)
     # The axis must show the value that the model gets, which a narrow float type rounds.
-    stored = _stored(feature.series.dtype)
+    stored = stored_type(feature.series.dtype)
     return np.unique(points.astype(stored).astype(float) if stored.kind == "f" else points)
-
-
-def _stored(dtype: Any) -> Any:
-    """The NumPy type inside a nullable, Arrow or sparse one."""
-    return dtype.subtype if isinstance(dtype, pd.SparseDtype) else getattr(dtype, "numpy_dtype", dtype)
 
 
 def _zone(feature: Feature) -> Any:
@@ -249,15 +244,8 @@ def _typed(feature: Feature, numbers: Floats) -> pd.Series:
         dates = dates.tz_localize(_zone(feature), ambiguous=first_of_two, nonexistent="shift_forward")
         days_only = pd.api.types.infer_dtype(feature.series, skipna=True) == "date"
         return pd.Series(dates.date if days_only else dates).astype(dtype)
-    stored = _stored(dtype)
-    if stored.kind in "iu":
-        bounds = np.iinfo(stored)
-        if not ((numbers % 1 == 0) & (numbers >= bounds.min) & (numbers <= bounds.max)).all():
-            return pd.Series(numbers)
-        numbers = numbers.astype(stored)
-    elif stored.kind != "f" and not pd.api.types.is_object_dtype(dtype):
-        return pd.Series(numbers)
-    return pd.Series(numbers, dtype=dtype)
+    is_numeric = stored_type(dtype).kind in "iuf" or pd.api.types.is_object_dtype(dtype)
+    return series_of(cast_like(numbers, dtype) if is_numeric else numbers)
 
 
 def crossed(a: Grid, b: Grid) -> Sweep:

@@ -1,7 +1,7 @@
 """The rows that a mean runs over."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -11,13 +11,6 @@ import pandas as pd
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.lazy import lazy
 from pdwidget.data.cells import Cells, cells_of, for_a_frame, frame_of
-
-
-class Memo(dict[Any, Any]):
-    """A cache that stays behind when its owner is sent to a worker."""
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Memo, ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +33,6 @@ class Rows:
     offsets: Ints  # in the source; may repeat
     positions: Ints  # in X
     weights: Floats | None = None
-    memo: Memo = field(default_factory=Memo)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, weights: Floats | None = None) -> "Rows":

@@ -55,7 +55,7 @@ class Table:
     def columns(self) -> list[Feature]:
         """Each column of X, as a feature of its own."""
         return [
-            Feature(name, self._title(name), series, position in self._as_levels, positions=(position,))
+            Feature(name, self.title(name), series, position in self._as_levels, positions=(position,))
             for position, (name, (_, series)) in enumerate(zip(self.names, self.frame.items(), strict=True))
         ]
 
@@ -68,7 +68,7 @@ class Table:
         """For work on each column. On short ones, threads would only queue for the interpreter."""
         return n_jobs if len(self) > SKETCH_ROWS else 1
 
-    def _title(self, name: Hashable) -> str:
+    def title(self, name: Hashable) -> str:
         return str(self.labels.get(name, f"x{name}" if isinstance(name, int) else name))
 
     def position(self, name: Any, argument: str) -> int:

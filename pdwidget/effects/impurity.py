@@ -26,6 +26,8 @@ def impurity_decreases(
 ) -> Scores:
     (model,) = models
     sources, gains = model.columnwise(model.first.positions(table))[1], model.final.gains()
-    by_tree = np.array([gains[:, np.isin(sources, own.positions)].sum(axis=1) for own in features])
+    # The gain of a product of two features is shared between them.
+    owners = np.array([np.isin(sources, feature.changed) for feature in features])
+    by_tree = owners / np.maximum(owners.sum(axis=0), 1) @ gains.T
     errors = by_tree.std(axis=1, ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else by_tree[:, 0] * np.nan
     return Scores(by_tree.mean(axis=1), errors, "Decrease in impurity, or gain, per tree")

@@ -1,8 +1,8 @@
 """What an explainer is given besides the model, X and y."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import field
-from typing import Any
+from typing import Any, Literal
 
 from pdwidget.common.errors import check_count
 from pdwidget.explainer.keywords import Keywords, count, keyword, keywords
@@ -24,9 +24,39 @@ def _check_jobs(name: str, n_jobs: Any) -> None:
         raise ValueError(f"{name} must not be 0. Use 1 for one core, or None for all.")
 
 
+def _check_declarations(name: str, declared: Any) -> None:
+    if not (
+        isinstance(declared, Mapping)
+        or declared is False
+        or (isinstance(declared, str) and declared == "auto")
+    ):
+        raise TypeError(f'{name} must be "auto", False or a dict, not {declared!r}.')
+
+
+def _check_level_labels(name: str, labels: Any) -> None:
+    if not (isinstance(labels, Mapping) and all(isinstance(own, Mapping) for own in labels.values())):
+        raise TypeError(f"{name} must be {{column: {{level: text}}}}, not {labels!r}.")
+
+
 @keywords
 class Options(Keywords):
     categorical: Any = keyword(None, "Numeric columns to treat as levels.")
+    level_labels: Mapping[Any, Mapping[Any, str]] | None = keyword(
+        None, "`{column: {level: text}}`. It makes the column categorical.", _check_level_labels
+    )
+    one_hot: Mapping[Any, Sequence[Any]] | Literal["auto", False] = keyword(
+        "auto",
+        "Columns that encode one variable are varied together. `{variable: columns}` adds to those that "
+        "are found, and `False` varies each column alone.",
+        _check_declarations,
+    )
+    derived: Mapping[Any, Callable[..., Any]] | Literal["auto", False] = keyword(
+        "auto",
+        "Columns that are computed from others follow them. `{column: function of the rows}` adds to those "
+        "that are found, and `False` varies each column alone.",
+        _check_declarations,
+        is_data=True,
+    )
     sample_weight: Any = keyword(None, "Row weights, used in every mean and refit.", is_data=True)
     sample: int | None = keyword(
         5000,

@@ -16,11 +16,11 @@ from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import workers_reserved
 from pdwidget.common.progress import warn
 from pdwidget.data.feature import Feature
+from pdwidget.data.features import FeatureTable
 from pdwidget.data.groups import groups_of
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows, read_weights
 from pdwidget.data.sampling import sample, topped_up
-from pdwidget.data.table import Table
 from pdwidget.explainer.fits import Fit, Training
 from pdwidget.explainer.likeness import why_unlike
 from pdwidget.explainer.member import Member
@@ -40,11 +40,14 @@ class ExplainerState:
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
         named = _named_models(model)
-        self.table = Table(
+        self.table = FeatureTable(
             X,
             names=next((own.column_names for own in named.values() if own.column_names), None),
             categorical=[] if options.categorical is None else as_list(options.categorical),
             labels=options.labels,
+            level_labels=options.level_labels,
+            one_hot=options.one_hot,
+            derived=options.derived,
         )
         self.outcome = None if y is None else Outcome(y, len(self.table))
         self.weights = read_weights(options.sample_weight, len(self.table))
@@ -52,6 +55,7 @@ class ExplainerState:
         if options.sample is not None and options.sample < len(self.table):
             self.rows = sample(self.all_rows, options.sample, self.seed, "sample").detached()
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
+        self.table.read = {at for own in named.values() for at in own.used(own.first.positions(self.table))}
         refits = _refit_functions(options.refit, model)
         self.members = [
             Member(name, own, refits.get(name), self.table, self.rows, self.outcome, self.n_jobs)
@@ -94,9 +98,7 @@ class ExplainerState:
     @lazy
     def features(self) -> list[Feature]:
         """Those that the models read and that can have a panel, in table order."""
-        models = [member.model for member in self.members]
-        used = {at for model in models for at in model.used(model.first.positions(self.table))}
-        read = [feature for feature in self.table.features if used.intersection(feature.positions)]
+        read = [feature for feature in self.table.features if not self.table.read.isdisjoint(feature.changed)]
         if not (usable := [feature for feature in read if feature.why_no_panel is None]):
             reasons = "; ".join(f"{feature.name!r}: {feature.why_no_panel}" for feature in read[:5])
             raise ValueError(f"No column of X can have a panel ({reasons}).")
@@ -105,7 +107,7 @@ class ExplainerState:
     def feature(self, name: Any, argument: str = "feature", *, has_grid: bool = False) -> Feature:
         """With a grid from the user, a constant column can have a panel too."""
         feature = self.table.feature(name, argument)
-        if set(feature.positions).isdisjoint(self.positions):
+        if set(feature.changed).isdisjoint(self.positions):
             taken = listing(self.table.names[position] for position in self.positions)
             raise ValueError(f"{argument}: the model was not fitted on {name!r}. Its columns are {taken}.")
         if feature.why_no_panel and not has_grid:

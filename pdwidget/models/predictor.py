@@ -1,18 +1,23 @@
 """The one question: what does the model predict for these rows, with these columns set to these values?"""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.cache import briefly
+from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import on_threads, on_workers, remote_workers
 from pdwidget.common.progress import checkpoint
 from pdwidget.data.cells import series_of
-from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows, SharedFrame, spans
+from pdwidget.data.sweep import Sweep
 from pdwidget.models.query import Outputs, Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
+from pdwidget.models.routes.batched import WholeRoute
 
 LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768
 
@@ -25,16 +30,43 @@ class Predictor:
     n_jobs: int | None = 1
 
     def ice(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
-        """For each sweep, an array of rows by points by the query's width. Sweeps share no column."""
-        return self._answer(rows, SweepRequest(sweeps, query, summed=False, n_jobs=self.n_jobs))
+        """For each sweep, an array of rows by points by the query's width."""
+        return self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=False))
 
     def mean(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, the weighted mean of `ice` over the rows, without holding it."""
-        totals = self._answer(rows, SweepRequest(sweeps, query, summed=True, n_jobs=self.n_jobs))
+        totals = self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=True))
         return [total / rows.total_weight for total in totals]
 
     def picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: IceCells) -> Floats:
         """Sweeps by picks by the query's width: some cells of `ice`, without the cost of the others."""
+        return np.array(self._in_batches(sweeps, lambda own, some: own._picked(rows, some, query, picks)))
+
+    def _in_batches(
+        self, sweeps: Sequence[Sweep], answer: Callable[["Predictor", list[Sweep]], Iterable[Floats]]
+    ) -> list[Floats]:
+        """A route takes sweeps that share no column, and that change every row alike."""
+        answers: dict[Sweep, Floats] = {}
+        if per_row := [sweep for sweep in sweeps if sweep.per_row]:
+            answers.update(zip(per_row, answer(self._row_by_row, per_row), strict=True))
+        while left := [sweep for sweep in sweeps if sweep not in answers]:
+            batch, taken = [], set[int]()
+            for sweep in left:
+                if taken.isdisjoint(sweep.values):
+                    batch.append(sweep)
+                    taken.update(sweep.values)
+            answers.update(zip(batch, answer(self, batch), strict=True))
+        return [answers[sweep] for sweep in sweeps]
+
+    @lazy
+    def _row_by_row(self) -> "Predictor":
+        """It rebuilds the rows for each point, and has this route predict them."""
+        route = self.route
+        return replace(
+            self, route=WholeRoute(_as_it_is, route.predict, route.columns, route.columns, route.thread_safe)
+        )
+
+    def _picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: IceCells) -> Floats:
         workers = self._workers
         request = SweepRequest(sweeps, query, summed=False, n_jobs=1 if workers else self._threads)
         chunks = self._chunks(rows, 2 * workers)
@@ -42,11 +74,13 @@ class Predictor:
         if workers:
             tasks = [(rows.offsets[span], request, own) for span, _, own in parts]
             found = on_workers(_pick_in_chunk, [self.route, rows.source], tasks, self.n_jobs)
-        else:
+        elif len(chunks) > 1:
             found = (
-                self.route.picked(rows[span] if len(chunks) > 1 else rows, request, own)
+                _pick_in_chunk(self.route, rows.source, (rows.offsets[span], request, own))
                 for span, _, own in parts
             )
+        else:
+            found = (self.route.picked(rows, request, own) for _, _, own in parts)
         answers = np.empty((len(sweeps), len(picks), query.width))
         for (_, places, _), answer in zip(parts, found, strict=True):
             answers[:, places] = answer
@@ -81,36 +115,42 @@ class Predictor:
         most = min(MOST_CHUNK_ROWS, max(LEAST_CHUNK_ROWS, 2 * BLOCK_CELLS // self.route.columns), share)
         return list(spans(len(rows), most))
 
-    def _answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
+    def _answer(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, *, summed: bool) -> list[Floats]:
         checkpoint()
-        if not request.sweeps:
-            return []
-        if workers := self._workers:
-            parts = [rows[span] for span in self._chunks(rows, 2 * workers)]
-            tasks = [(part.offsets, part.weights, replace(request, n_jobs=1)) for part in parts]
+        workers = self._workers
+        request = SweepRequest(sweeps, query, summed, n_jobs=1 if workers else self.n_jobs)
+        parts = [rows[span] for span in self._chunks(rows, 2 * workers)]
+        tasks = [(part.offsets, part.weights, request) for part in parts]
+        if workers:
             answers = request.joined(on_workers(_answer_chunk, [self.route, rows.source], tasks, self.n_jobs))
-        elif len(chunks := self._chunks(rows)) > 1:
+        elif len(tasks) > 1:
             answers = request.joined(
-                on_threads(lambda span: self.route.answer(rows[span], request), chunks, self._threads)
+                on_threads(partial(_answer_chunk, self.route, rows.source), tasks, self._threads)
             )
         else:
-            # These rows keep their encoding for the next question.
+            # These rows keep their encoding for the next call.
             answers = self.route.answer(rows, request)
         for answer, sweep in zip(answers, request.sweeps, strict=True):
             _require_finite(answer if request.summed else answer.swapaxes(0, 1), sweep, rows)
         return answers
 
 
+def _as_it_is(frame: Any) -> Any:
+    return frame
+
+
 def _answer_chunk(
     route: Route, source: SharedFrame, task: tuple[Ints, Floats | None, SweepRequest]
 ) -> list[Floats]:
     offsets, weights, request = task
-    return route.answer(Rows(source, offsets, offsets, weights), request)
+    with briefly():
+        return route.answer(Rows(source, offsets, offsets, weights), request)
 
 
 def _pick_in_chunk(route: Route, source: SharedFrame, task: tuple[Ints, SweepRequest, IceCells]) -> Floats:
     offsets, request, picks = task
-    return route.picked(Rows(source, offsets, offsets), request, picks)
+    with briefly():
+        return route.picked(Rows(source, offsets, offsets), request, picks)
 
 
 def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:
@@ -122,7 +162,7 @@ def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:
         f"{names[at]!r} is {series_of(values)[point]}" for at, values in sweep.values.items()
     )
     remedy = (
-        ", and at every other value tried. Leave out the rows that it cannot predict, such as any with gaps."
+        ", and at every other value tried. Leave out the rows that it cannot predict, such as those with NaN."
         if spoilt.all() and len(by_point) > 1
         else ". Give a grid that avoids this value, or leave the feature out."
     )

@@ -11,9 +11,8 @@ import pandas as pd
 from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_threads
 from pdwidget.common.progress import checkpoint
-from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows, spans
-from pdwidget.models.inputs import ModelInput
+from pdwidget.data.sweep import Sweep
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
 from pdwidget.models.routes.encoding import Encoding
@@ -83,7 +82,12 @@ class WholeRoute(BatchedRoute):
     """Every batch goes through all of the model."""
 
     def __init__(
-        self, feed: ModelInput, ask: Ask, columns: int, cells_per_row: int, thread_safe: bool
+        self,
+        feed: Callable[[pd.DataFrame], Any],
+        ask: Ask,
+        columns: int,
+        cells_per_row: int,
+        thread_safe: bool,
     ) -> None:
         super().__init__(ask, columns, cells_per_row, thread_safe)
         self.feed = feed
@@ -102,7 +106,7 @@ class WholeRoute(BatchedRoute):
         return ask
 
     def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
-        return self.ask(self.feed(rows[picks.row].frame(sweep[picks.point].values)), query)
+        return self.ask(self.feed(sweep[picks.point].applied(rows[picks.row])), query)
 
 
 class EncodedRoute(BatchedRoute):

@@ -1,7 +1,7 @@
 """Behind column-wise preprocessing, rows are encoded once, and a sweep replaces only its own columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.cache import cached, cached_together
 from pdwidget.common.lazy import lazy
-from pdwidget.data.grid import Sweep
 from pdwidget.data.rows import Rows
+from pdwidget.data.sweep import Sweep
 from pdwidget.models.inputs import ModelInput
 
 
@@ -19,6 +20,10 @@ from pdwidget.models.inputs import ModelInput
 class EncodedSweep:
     columns: Ints  # of the matrix
     values: Floats  # points by those columns
+
+    @property
+    def nbytes(self) -> int:
+        return int(self.values.nbytes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,21 +50,20 @@ class Encoding:
         return matrix
 
     def rows(self, rows: Rows) -> Floats:
-        if self not in rows.memo:
-            rows.memo[self] = self.frame(rows.frame())
-        return np.asarray(rows.memo[self])
+        return cached((self, rows), lambda: self.frame(rows.frame()))
 
     def sweeps(self, rows: Rows, sweeps: Sequence[Sweep]) -> list[EncodedSweep]:
+        return cached_together(
+            [(self, sweep) for sweep in sweeps], lambda new: self._encoded(rows, [sweeps[at] for at in new])
+        )
+
+    def _encoded(self, rows: Rows, sweeps: Sequence[Sweep]) -> Iterator[EncodedSweep]:
         """Sweeps share no column, so one small table encodes them all. Any row fills its other columns."""
-        if new := [sweep for sweep in sweeps if self not in sweep.memo]:
-            points = np.arange(max(map(len, new)))
-            replaced = {
-                position: values[points % len(values)]
-                for sweep in new
-                for position, values in sweep.values.items()
-            }
-            matrix = self.frame(rows[points * 0].rebuilt(replaced))
-            for sweep in new:
-                columns = np.array([column for at in sweep.values for column in self._columns[at]], np.intp)
-                sweep.memo[self] = EncodedSweep(columns, matrix[: len(sweep), columns])
-        return [sweep.memo[self] for sweep in sweeps]
+        points = np.arange(max(map(len, sweeps)))
+        replaced = {
+            at: values[points % len(values)] for sweep in sweeps for at, values in sweep.values.items()
+        }
+        matrix = self.frame(rows[points * 0].rebuilt(replaced))
+        for sweep in sweeps:
+            columns = np.array([column for at in sweep.values for column in self._columns[at]], np.intp)
+            yield EncodedSweep(columns, matrix[: len(sweep), columns])
