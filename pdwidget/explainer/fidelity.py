@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdwidget.common.arrays import Bools, Floats
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
-from pdwidget.effects.permutation import concordance
-from pdwidget.effects.surrogate import agreement
+from pdwidget.effects.surrogate.agreement import agreement, metric_of, score
 from pdwidget.effects.surrogate.fitted import Fitted
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
@@ -24,27 +24,31 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
         ours = fitted.predict(X, measure.time)
         theirs = state.members[0].fit.predictor.predict(_rows(state, fitted, X), query)[:, 0]
     is_score = query.quantity == "score"
-    compared = agreement.rescaled(ours, theirs, outputs.family) if is_score else ours
-    outcome = None if y is None else Outcome(y, len(ours))
-    scores = [np.nan, np.nan]
-    if outputs.family == "survival":
-        metric = "concordance"
-        if outcome:
+    r2, largest = agreement(ours, theirs, outputs.family, is_score=is_score)
+    metric, scores = metric_of(outputs.family, is_score=is_score), [np.nan, np.nan]
+    if y is not None:
+        if outputs.family == "survival":
             # Survival, and a score that predicts time, fall as the risk rises.
-            risks = fitted.predict(X, None), theirs if is_score and outputs.better != "higher" else -theirs
-            scores = [concordance(*outcome.survival, None)(risk[:, None]) for risk in risks]
-    else:
-        metric = "R2" if outputs.family == "regression" else "AUC" if is_score else "log loss"
-        if outcome:
-            truth = state.response(query.outputs[0], outcome)
-            scores = [float(agreement.METRICS[metric](truth, predictions)) for predictions in (ours, theirs)]
-    r2, gap = agreement.METRICS["R2"](theirs, compared), np.abs(theirs - compared).max()
-    return Fidelity(float(r2), float(gap), measure.name, metric, *scores)
+            ours, theirs = (
+                fitted.predict(X, None),
+                theirs if is_score and outputs.better != "higher" else -theirs,
+            )
+        truth = response(state, Outcome(y, len(ours)), query.outputs[0])
+        scores = [score(metric, predictions, *truth) for predictions in (ours, theirs)]
+    return Fidelity(r2, largest, measure.name, metric, *scores)
+
+
+def response(state: ExplainerState, outcome: Outcome, output: int) -> tuple[Floats, Bools | None]:
+    """What a surrogate predicts: numbers, 0 and 1, or times with their events."""
+    if state.outputs.family == "survival":
+        event, time = outcome.survival
+        return time, event
+    return state.response(output, outcome), None
 
 
 def _rows(state: ExplainerState, fitted: Fitted, X: Any) -> Rows:
     """New rows, laid out as the state's own are."""
-    given = fitted.header.select(Table(X), state.positions)
+    given = fitted.select(Table(X), state.positions)
     columns = {position: pd.Series(np.nan, given.index) for position in range(len(state.table.names))}
     for position, (_, cells) in zip(state.positions, given.items(), strict=True):
         dtype = state.table.columns[position].series.dtype

@@ -15,12 +15,14 @@ from pdwidget.common.methods import MISSING
 from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
 from pdwidget.data.feature import Feature
+from pdwidget.data.grid import Grid
 from pdwidget.effects.merging import merge_path
-from pdwidget.effects.surrogate.fitted import Fitted, Header, design, without_rows
+from pdwidget.effects.surrogate.fitted import Fitted, design, without_rows
 from pdwidget.effects.surrogate.regression import Regression, regress, regress_with_signs, require_statsmodels
+from pdwidget.effects.surrogate.rounding import rounded_curve
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
-from pdwidget.explainer.axes import PanelGrid
-from pdwidget.explainer.fidelity import fidelity
+from pdwidget.explainer.axes import PanelGrid, axis_of
+from pdwidget.explainer.fidelity import fidelity, response
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list
@@ -32,6 +34,11 @@ from pdwidget.results.merge import LevelMerge, check_penalty
 from pdwidget.results.surrogate import Surrogate
 
 DIRECTIONS = ["up", "down", "auto", None]
+NO_ERRORS = (
+    "There are no standard errors, p-values or AIC, because the black box may have learnt these terms from "
+    "the same rows, which makes noise look significant. For them, make the Explainer on held-out rows and "
+    "pass the training rows as train=, or name every feature in linear=."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,9 +48,9 @@ class Part:
     term: Term
     names: list[str]
     panel: Panel
+    feature: Feature  # without its rows
     note: str | None = None
     merge: LevelMerge | None = None
-    direction: str | None = None  # of a monotonic spline
 
 
 def surrogate(
@@ -60,16 +67,18 @@ def surrogate(
         raise ValueError("features is empty. Name at least one, or pass None for the top six.")
     (query, measure), family = _resolved(state, target), state.outputs.family
     label = _label(query, measure)
-    event, y = outcome.survival if family == "survival" else (None, state.response(query.outputs[0]))
+    y, event = response(state, outcome, query.outputs[0])
 
-    layouts = [whole_panel_grid(state, column) for column in columns]
+    grids = [whole_panel_grid(state, column) for column in columns]
     parts: list[Part] = []
-    for column, own in zip(columns, layouts, strict=True):
+    for column, own in zip(columns, grids, strict=True):
         report("Terms", len(parts), len(columns))
         rows = rows_for(state, own.grid)
         ice = member.fit.predictor.ice(rows, [own.grid.sweep], query)[0][..., 0]
         ice = log_hazard(ice, query.quantity, state.outputs.better) if family == "survival" else ice
         curve = np.average(ice, axis=0, weights=rows.weights)
+        if not column.categorical:
+            own, curve = _rounded(own.grid, curve)
         if column in straight:
             parts.append(_as_it_is(own, curve))
         elif column.categorical:
@@ -84,7 +93,9 @@ def surrogate(
     used, terms = np.flatnonzero(weights > 0), [part.term for part in parts]
     regression, left_out = regress_with_signs(
         design(terms, [column.numbers(used) for column in columns]),
-        np.array([part.direction is not None for part in parts for _ in part.names], dtype=bool),
+        np.array(
+            [bool(getattr(part.term, "direction", None)) for part in parts for _ in part.names], dtype=bool
+        ),
         partial(
             regress,
             family=family,
@@ -93,18 +104,23 @@ def surrogate(
             weights=weights[used],
         ),
     )
-    header = Header(state.table.names, state.table.form.named)
-    fitted = Fitted(header, [without_rows(own.grid) for own in layouts], terms, regression)
+    # One learnt term spoils the errors of the others too, because it absorbs their share of the noise.
+    has_errors = len(columns) == len(set(straight)) or _is_held_out(state, query.outputs[0])
+    fitted = Fitted(
+        state.table.names, state.table.form.named, [part.feature for part in parts], terms, regression
+    )
     return Surrogate(
         title=_title(state, measure, len(used)),
-        coefficients=_coefficients(parts, regression),
+        coefficients=_coefficients(parts, regression, has_errors),
         statistic="t" if family == "regression" else "z",
-        statistics=regression.statistics,
-        notes=_notes(parts, regression, left_out),
+        statistics={
+            name: value for name, value in regression.statistics.items() if has_errors or name != "AIC"
+        },
+        notes=_notes(parts, regression, left_out) + (() if has_errors else (NO_ERRORS,)),
         merges={part.merge.feature: part.merge for part in parts if part.merge},
         panels=tuple(part.panel for part in parts),
         label=label,
-        fitted=fitted,
+        predictor=fitted.predict,
         compare=partial(fidelity, state, fitted, measure.target),
     )
 
@@ -141,47 +157,59 @@ def _label(query: Query, measure: Measure) -> str:
     return f"Log {measure.label[0].lower()}{measure.label[1:]}" if is_logged else measure.label
 
 
-def _panel(own: PanelGrid, term: Floats, curve: Floats) -> Panel:
-    return Panel(own.axis, (Line(term, model="Surrogate's term"), Line(curve, model="Black box")))
+def _is_held_out(state: ExplainerState, output: int) -> bool:
+    return False
+
+
+def _unit(feature: Feature) -> float:
+    return DAY if feature.kind == "date" else 1
+
+
+def _rounded(grid: Grid, curve: Floats) -> tuple[PanelGrid, Floats]:
+    """The grid and the rug are rows' own values, which the surrogate must not keep."""
+    ordered = grid.feature.ordered()
+    numbers, curve = rounded_curve(grid.numbers, curve, ordered, _unit(grid.feature))
+    grid = Grid(grid.feature, numbers)
+    return PanelGrid(grid, replace(axis_of(grid, ordered), rug=None)), curve
+
+
+def _part(own: PanelGrid, curve: Floats, term: Term, names: list[str], note: str | None = None) -> Part:
+    along = term.along(own.grid.numbers, curve)
+    panel = Panel(own.axis, (Line(along, model="Surrogate's term"), Line(curve, model="Black box")))
+    return Part(term, names, panel, without_rows(own.grid), note)
 
 
 def _smooth(own: PanelGrid, curve: Floats, direction: str | None) -> Part:
-    grid, title = own.grid, own.axis.title
-    term = SplineTerm.through(grid.numbers, curve, np.asarray(own.axis.counts, dtype=float), direction)
+    title = own.axis.title
+    term = SplineTerm.through(own.grid.numbers, curve, np.asarray(own.axis.counts, dtype=float), direction)
     note = term.direction and f"s({title}) never {'falls' if term.direction == 'up' else 'rises'}."
-    panel = _panel(own, term.design(grid.numbers)[:, 0], curve)
-    return Part(term, [f"s({title})"], panel, note, direction=term.direction)
+    return _part(own, curve, term, [f"s({title})"], note)
 
 
 def _levels(own: PanelGrid, labels: Ints, names: list[str], curve: Floats) -> Part:
     title = own.axis.title
     term = GroupTerm(labels, np.asarray(own.axis.counts, dtype=float), own.grid.has_missing)
-    along = (np.bincount(labels, curve) / np.bincount(labels))[labels]
     note = f"The reference for {title} is {names[labels[0]]}."
     if len(names) == 1:
         note = f"{title} has no term, because its levels merge into one group."
-    return Part(
-        term, [f"{title}: {names[label]}" for label in term.contrasts], _panel(own, along, curve), note
-    )
+    return _part(own, curve, term, [f"{title}: {names[label]}" for label in term.contrasts], note)
 
 
 def _as_it_is(own: PanelGrid, curve: Floats) -> Part:
-    grid, title = own.grid, own.axis.title
-    if grid.feature.categorical:
+    grid, feature, title = own.grid, own.grid.feature, own.axis.title
+    if feature.categorical:
         return _levels(own, np.arange(len(grid)), [str(text) for text in grid.texts], curve)
-    is_date, size = grid.feature.kind == "date", len(grid.present)
-    term = LinearTerm(float(grid.feature.ordered().mean()), grid.has_missing, DAY if is_date else 1)
-    along = curve.copy()
-    if size > 1:
-        along[:size] = np.polynomial.Polynomial.fit(grid.present, curve[:size], 1)(grid.present)
-    names = [f"{title} (days)" if grid.feature.holds != "numbers" else title]
-    return Part(term, names + [f"{title}: {MISSING}"] * grid.has_missing, _panel(own, along, curve))
+    term = LinearTerm(float(feature.ordered().mean()), grid.has_missing, _unit(feature))
+    names = [f"{title} (days)" if feature.holds != "numbers" else title]
+    return _part(own, curve, term, names + [f"{title}: {MISSING}"] * grid.has_missing)
 
 
-def _coefficients(parts: list[Part], regression: Regression) -> pd.DataFrame:
+def _coefficients(parts: list[Part], regression: Regression, has_errors: bool) -> pd.DataFrame:
     names = ["(Intercept)"] * (regression.baseline is None) + [name for part in parts for name in part.names]
-    table = pd.DataFrame({"term": names, "estimate": regression.estimate, "se": regression.se})
-    return table.assign(statistic=table["estimate"] / table["se"], p_value=regression.p_value)
+    estimate = regression.estimate
+    se, p_value = (regression.se, regression.p_value) if has_errors else (np.nan, np.nan)
+    table = pd.DataFrame({"term": names, "estimate": estimate, "se": se})
+    return table.assign(statistic=table["estimate"] / table["se"], p_value=p_value)
 
 
 def _title(state: ExplainerState, measure: Measure, rows: int) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from textwrap import fill
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,11 +18,6 @@ if TYPE_CHECKING:
     from pdwidget.charts.theme import Chart
 
 NOTE_WIDTH = 100
-CAVEAT = "The p-values are descriptive, because the terms were learnt from the same y."
-
-
-class Fitted(Protocol):
-    def predict(self, X: Any, time: float | None) -> Floats: ...
 
 
 @dataclass(frozen=True)
@@ -46,7 +41,8 @@ class Fidelity:
     model_score: float
 
     def __repr__(self) -> str:
-        text = f"R2 {self.r2:.3f} against the black box, largest gap {self.largest_gap:,.6g} ({self.scale})"
+        text = f"R2 {self.r2:.3f} against the black box, "
+        text += f"largest difference {self.largest_gap:,.6g} ({self.scale})"
         if not np.isnan(self.surrogate_score):
             text += f"; {self.metric} on y {self.surrogate_score:.3f}, black box {self.model_score:.3f}"
         return f"<Fidelity: {text}>"
@@ -77,7 +73,7 @@ class Surrogate(Result):
     merges: dict[Hashable, LevelMerge]
     panels: tuple[Panel, ...]
     label: str  # the panels' y title
-    fitted: Fitted
+    predictor: Callable[[Any, float | None], Floats]
     compare: Callable[[Any, Any], Fidelity] | None  # holds the black box
 
     def __getstate__(self) -> dict[str, Any]:
@@ -95,11 +91,12 @@ class Surrogate(Result):
         ----------
         X
             Raw rows, in any kind of table. Beyond the range that it was fitted on, a spline holds its end
-            value. A gap in a column that had none counts as the average row. An unseen level is refused.
+            value. A missing value in a column that had none counts as the average row. An unseen
+            level is refused.
         time
             For a Cox model: give the probability of surviving to this time instead.
         """
-        return self.fitted.predict(X, time)
+        return self.predictor(X, time)
 
     def fidelity(self, X: Any, y: Any = None) -> Fidelity:
         """How close the surrogate comes to the black box on these rows, and how well each predicts `y`."""
@@ -111,7 +108,7 @@ class Surrogate(Result):
         return self.compare(X, y)
 
     def summary(self) -> Summary:
-        """The coefficients, errors, deviances and AIC, laid out as a statistics package prints them."""
+        """The coefficients and deviances, with errors and AIC where they hold, as a table of text."""
         table = self.coefficients
         columns = [
             ["", *table["term"]],
@@ -123,12 +120,13 @@ class Surrogate(Result):
                 *("<1e-16" if p < 1e-16 else _number(p, ".3g") for p in table["p_value"]),
             ],
         ]
+        columns = columns if table["se"].notna().any() else columns[:2]
         totals = [list(self.statistics), [_number(value, ".8g") for value in self.statistics.values()]]
-        notes = "\n".join(fill(note, NOTE_WIDTH, subsequent_indent="  ") for note in [*self.notes, CAVEAT])
+        notes = "\n".join(fill(note, NOTE_WIDTH, subsequent_indent="  ") for note in self.notes)
         return Summary("\n\n".join([self.title, _aligned(columns), _aligned(totals), notes]))
 
     def to_frame(self) -> pd.DataFrame:
-        """One row per coefficient. A term that adds nothing to the earlier ones has NaN."""
+        """One row per coefficient. Where a value is NaN, `summary` says why."""
         return self.coefficients.copy()
 
     def chart(

@@ -4,7 +4,9 @@ import statsmodels.api as sm
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
+from pdwidget.effects.surrogate.held_out import are_held_out
 from pdwidget.effects.surrogate.regression import regress
+from pdwidget.effects.surrogate.rounding import rounded_curve
 from pdwidget.effects.surrogate.spline import fit_spline, trend
 
 ONES = np.ones(300)
@@ -61,7 +63,7 @@ def test_gaussian_equals_weighted_least_squares_in_any_units(rng, X):
     y, weights, units = X @ [1, -2, 0] + rng.normal(size=300), rng.random(300), np.array([1e-15, 1, 1e15])
     fit, reference = (
         regress(X * units, "regression", y, None, weights),
-        sm.WLS(y, sm.add_constant(X), weights).fit(),
+        sm.WLS(y, sm.add_constant(X), weights).fit(cov_type="HC1", use_t=True),
     )
     np.testing.assert_allclose(fit.estimate * [1, *units], reference.params)
     np.testing.assert_allclose(fit.se * [1, *units], reference.bse)
@@ -86,7 +88,57 @@ def test_binomial_equals_logit(rng, X):
 
 def test_separation_is_reported(X):
     with pytest.warns(UserWarning, match="separates the outcomes"):
-        regress(X, "classification", (X[:, 0] > 5).astype(float), None, ONES)
+        fit = regress(X, "classification", (X[:, 0] > 5).astype(float), None, ONES)
+    assert np.isnan([fit.se, fit.p_value]).all()
+
+
+def test_errors_allow_for_groups(rng, X):
+    groups, design = rng.integers(30, size=300), sm.add_constant(X)
+    y = rng.normal(size=30)[groups] + rng.normal(size=300)
+    clustered = {"cov_type": "cluster", "cov_kwds": {"groups": groups}, "use_t": True}
+    fit, reference = regress(X, "regression", y, None, ONES, groups), sm.OLS(y, design).fit(**clustered)
+    np.testing.assert_allclose([fit.se, fit.p_value], [reference.bse, reference.pvalues])
+    fit = regress(X, "classification", 1.0 * (y > 0), None, ONES, groups)
+    np.testing.assert_allclose(fit.se, sm.Logit(y > 0, design).fit(disp=0, **clustered).bse, rtol=1e-4)
+
+
+def test_the_robust_errors_of_cox_are_those_of_the_infinitesimal_jackknife(rng, X, survival):
+    groups, weights = np.arange(300) % 10, 0.5 + rng.random(300)
+
+    def estimate(group, change):
+        return regress(X, "survival", *survival, weights * (1 + change * (groups == group))).estimate
+
+    influence = np.array([(estimate(group, 0.01) - estimate(group, -0.01)) / 0.02 for group in range(10)])
+    expected = np.sqrt((influence**2).sum(axis=0) * 10 / 9 * 299 / 297)
+    np.testing.assert_allclose(regress(X, "survival", *survival, weights, groups).se, expected, rtol=1e-3)
+
+
+@pytest.mark.parametrize("unit", [1e-20, 1, 1e20])
+@pytest.mark.parametrize("points", [1, 2, 50])
+def test_a_rounded_curve_is_the_same_line_and_covers_the_rows(rng, points, unit):
+    x = np.sort(rng.lognormal(0, 3, points)) * unit
+    grid, curve = rounded_curve(np.append(x, np.nan), np.append(3 * x, 7), x, 1)
+    assert not np.isin(grid, x).any()
+    assert (np.diff(grid[:-1]) > 0).all()
+    np.testing.assert_array_equal([grid[-1], curve[-1]], [np.nan, 7])
+    if points > 1:
+        assert grid[0] < x[0] < x[-1] < grid[-2]
+        np.testing.assert_allclose(curve[:-1], 3 * grid[:-1], atol=1e-12 * x[-1])
+
+
+def test_values_that_many_rows_share_are_not_rounded():
+    doses = np.array([0.25, 0.5, 0.75])
+    np.testing.assert_array_equal(rounded_curve(doses, doses, doses.repeat(5), 1)[0], doses)
+
+
+@pytest.mark.parametrize("levels", [None, 8], ids=["continuous", "with duplicates"])
+def test_held_out_rows_are_told_from_training_rows(rng, levels):
+    for _ in range(20):
+        rows = rng.random((800, 3)) if levels is None else rng.integers(levels, size=(800, 3)).astype(float)
+        rows[::7, 0] = np.nan
+        assert are_held_out(rows[500:], rows[:500])
+        for seen in (rows[:500], rows[:50], rows[300:600]):
+            assert not are_held_out(seen.astype(np.float32), rows[:500])
 
 
 def test_cox_equals_statsmodels_and_scikit_survival(X, survival):

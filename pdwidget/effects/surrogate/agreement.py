@@ -1,25 +1,36 @@
-"""How well one set of predictions agrees with another, or with y."""
+"""How well a surrogate's predictions agree with its black box's, and with y."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from scipy.special import logit
 from sklearn.metrics import log_loss, r2_score, roc_auc_score
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.scales import Family
+from pdwidget.effects.permutation import concordance
 
-METRICS: dict[str, Callable[[Floats, Floats], float]] = {
-    "R2": r2_score,
-    "log loss": partial(log_loss, labels=[0, 1]),
-    "AUC": roc_auc_score,
-}
+_METRICS = {"R2": r2_score, "log loss": partial(log_loss, labels=[0, 1]), "AUC": roc_auc_score}
 
 
-def rescaled(predictions: Floats, score: Floats, family: Family) -> Floats:
-    """A surrogate's linear predictor, on the least-squares line to a score that has no natural units."""
-    tiny = np.finfo(float).eps
-    linear = logit(predictions.clip(tiny, 1 - tiny)) if family == "classification" else predictions
-    centred = linear - linear.mean()
-    return score.mean() + centred * (centred @ score) / (centred @ centred or 1)
+def agreement(ours: Floats, theirs: Floats, family: Family, *, is_score: bool) -> tuple[float, float]:
+    """R2 and the largest difference. A bare score has no units, so ours is first put on its scale."""
+    if is_score:
+        tiny = np.finfo(float).eps
+        linear = logit(ours.clip(tiny, 1 - tiny)) if family == "classification" else ours
+        centred = linear - linear.mean()
+        ours = theirs.mean() + centred * (centred @ theirs) / (centred @ centred or 1)
+    return float(r2_score(theirs, ours)), float(np.abs(theirs - ours).max())
+
+
+def metric_of(family: Family, *, is_score: bool) -> str:
+    if family == "classification":
+        return "AUC" if is_score else "log loss"
+    return "R2" if family == "regression" else "concordance"
+
+
+def score(metric: str, predictions: Floats, y: Floats, event: Bools | None) -> float:
+    """With `event`, the predictions are risks and y holds times."""
+    if event is not None:
+        return concordance(event, y, None)(predictions[:, None])
+    return float(_METRICS[metric](y, predictions))

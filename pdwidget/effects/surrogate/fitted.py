@@ -19,11 +19,12 @@ from pdwidget.effects.surrogate.terms import Term
 
 
 @dataclass(frozen=True, eq=False)
-class Header:
-    """The training table's columns, to find them again in new rows."""
-
-    names: list[Hashable]
+class Fitted:
+    names: list[Hashable]  # of the training table's columns, to find them again in new rows
     named: bool
+    features: Sequence[Feature]  # each holds only its grid
+    terms: Sequence[Term]
+    regression: Regression
 
     def select(self, table: Table, positions: Sequence[int]) -> pd.DataFrame:
         """The columns that were at `positions`: by name where both tables have names, and else by place."""
@@ -39,21 +40,13 @@ class Header:
             )
         return table.frame.iloc[:, list(positions)]
 
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    header: Header
-    features: Sequence[Feature]  # each holds only its grid
-    terms: Sequence[Term]
-    regression: Regression
-
     def predict(self, X: Any, time: float | None) -> Floats:
         if time is not None:
             if self.regression.baseline is None:
                 raise ValueError("time applies only to the surrogate of a survival model.")
             check_number("time", time)
         table = Table(X)
-        numbers = [read(own, own.decoded(self.header.select(table, own.positions))) for own in self.features]
+        numbers = [read(own, own.decoded(self.select(table, own.positions))) for own in self.features]
         return self.regression.predict(design(self.terms, numbers), time)
 
 

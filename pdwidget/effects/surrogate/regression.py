@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import optimize, special, stats
 
-from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import missing_extra
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import Family
 from pdwidget.effects.risk_sets import RiskSets, step_at
+from pdwidget.effects.surrogate.rounding import rounded_steps
 
 # Shares of a column's size and of its spread, below which it is constant, or a sum of earlier columns.
 _CONSTANT, _ALIASED = 1e-12, 1e-6
@@ -49,8 +50,18 @@ def require_statsmodels() -> None:
         raise missing_extra("statsmodels", "surrogate") from error
 
 
-def regress(design: Floats, family: Family, y: Floats, event: Bools | None, weights: Floats) -> Regression:
-    """`y` is the response, 0 or 1, or times with `event`. Weights are positive and relative."""
+def regress(
+    design: Floats,
+    family: Family,
+    y: Floats,
+    event: Bools | None,
+    weights: Floats,
+    groups: Ints | None = None,
+) -> Regression:
+    """
+    `y` is the response, 0 or 1, or times with `event`. Weights are positive and relative. With unequal
+    weights, or `groups` of rows that belong together, the errors are the sandwich estimator's.
+    """
     weights = weights / weights.mean()
     centres = np.average(design, axis=0, weights=weights)
     spreads = np.sqrt(np.average((design - centres) ** 2, axis=0, weights=weights))
@@ -64,14 +75,24 @@ def regress(design: Floats, family: Family, y: Floats, event: Bools | None, weig
             "Pass fewer features or a larger penalty."
         )
     if event is None:
-        (beta, covariance, statistics), baseline = _glm(standard, family, y, weights), None
+        (beta, covariance, influence, statistics), baseline = _glm(standard, family, y, weights), None
     else:
-        beta, covariance, statistics, baseline = _cox(standard, y, event, weights)
-    if family != "regression" and not (np.diag(covariance) < _UNBOUNDED**2).all():
+        beta, covariance, influence, statistics, baseline = _cox(standard, y, event, weights)
+    is_separated = family != "regression" and not (np.diag(covariance) < _UNBOUNDED**2).all()
+    if is_separated:
         warn(
-            "A term of the surrogate separates the outcomes completely, so its coefficient and error "
-            "mean nothing. Pass fewer features or a larger penalty."
+            "A term of the surrogate separates the outcomes completely, so its coefficient has no finite "
+            "estimate, and no standard errors are given. Pass fewer features or a larger penalty."
         )
+    freedom = len(y) - len(beta)
+    if groups is not None or np.ptp(weights) > 0:
+        codes = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
+        totals = np.zeros((count := codes.max() + 1, len(beta)))
+        np.add.at(totals, codes, influence)
+        covariance = (
+            totals.T @ totals * (count / (count - 1) * (len(y) - 1) / freedom if count > 1 else np.nan)
+        )
+        freedom = min(freedom, count - 1)
     # From the standardised columns back to the user's units.
     first = int(event is None)
     back = np.full((first + len(centres), len(beta)), np.nan)
@@ -80,8 +101,8 @@ def regress(design: Floats, family: Family, y: Floats, event: Bools | None, weig
         back[0] = np.append(1, -centres[used] / spreads[used])
     estimate, se = back @ beta, np.sqrt(np.abs(((back @ covariance) * back).sum(axis=1)))
     estimate[first:][np.setdiff1d(np.arange(len(centres)), used)] = np.nan
-    se[np.isnan(estimate)] = np.nan
-    law = stats.t(len(y) - len(beta)) if family == "regression" else stats.norm
+    se[np.isnan(estimate) | is_separated] = np.nan
+    law = stats.t(freedom) if family == "regression" or groups is not None else stats.norm
     with np.errstate(divide="ignore", invalid="ignore"):
         p_value = 2 * law.sf(np.abs(estimate / se))
     slopes, offset = np.nan_to_num(estimate[first:]), float(beta[0]) if first else 0.0
@@ -112,7 +133,8 @@ def _independent(standard: Floats) -> Bools:
 
 def _glm(
     design: Floats, family: Family, y: Floats, weights: Floats
-) -> tuple[Floats, Floats, dict[str, float]]:
+) -> tuple[Floats, Floats, Floats, dict[str, float]]:
+    """The coefficients, their covariance, each row's influence on them, and the statistics."""
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -130,12 +152,13 @@ def _glm(
             # The variance is a parameter too, as R counts it and statsmodels does not.
             "AIC": fit.aic + 2 * gaussian,
         }
-    return fit.params, fit.cov_params(), statistics
+    influence = (weights * (y - fit.mu))[:, None] * fit.model.exog @ fit.normalized_cov_params
+    return fit.params, fit.cov_params(), influence, statistics
 
 
 def _cox(
     design: Floats, time: Floats, event: Bools, weights: Floats
-) -> tuple[Floats, Floats, dict[str, float], tuple[Floats, Floats]]:
+) -> tuple[Floats, Floats, Floats, dict[str, float], tuple[Floats, Floats]]:
     """Breslow's partial likelihood. Neither statsmodels nor scikit-survival takes row weights."""
     if not event.any():
         raise ValueError("y has no events, so a Cox model cannot be fitted.")
@@ -166,5 +189,18 @@ def _cox(
         "Residual deviance": deviance,
         "AIC": deviance + 2 * len(beta),
     }
+    influence = _cox_scores(design, beta, sets, event, weights) @ covariance
     hazard = np.cumsum(sets.hazards(weights * np.exp(design @ beta)))
-    return beta, covariance, statistics, (sets.times, hazard)
+    return beta, covariance, influence, statistics, rounded_steps(sets.times, hazard)
+
+
+def _cox_scores(design: Floats, beta: Floats, sets: RiskSets, event: Bools, weights: Floats) -> Floats:
+    """The weighted score residuals: rows by columns."""
+    risks = weights * special.softmax(design @ beta)
+    hazards, at = sets.hazards(risks), sets.places
+    scores = np.empty(design.shape)
+    for place, column in enumerate(design.T):
+        means = sets.at_risk(risks * column) / sets.at_risk(risks)
+        expected = column * np.cumsum(hazards)[at] - np.cumsum(hazards * means)[at]
+        scores[:, place] = weights * event * (column - means[at]) - risks * expected
+    return scores

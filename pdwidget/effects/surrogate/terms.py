@@ -1,20 +1,17 @@
-"""How one feature, as numbers with NaN for a gap, becomes columns of the surrogate's design."""
+"""
+How one feature, as numbers with NaN where it is missing, becomes columns of the surrogate's design.
+A missing value in a column that had none counts as the average row.
+
+A term's `design` gives rows by its columns, and `along` the term's own version of the black box's curve.
+"""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.scales import Quantity
 from pdwidget.effects.surrogate.spline import Spline, fit_spline, trend
-
-
-class Term(Protocol):
-    """A gap that the training rows never had counts as the average row."""
-
-    def design(self, numbers: Floats) -> Floats:
-        """Rows by the term's columns."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,35 +23,45 @@ class SplineTerm:
     @classmethod
     def through(cls, grid: Floats, curve: Floats, counts: Floats, direction: str | None) -> "SplineTerm":
         """`counts` are the rows nearest each point. `direction` is "up", "down", "auto" or None."""
-        gap = np.isnan(grid)
-        x, y = grid[~gap], curve[~gap]
+        missing = np.isnan(grid)
+        x, y = grid[~missing], curve[~missing]
         direction = trend(x, y) if direction == "auto" else direction
         spline = fit_spline(x, y, direction)
-        at_missing = curve[-1] if gap.any() else np.average(spline(x), weights=counts)
+        at_missing = curve[-1] if missing.any() else np.average(spline(x), weights=counts)
         return cls(spline, direction, float(at_missing))
 
     def design(self, numbers: Floats) -> Floats:
         return np.where(np.isnan(numbers), self.at_missing, self.spline(np.nan_to_num(numbers)))[:, None]
 
+    def along(self, grid: Floats, curve: Floats) -> Floats:
+        return self.design(grid)[:, 0]
+
 
 @dataclass(frozen=True)
 class LinearTerm:
-    """The numbers, in `unit`s, with gaps at the mean; then an indicator of gaps, if training had any."""
+    """The numbers in `unit`s, or their mean where missing; then an indicator, if training had any."""
 
     mean: float
     has_missing: bool
     unit: float = 1.0
 
     def design(self, numbers: Floats) -> Floats:
-        gaps = ~np.isfinite(numbers)
-        return np.column_stack([np.where(gaps, self.mean, numbers) / self.unit, *[gaps] * self.has_missing])
+        missing = ~np.isfinite(numbers)
+        filled = np.where(missing, self.mean, numbers) / self.unit
+        return np.column_stack([filled, *[missing] * self.has_missing])
+
+    def along(self, grid: Floats, curve: Floats) -> Floats:
+        line, present = curve.copy(), ~np.isnan(grid)
+        if present.sum() > 1:
+            line[present] = np.polynomial.Polynomial.fit(grid[present], curve[present], 1)(grid[present])
+        return line
 
 
 @dataclass(frozen=True, eq=False)
 class GroupTerm:
     """An indicator for each group of levels but the first level's, which is the reference."""
 
-    labels: Ints  # for each level's code, then for the gap if training had any
+    labels: Ints  # for each level's code, then for the missing value if training had any
     counts: Floats  # of rows, likewise
     has_missing: bool
 
@@ -66,6 +73,12 @@ class GroupTerm:
         by_level = (self.labels[:, None] == self.contrasts).astype(float)
         at_missing = by_level[-1] if self.has_missing else np.average(by_level, axis=0, weights=self.counts)
         return np.vstack([by_level, at_missing])[np.nan_to_num(numbers, nan=-1).astype(int)]
+
+    def along(self, grid: Floats, curve: Floats) -> Floats:
+        return (np.bincount(self.labels, curve) / np.bincount(self.labels))[self.labels]
+
+
+Term = SplineTerm | LinearTerm | GroupTerm
 
 
 def log_hazard(ice: Floats, quantity: Quantity, better: str | None) -> Floats:
