@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from pdwidget.charts.panel import Axis
-from pdwidget.common.arrays import Floats
-from pdwidget.common.cache import cached_together
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.cache import cached, cached_together
 from pdwidget.common.parallel import on_threads
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid, given_grid
+from pdwidget.data.groups import Group
+from pdwidget.data.rounding import rounded
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
 from pdwidget.explainer.state import ExplainerState
 
@@ -61,7 +63,7 @@ def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> P
 
 def _build(feature: Feature, size: int, given: Grid | None, point: Grid | None) -> PanelGrid:
     ordered = np.empty(0) if feature.categorical else feature.ordered()
-    grid = default_grid(feature, size, ordered=ordered) if given is None else given
+    grid = rounded(default_grid(feature, size, ordered=ordered), ordered) if given is None else given
     if point is None:
         return PanelGrid(grid, axis_of(grid, ordered))
     grid = Grid(feature, np.unique(np.append(grid.numbers, point.numbers)))
@@ -73,8 +75,23 @@ def axis_of(grid: Grid, ordered: Floats) -> Axis:
     if feature.categorical:
         values, rug, hidden = np.full(len(grid), np.nan), None, len(feature.levels.values) - len(grid.present)
     else:
-        marks = np.linspace(0, len(ordered) - 1, min(len(ordered), RUG_MARKS)).round().astype(np.intp)
-        values, rug, hidden = grid.numbers, ordered[marks], 0
+        values, rug, hidden = grid.numbers, _rug(ordered), 0
     return Axis(
         feature.name, feature.title, feature.kind, values, grid.texts, grid.counts(ordered), rug, hidden
     )
+
+
+def group_rows(grid: Grid, group: Group) -> tuple[Ints, Floats | None]:
+    """What an axis has as its `counts` and `rug`, for the rows of one group."""
+
+    def compute() -> tuple[Ints, Floats | None]:
+        numbers = grid.feature.numbers()[group.holds()]
+        points = grid.nearest(numbers[~np.isinf(numbers)])
+        rug = None if grid.feature.categorical else _rug(np.sort(numbers[np.isfinite(numbers)]))
+        return np.bincount(points[points >= 0], minlength=len(grid)), rug
+
+    return cached(("group rows", grid.key, group), compute)
+
+
+def _rug(ordered: Floats) -> Floats:
+    return ordered[np.linspace(0, len(ordered) - 1, min(len(ordered), RUG_MARKS)).round().astype(np.intp)]

@@ -18,7 +18,7 @@ from pdwidget.data.grid import SHOWN_LEVELS
 from pdwidget.data.groups import Group, groups_of
 from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
-from pdwidget.explainer.axes import PanelGrid, by_feature, panel_grids
+from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows, panel_grids
 from pdwidget.explainer.estimates import Estimand, estimates, refit_estimates
 from pdwidget.explainer.member import Member
 from pdwidget.explainer.queries import overall_query, resolved, targets_of
@@ -151,6 +151,7 @@ def _panels(
             reference = _reference(own, means[place], estimand, settings)
             mean = _centred(means[place], reference)
             cube = None if cubes is None else _centred(cubes[place], reference)
+            counts, rug = group_rows(own.grid, estimand.group) if estimand.group else (None, None)
             lines[place] += [
                 Line(
                     estimate=mean[:, k],
@@ -160,6 +161,8 @@ def _panels(
                     target=target,
                     ice=None if cube is None else cube[:, :, k],
                     ice_rows=rows.positions if rows else None,
+                    counts=counts,
+                    rug=rug,
                 )
                 for k, target in enumerate(targets_of(state, query))
             ]
