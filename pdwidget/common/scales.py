@@ -11,7 +11,12 @@ from pdwidget.common.arrays import Floats
 Family = Literal["regression", "classification", "survival"]
 
 # What a model can be asked for. Each scale is one of these, or a function of one.
-Quantity = Literal["response", "margin", "logodds", "score", "surv", "rmst", "cumhaz", "mortality"]
+Quantity = Literal[
+    "response", "margin", "logodds", "score", "incidence", "surv", "rmst", "cumhaz", "mortality"
+]
+
+# With competing risks, the target of a scale that is of no single cause.
+ALL_CAUSES = "all causes"
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,7 @@ class Scale:
     @property
     def timed(self) -> bool:
         """Whether it needs a horizon."""
-        return self.quantity in ("surv", "rmst", "cumhaz")
+        return self.quantity in ("incidence", "surv", "rmst", "cumhaz")
 
 
 def _complement(p: Floats) -> Floats:
@@ -55,6 +60,8 @@ SCALES = {scale.name: scale for scale in (
     Scale("logodds", "classification", "logodds", "Log-odds", "Log-odds of {target}"),
     Scale("odds", "classification", "logodds", "Odds", "Odds of {target}",
           transform=np.exp, bounds=_POSITIVE, additive=False, curved=True),
+    Scale("incidence", "survival", "incidence", "Cumulative incidence",
+          "Cumulative incidence of {target} by {time}", bounds=_UNIT, additive=False),
     Scale("surv", "survival", "surv", "Survival", "Survival probability at {time}",
           better="higher", bounds=_UNIT, additive=False),
     Scale("risk", "survival", "surv", "Risk", "Risk of the event by {time}",

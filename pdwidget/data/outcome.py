@@ -1,6 +1,6 @@
 """The user's y: a response, class labels, or events with their times."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from copy import copy
 from typing import Any
 
@@ -13,6 +13,8 @@ from pdwidget.common.errors import listing
 from pdwidget.common.lazy import lazy
 from pdwidget.common.scales import Family
 from pdwidget.data.forms import to_pandas
+
+MOST_CAUSES = 20  # a column of numbers with more distinct values is not taken for causes
 
 
 class Outcome:
@@ -49,6 +51,7 @@ class Outcome:
     @lazy
     def survival(self) -> tuple[Bools, Floats]:
         """Events and times."""
+        self.require_one_cause()
         if self._event_column is None:
             raise ValueError(
                 "For a survival model, y needs two fields or columns: the event (True/False or 1/0) "
@@ -56,6 +59,54 @@ class Outcome:
             )
         numbers = self.numbers
         return numbers[:, self._event_column] == 1, numbers[:, 1 - self._event_column]
+
+    @lazy
+    def _cause_column(self) -> int | None:
+        """Which of two columns could hold causes: the one of text, or else of the fewest whole numbers."""
+        if self.frame.shape[1] != 2 or self.could_be_survival:
+            return None
+        counts = {}
+        for place, (_, column) in enumerate(self.frame.items()):
+            values = column.dropna().unique().tolist()
+            if any(isinstance(value, str) for value in values):
+                return place
+            if len(values) <= MOST_CAUSES and all(value in range(100) for value in values):
+                counts[place] = (0 not in values, len(values))
+        return min(counts, key=counts.__getitem__, default=None)
+
+    def require_one_cause(self) -> None:
+        if self._cause_column is None:
+            return
+        values = self.frame.iloc[:, self._cause_column].dropna().unique().tolist()
+        if len(values) > 2:
+            causes = sorted((value for value in values if not means_censored(value)), key=str)
+            models = ", ".join(f"{cause!r}: ..." for cause in causes)
+            raise ValueError(
+                f"y has several causes ({listing(causes)}), but the model is of one event. Where causes "
+                "compete, 1 - survival overstates a cause's risk, and can even reverse a feature's effect. "
+                f"Fit a model for each cause, and pass pdwidget.CompetingRisks({{{models}}}). To explain "
+                "this model alone, pass y as it was fitted, with the event as True or False."
+            )
+
+    def events(self, causes: Sequence[Any]) -> tuple[Ints, Floats]:
+        """Each row's cause, counted from 1 with 0 for censored, and its time. No `causes` means one event."""
+        if not causes:
+            return self.survival[0].astype(np.intp), self.survival[1]
+        if self._cause_column is None:
+            raise ValueError(
+                f"For competing risks, y needs two fields or columns: the cause ({listing(causes)}, or 0 "
+                "for censored) and the time."
+            )
+        self._require_complete()
+        codes, found = pd.factorize(self.frame.iloc[:, self._cause_column])
+        values, numbers = found.tolist(), {cause: number for number, cause in enumerate(causes, 1)}
+        if unknown := [value for value in values if value not in numbers and not means_censored(value)]:
+            raise ValueError(
+                f"y holds {listing(unknown)}, but the model's causes are {listing(causes)}. Every cause "
+                "needs a model under its name in y, and censored rows need 0."
+            )
+        time = Outcome(self.frame.iloc[:, 1 - self._cause_column], len(codes)).numbers[:, 0]
+        return np.array([numbers.get(value, 0) for value in values], np.intp)[codes], time
 
     @lazy
     def numbers(self) -> Floats:
@@ -102,11 +153,11 @@ class Outcome:
         codes, found = pd.factorize(self.frame.iloc[:, 0])
         return np.array([places[label] for label in found.tolist()], np.intp)[codes]
 
-    def for_fitting(self, family: Family, positions: Ints) -> Any:
-        """Some rows, as scikit-learn's and scikit-survival's estimators take them."""
+    def for_fitting(self, family: Family, positions: Ints, targets: Sequence[Any] = ()) -> Any:
+        """Some rows, as scikit-learn and scikit-survival take them. Causes are numbered as in `events`."""
         if family == "survival":
-            event, time = self.survival
-            y = np.empty(len(positions), [("event", bool), ("time", float)])
+            event, time = self.events(targets)
+            y = np.empty(len(positions), [("event", int if targets else bool), ("time", float)])
             y["event"], y["time"] = event[positions], time[positions]
             return y
         return self._plain[positions]
@@ -120,6 +171,11 @@ class Outcome:
     def _require_complete(self) -> None:
         if gaps := int(self.frame.isna().any(axis=1).sum()):
             raise ValueError(f"y is missing in {gaps:,} rows. Leave those rows out of X and y.")
+
+
+def means_censored(cause: Any) -> bool:
+    """Among causes with names, 0 often arrives as text, or spelt out."""
+    return cause in (0, "0") or str(cause).lower() in ("censor", "censored", "censoring")
 
 
 def _read(y: Any) -> tuple[pd.DataFrame, list[Hashable] | None]:
