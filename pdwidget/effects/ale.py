@@ -82,7 +82,7 @@ def ale(predictor: Predictor, rows: Rows, grid: Grid, query: Query, level_order:
     asked = [(row, path[step]), (row, path[step + 1]), (placed, nearest[placed])]
     asked += [(missing, nearest[missing]), (missing, np.full(len(missing), middle))]
     which, points = (np.concatenate(part) for part in zip(*asked, strict=True))
-    (answers,) = predictor.picked(rows, [grid.sweep], query, IceCells(which, points))
+    (answers,) = predictor.ice_cells(rows, [grid.sweep], query, IceCells(which, points))
     lower, upper, own, at_missing, at_middle = np.split(
         answers, np.cumsum([len(part) for part, _ in asked[:-1]])
     )

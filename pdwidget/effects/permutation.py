@@ -14,8 +14,9 @@ from pdwidget.data.rows import Rows, spans
 from pdwidget.data.sampling import generator, sample
 from pdwidget.effects.scores import Scores, why_no_outcome
 from pdwidget.models.predictor import Predictor
-from pdwidget.models.query import Outputs, Query
+from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, POINTS_PER_WALK, IceCells
+from pdwidget.models.spec import Spec
 
 PERMUTATION_ROWS = 2_000
 SHUFFLES = 5
@@ -27,7 +28,7 @@ ROUNDING = 1e-12
 Score = Callable[[Floats], float]
 
 
-def why_no_permutation(*, outcome: Outcome | None, outputs: Outputs, **_: object) -> str | None:
+def why_no_permutation(*, outcome: Outcome | None, outputs: Spec, **_: object) -> str | None:
     return why_no_outcome("permutation", outcome, outputs, several=outputs.family == "regression")
 
 
@@ -37,7 +38,7 @@ def permutation_losses(
     rows: Rows,
     features: Sequence[Feature],
     query: Query,
-    outputs: Outputs,
+    outputs: Spec,
     outcome: Outcome,
     seed: int,
     **_: object,
@@ -54,7 +55,7 @@ def permutation_losses(
     return Scores.mean_of(map(losses, predictors), unit)
 
 
-def _measure(outputs: Outputs, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:
+def _measure(outputs: Spec, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:
     """The loss's name, what the model is asked, and how its answers are scored."""
     if outputs.family == "regression":
         return "Loss in R²", query, r_squared(outcome.responses(query.width)[rows.positions], rows.weights)
@@ -82,13 +83,15 @@ def _losses(
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
     """Per feature, the mean loss over the shuffles and its standard error."""
-    picks = IceCells(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
+    cells = IceCells(np.tile(np.arange(len(rows)), SHUFFLES), _donors(len(rows), rng).ravel())
     before = score(predictor.predict(rows, query))
     after: list[float] = []
-    for some in spans(len(features), BLOCK_CELLS // (len(picks) * query.width)):
+    for some in spans(len(features), BLOCK_CELLS // (len(cells) * query.width)):
         report("Features", some.start, len(features))
         sweeps = [feature.sweep_over(rows) for feature in features[some]]
-        after += map(score, predictor.picked(rows, sweeps, query, picks).reshape(-1, len(rows), query.width))
+        after += map(
+            score, predictor.ice_cells(rows, sweeps, query, cells).reshape(-1, len(rows), query.width)
+        )
     losses = before - np.reshape(after, (len(features), SHUFFLES))
     losses[np.abs(losses) < ROUNDING] = 0
     return losses.mean(axis=1), losses.std(axis=1, ddof=1) / np.sqrt(SHUFFLES)

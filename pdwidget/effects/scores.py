@@ -7,7 +7,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.data.outcome import Outcome
-from pdwidget.models.query import Outputs
+from pdwidget.models.spec import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,7 +31,7 @@ class Scores:
         return list(np.argsort(-self.values, kind="stable").tolist())
 
 
-def why_no_outcome(ranking: str, outcome: Outcome | None, outputs: Outputs, *, several: bool) -> str | None:
+def why_no_outcome(ranking: str, outcome: Outcome | None, outputs: Spec, *, several: bool) -> str | None:
     """`several` allows a y of more than one response."""
     if outcome is None:
         return f"The {ranking} ranking needs y. Pass it after X."

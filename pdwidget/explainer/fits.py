@@ -15,14 +15,11 @@ from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import generator
 from pdwidget.data.table import Table
 from pdwidget.inference.resampling import draw
-from pdwidget.models.inputs import ModelInput
 from pdwidget.models.model import Model
-from pdwidget.models.precedent import Precedent
 from pdwidget.models.predictor import Predictor
-from pdwidget.models.query import Outputs
 from pdwidget.models.refit_function import RefitFunction
-from pdwidget.models.routes.choice import choose_route
-from pdwidget.models.trial import Trial
+from pdwidget.models.selfcheck import SelfCheck
+from pdwidget.models.spec import Spec
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,10 +57,12 @@ class Recipe:
     """How to fit one model again."""
 
     model: Model
-    feed: ModelInput
-    outputs: Outputs
+    selfcheck: SelfCheck
     function: RefitFunction | None
-    precedent: Precedent | None
+
+    @property
+    def outputs(self) -> Spec:
+        return self.selfcheck.spec
 
     def strata(self, outcome: Outcome) -> Ints:
         if self.outputs.family == "survival":
@@ -84,16 +83,10 @@ class Recipe:
         outcome, drawn = training.outcome, rows.positions
         if self.function is None:
             y = outcome.for_fitting(self.outputs.family, drawn)
-            return self.model.refitted(self.feed(rows.frame()), y, rows.weights, seed)
+            return self.model.refitted(self.outputs.inputs(rows.frame()), y, rows.weights, seed)
         y = take(outcome.source, drawn)
         y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
         return self.function(training.table.form.restore(rows.frame()), y, rows.weights)
-
-    def predictor(self, refit: Model, training: Training, rows: Rows) -> Predictor:
-        if self.precedent and (route := self.precedent.route(refit)):
-            return Predictor(route, self.outputs, self.feed.positions)
-        trial = Trial.run(refit, training.table, rows, training.outcome)
-        return Predictor(choose_route(refit, trial), trial.nature.outputs, trial.feed.positions)
 
 
 def refit_many(
@@ -111,18 +104,18 @@ def _refit(training: Training, recipe: Recipe, task: tuple[str, int]) -> Fit | s
     try:
         with single_threaded():
             model = recipe.fitted(training, rows, int(rng.integers(2**31 - 1)))
-            predictor = recipe.predictor(model, training, rows)
+            predictor = recipe.selfcheck.for_refit(model, table, rows)
     except Exception as error:  # noqa: BLE001 - a failed refit is counted, and too many are an error
         # XGBoost appends its C++ stack trace.
         return f"{type(error).__name__}: {error}".partition("\nStack trace")[0]
-    outputs = predictor.outputs
+    outputs = predictor.spec
     if (outputs.family, len(outputs.targets)) != (recipe.outputs.family, len(recipe.outputs.targets)):
         return f"the refit gives {_described(outputs)}, but the model {_described(recipe.outputs)}"
     draws = np.bincount(drawn, minlength=len(table)).astype(np.uint8)
     return Fit(predictor, draws, _unseen(table, predictor.positions, drawn))
 
 
-def _described(outputs: Outputs) -> str:
+def _described(outputs: Spec) -> str:
     if outputs.family == "survival":
         return "a survival prediction"
     if not outputs.targets:

@@ -10,7 +10,7 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.explainer.fits import Fit
 from pdwidget.models.query import Query
-from pdwidget.models.trial import Trial
+from pdwidget.models.selfcheck import SelfCheck
 
 TIME_FACTOR = 5  # under a week in days
 COMPARED_ROWS = 100
@@ -18,13 +18,13 @@ COMPARED_ROWS = 100
 _REMEDY = "Pass y as the model was fitted on it, after the same transformation and in the same units."
 
 
-def doubt_about(outcome: Outcome, trial: Trial) -> str | None:
+def doubt_about(outcome: Outcome, check: SelfCheck) -> str | None:
     """Only a doubt: a model that has learnt nothing is far from its own y too."""
-    final, times, frame = trial.answers.estimator, trial.nature.outputs.times, outcome.frame
+    final, times, frame = check.model.final, check.spec.times, outcome.frame
     if any(dtype.kind not in "biuf" for dtype in frame.dtypes) or frame.isna().any(axis=None):
         return None
-    if final.family == "regression" and _apart(outcome.numbers, trial.answers.numbers):
-        y, predicted = _span(outcome.numbers), _span(trial.answers.numbers)
+    if final.family == "regression" and _apart(outcome.numbers, check.predictions.numbers):
+        y, predicted = _span(outcome.numbers), _span(check.predictions.numbers)
         return f"y runs {y}, but the model predicts {predicted}. {_REMEDY}"
     # Another library's curves may be on times of its own choosing.
     if times is not None and final.is_stock and outcome.could_be_survival:

@@ -14,12 +14,9 @@ from pdwidget.explainer.fits import Fit, Recipe, Training, refit_many
 from pdwidget.explainer.likeness import doubt_about
 from pdwidget.inference.resampling import least_refits
 from pdwidget.models.model import Model
-from pdwidget.models.precedent import Precedent
-from pdwidget.models.predictor import Predictor
-from pdwidget.models.query import Outputs
 from pdwidget.models.refit_function import RefitFunction
-from pdwidget.models.routes.choice import choose_route
-from pdwidget.models.trial import Trial
+from pdwidget.models.selfcheck import SelfCheck
+from pdwidget.models.spec import Spec
 
 
 @dataclass(eq=False)
@@ -35,28 +32,26 @@ class Member:
     refits: dict[str, list[Fit | str]] = field(default_factory=dict)
 
     @lazy
-    def trial(self) -> Trial:
-        return Trial.run(self.model, self.table, self.rows, self.outcome, self.n_jobs)
+    def check(self) -> SelfCheck:
+        return SelfCheck(self.model, self.table, self.rows, self.outcome, self.n_jobs)
 
     @property
-    def outputs(self) -> Outputs:
-        return self.trial.nature.outputs
+    def outputs(self) -> Spec:
+        return self.check.spec
 
     @lazy
     def doubt(self) -> str | None:
         """Why y may not be what the model was fitted on. `refit=` may take any y."""
-        return None if self.outcome is None or self.refit else doubt_about(self.outcome, self.trial)
+        return None if self.outcome is None or self.refit else doubt_about(self.outcome, self.check)
 
     @lazy
     def fit(self) -> Fit:
-        route = choose_route(self.model, self.trial)
-        return Fit(Predictor(route, self.outputs, self.trial.feed.positions, self.n_jobs))
+        return Fit(self.check.predictor)
 
     @lazy
     def recipe(self) -> Recipe:
-        precedent = None if self.refit else Precedent.of(self.trial, self.fit.predictor.route)
         function = RefitFunction(self.refit) if self.refit else None
-        return Recipe(self.model, self.trial.feed, self.outputs, function, precedent)
+        return Recipe(self.model, self.check, function)
 
     @property
     def why_no_refit(self) -> str | None:

@@ -27,8 +27,9 @@ from pdwidget.explainer.member import Member
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
-from pdwidget.models.query import Outputs, Query, in_common
+from pdwidget.models.query import Query
 from pdwidget.models.snapshot import snapshot
+from pdwidget.models.spec import Spec, in_common
 
 
 class ExplainerState:
@@ -81,7 +82,7 @@ class ExplainerState:
         return sample(self.rows, count, self.seed, purpose, by_weight=by_weight)
 
     @lazy
-    def outputs(self) -> Outputs:
+    def outputs(self) -> Spec:
         return in_common({member.name: member.outputs for member in self.members})
 
     @property

@@ -12,6 +12,9 @@ from pdwidget.models.adapters import adapt, adapter_of
 from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded, why_frozen
 from pdwidget.models.routes.columnwise import MixesColumns, sources, used
 
+# The parameters of scikit-learn's classes that hold a function which prediction calls.
+_FUNCTIONS = ("func", "inverse_func")
+
 
 @dataclass(frozen=True, eq=False)
 class Model:
@@ -41,8 +44,19 @@ class Model:
     @lazy
     def thread_safe(self) -> bool:
         """Code that is not a known library's may keep state between calls."""
-        adapters = [self.final, *map(adapter_of, [*self.steps, *self.inner])]
-        return all(adapter.thread_safe and adapter.is_stock for adapter in adapters)
+        return all(adapter.thread_safe and adapter.is_stock for adapter in self._adapters)
+
+    @lazy
+    def is_stock(self) -> bool:
+        """Whether it predicts with known libraries' code alone, with no function of the user's in a step."""
+        functions = (getattr(own.estimator, name, None) for own in self._adapters for name in _FUNCTIONS)
+        return all(own.is_stock for own in self._adapters) and all(
+            function is None or isinstance(function, np.ufunc) for function in functions
+        )
+
+    @lazy
+    def _adapters(self) -> list[Adapter]:
+        return [self.final, *map(adapter_of, [*self.steps, *self.inner])]
 
     @property
     def inner(self) -> list[Any]:

@@ -15,9 +15,10 @@ from pdwidget.common.progress import checkpoint
 from pdwidget.data.cells import series_of
 from pdwidget.data.rows import Rows, SharedFrame, spans
 from pdwidget.data.sweep import Sweep
-from pdwidget.models.query import Outputs, Query
+from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
 from pdwidget.models.routes.batched import WholeRoute
+from pdwidget.models.spec import Spec
 
 LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768
 
@@ -25,9 +26,14 @@ LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768
 @dataclass(frozen=True, eq=False)
 class Predictor:
     route: Route
-    outputs: Outputs
-    positions: list[int]  # of the table's columns that the model takes
+    spec: Spec
     n_jobs: int | None = 1
+    require_unchanged: Callable[[], None] | None = None  # for a model that is not all a copy
+
+    @property
+    def positions(self) -> list[int]:
+        """Of the table's columns that the model takes."""
+        return self.spec.inputs.positions
 
     def ice(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, an array of rows by points by the query's width."""
@@ -38,9 +44,9 @@ class Predictor:
         totals = self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=True))
         return [total / rows.total_weight for total in totals]
 
-    def picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: IceCells) -> Floats:
-        """Sweeps by picks by the query's width: some cells of `ice`, without the cost of the others."""
-        return np.array(self._in_batches(sweeps, lambda own, some: own._picked(rows, some, query, picks)))
+    def ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
+        """Sweeps by cells by the query's width: some cells of `ice`, without the cost of the others."""
+        return np.array(self._in_batches(sweeps, lambda own, some: own._ice_cells(rows, some, query, cells)))
 
     def _in_batches(
         self, sweeps: Sequence[Sweep], answer: Callable[["Predictor", list[Sweep]], Iterable[Floats]]
@@ -56,6 +62,8 @@ class Predictor:
                     batch.append(sweep)
                     taken.update(sweep.values)
             answers.update(zip(batch, answer(self, batch), strict=True))
+        if sweeps and self.require_unchanged:
+            self.require_unchanged()
         return [answers[sweep] for sweep in sweeps]
 
     @lazy
@@ -66,27 +74,27 @@ class Predictor:
             self, route=WholeRoute(_as_it_is, route.predict, route.columns, route.columns, route.thread_safe)
         )
 
-    def _picked(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, picks: IceCells) -> Floats:
+    def _ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
         workers = self._workers
         request = SweepRequest(sweeps, query, summed=False, n_jobs=1 if workers else self._threads)
         chunks = self._chunks(rows, 2 * workers)
-        parts = [(span, *within) for span in chunks if len((within := picks.within(span))[1])]
+        parts = [(span, *within) for span in chunks if len((within := cells.within(span))[1])]
         if workers:
             tasks = [(rows.offsets[span], request, own) for span, _, own in parts]
-            found = on_workers(_pick_in_chunk, [self.route, rows.source], tasks, self.n_jobs)
+            found = on_workers(_cells_of_chunk, [self.route, rows.source], tasks, self.n_jobs)
         elif len(chunks) > 1:
             found = (
-                _pick_in_chunk(self.route, rows.source, (rows.offsets[span], request, own))
+                _cells_of_chunk(self.route, rows.source, (rows.offsets[span], request, own))
                 for span, _, own in parts
             )
         else:
-            found = (self.route.picked(rows, request, own) for _, _, own in parts)
-        answers = np.empty((len(sweeps), len(picks), query.width))
+            found = (self.route.ice_cells(rows, request, own) for _, _, own in parts)
+        answers = np.empty((len(sweeps), len(cells), query.width))
         for (_, places, _), answer in zip(parts, found, strict=True):
             answers[:, places] = answer
         for answer, sweep in zip(answers, sweeps, strict=True):
             if not np.isfinite(answer).all():
-                _require_finite(answer, sweep[picks.point], rows)
+                _require_finite(answer, sweep[cells.point], rows)
         return answers
 
     def predict(self, rows: Rows, query: Query) -> Floats:
@@ -99,6 +107,8 @@ class Predictor:
         answers = np.concatenate(list(on_threads(work, self._chunks(rows, halves), self._threads)))
         if not np.isfinite(answers).all():
             raise ValueError("The model's prediction is NaN or infinite for some rows of X.")
+        if self.require_unchanged:
+            self.require_unchanged()
         return answers
 
     @property
@@ -147,10 +157,10 @@ def _answer_chunk(
         return route.answer(Rows(source, offsets, offsets, weights), request)
 
 
-def _pick_in_chunk(route: Route, source: SharedFrame, task: tuple[Ints, SweepRequest, IceCells]) -> Floats:
-    offsets, request, picks = task
+def _cells_of_chunk(route: Route, source: SharedFrame, task: tuple[Ints, SweepRequest, IceCells]) -> Floats:
+    offsets, request, cells = task
     with briefly():
-        return route.picked(Rows(source, offsets, offsets), request, picks)
+        return route.ice_cells(Rows(source, offsets, offsets), request, cells)
 
 
 def _require_finite(by_point: Floats, sweep: Sweep, rows: Rows) -> None:

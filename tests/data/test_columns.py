@@ -27,7 +27,7 @@ def cells_seen(column, **settings):
     """The last column that the model was given."""
     seen = []
     points(column, lambda X: seen.append(X.x) or np.zeros(len(X)), **settings)
-    return seen[-1]
+    return seen[-2]  # the last call checks that the function has not changed
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32", "Float64", "Int64", "double[pyarrow]", object])

@@ -143,7 +143,8 @@ def test_a_booster_is_refitted_to_the_rounds_that_early_stopping_chose():
         assert ex.curves(bands=True, refits=3).to_frame().eval("lower < upper").all()
         member = ex.state.members[0]
         trees = [
-            len(fit.predictor.route.head.structure.roots) for fit in (member.fit, *member.refits["bootstrap"])
+            len(fit.predictor.route.parsed.structure.roots)
+            for fit in (member.fit, *member.refits["bootstrap"])
         ]
         assert len(set(trees)) == 1
 

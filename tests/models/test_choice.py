@@ -116,8 +116,8 @@ def test_random_tables_pipelines_and_models(seed):
     ex = Explainer(model, X, sample_weight=weights)
 
     # n0 reaches the model as it is, in the last encoded column, so its grid can sit on the thresholds.
-    head, grid = ex.state.members[0].fit.predictor.route.head, 5
-    if isinstance(head, Ensemble) and len(cuts := head.structure.cuts[head.structure.cut_start[-2] :]):
+    parsed, grid = ex.state.members[0].fit.predictor.route.parsed, 5
+    if isinstance(parsed, Ensemble) and len(cuts := parsed.structure.cuts[parsed.structure.cut_start[-2] :]):
         grid = {name: X[name].dropna()[:4] for name in numbers} | {"n0": around(rng.choice(cuts, 3))}
     predict = model.predict if classes == 1 else lambda X: model.predict_proba(X)[:, -1]
     tolerance = 1e-5 if regressor is xgboost.XGBRegressor else 1e-9
@@ -225,12 +225,12 @@ def test_a_wrong_column_map_is_caught(monkeypatch):
 
 
 @pytest.mark.parametrize("columns", [["count"], ["count", "size"]])
-def test_a_step_that_depends_on_its_batch_is_caught(columns):
+def test_a_step_that_depends_on_its_batch_is_refused(columns):
     rows = X[columns].fillna(0)
     centre = pre.FunctionTransformer(lambda Z: Z - Z.mean())
     encode = make_column_transformer((centre, ["count"]), remainder="passthrough")
-    model = make_pipeline(encode, Ridge()).fit(rows, y)
-    assert Explainer(model, rows).curves().route == "predict"
+    with pytest.raises(ValueError, match="depends on the other rows"):
+        Explainer(make_pipeline(encode, Ridge()).fit(rows, y), rows).curves()
 
 
 def test_a_refit_that_is_misread_is_caught(monkeypatch):

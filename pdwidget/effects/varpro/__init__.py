@@ -9,10 +9,10 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import matrix
 from pdwidget.effects.scores import Scores, why_no_outcome
-from pdwidget.models.query import Outputs
+from pdwidget.models.spec import Spec
 
 
-def why_no_varpro(*, outcome: Outcome | None, outputs: Outputs, **_: object) -> str | None:
+def why_no_varpro(*, outcome: Outcome | None, outputs: Spec, **_: object) -> str | None:
     return why_no_outcome("varpro", outcome, outputs, several=False)
 
 
@@ -20,7 +20,7 @@ def variable_priorities(
     *,
     rows: Rows,
     features: Sequence[Feature],
-    outputs: Outputs,
+    outputs: Spec,
     outcome: Outcome,
     seed: int,
     n_jobs: int | None,

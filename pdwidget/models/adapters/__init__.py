@@ -30,6 +30,8 @@ def adapter_of(part: Any) -> Adapter:
 
 
 def adapt(model: Any) -> Adapter:
+    if isinstance(model, Adapter):
+        return model
     adapter = adapter_of(model)
     predicts = any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function"))
     if predicts or type(adapter) is not Adapter:

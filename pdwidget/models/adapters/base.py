@@ -13,14 +13,28 @@ from pdwidget.common.scales import Family
 from pdwidget.data.forms import ArrayForm, Form
 from pdwidget.data.table import Table
 from pdwidget.models.links import IDENTITY, Link
+from pdwidget.models.query import Query
 from pdwidget.models.routes.base import ParsedModel
 
 PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
 
 
+def in_row_order(values: Any) -> Any:
+    """A model gets rows labelled from 0 up. It may return them sorted, as lifelines does by stratum."""
+    if not isinstance(values, pd.Series | pd.DataFrame):
+        return values
+    labels = values.index
+    # A named index is a column of X, such as an ID, and not those labels.
+    if labels.name is None and labels.inferred_type == "integer" and not labels.is_monotonic_increasing:
+        order = np.argsort(labels.to_numpy())
+        if np.array_equal(labels[order], np.arange(len(labels))):
+            return values.iloc[order]
+    return values
+
+
 def as_columns(values: Any) -> Floats:
     """Rows by outputs."""
-    array = np.asarray(values, dtype=float)
+    array = np.asarray(in_row_order(values), dtype=float)
     return array.reshape(len(array), -1)
 
 
@@ -191,6 +205,10 @@ class Adapter:
                 "instead, such as lambda rows: model.predict_survival_function(rows, times=[365]).iloc[0]."
             )
         return stacked_steps(functions)
+
+    def on_times(self, X: Any, query: Query) -> Floats | None:
+        """A survival quantity, rows by the query's width, where the model's curves are not step functions."""
+        return None
 
     # What is inside
 

@@ -65,6 +65,10 @@ class LightGBM(Booster):
     classifier = "lightgbm.LGBMClassifier"
     offset_keyword = "init_score"
 
+    def __init__(self, estimator: Any, *, is_stock: bool = False) -> None:
+        # A wrapper hands this parameter to `predict`, which then skips trees for rows that it is sure of.
+        super().__init__(estimator, is_stock=is_stock and not getattr(estimator, "pred_early_stop", False))
+
     @property
     def _booster(self) -> Any:
         return self.estimator if self.is_native else self.estimator.booster_

@@ -52,7 +52,7 @@ class SweepRequest:
 
 @dataclass(frozen=True, eq=False)
 class IceCells:
-    """Some cells of an ICE table: pick i is row `row[i]` at point `point[i]`."""
+    """Some cells of an ICE table: cell i is row `row[i]` at point `point[i]`."""
 
     row: Ints
     point: Ints
@@ -64,7 +64,7 @@ class IceCells:
         return IceCells(self.row[which], self.point[which])
 
     def within(self, span: slice) -> tuple[Ints, "IceCells"]:
-        """The places of the picks in a span of the rows, and those picks, counted from its start."""
+        """The places of the cells in a span of the rows, and those cells, counted from its start."""
         places = np.flatnonzero((self.row >= span.start) & (self.row < span.stop))
         return places, IceCells(self.row[places] - span.start, self.point[places])
 
@@ -73,6 +73,8 @@ class Route(ABC):
     name: str
     columns: int  # of one encoded row
     thread_safe = True
+    tolerance = EXACT  # of the self-check
+    encoding: Encoding | None = None  # if it encodes the rows once, and sweeps their encoding
 
     @abstractmethod
     def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
@@ -82,9 +84,13 @@ class Route(ABC):
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
         """Rows by width."""
 
+    def predict_encoded(self, matrix: Floats, query: Query) -> Floats:
+        """As `predict`, for a route with an encoding."""
+        raise NotImplementedError
+
     @abstractmethod
-    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
-        """Sweeps by picks by width."""
+    def ice_cells(self, rows: Rows, request: SweepRequest, cells: IceCells) -> Floats:
+        """Sweeps by cells by width."""
 
 
 class ParsedModel(ABC):
@@ -92,6 +98,7 @@ class ParsedModel(ABC):
 
     cast: Callable[[Any], Floats]
     tolerance: float
+    inputs: Ints | None = None  # if `cast` makes columns: the estimator's input column behind each
 
     @abstractmethod
     def predict(self, matrix: Floats, query: Query) -> Floats:
@@ -102,9 +109,14 @@ class ParsedModel(ABC):
 
 
 class ParsedRoute(Route):
-    def __init__(self, head: ParsedModel, encoding: Encoding) -> None:
-        self.head, self.encoding = head, encoding
+    encoding: Encoding
+
+    def __init__(self, parsed: ParsedModel, encoding: Encoding) -> None:
+        self.parsed, self.encoding = parsed, encoding
         self.columns = len(encoding.sources)
 
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
-        return self.head.predict(self.encoding.frame(frame), query)
+        return self.predict_encoded(self.encoding.frame(frame), query)
+
+    def predict_encoded(self, matrix: Floats, query: Query) -> Floats:
+        return self.parsed.predict(matrix, query)

@@ -20,7 +20,7 @@ from pdwidget.models.routes.encoding import Encoding
 # Kernel and neighbour models build an array of batch rows by training rows.
 MOST_BATCH_ROWS = 16_384
 
-Ask = Callable[[Any, Query], Floats]
+Call = Callable[[Any, Query], Floats]
 
 
 class BatchedRoute(Route):
@@ -28,8 +28,8 @@ class BatchedRoute(Route):
 
     name = "predict"
 
-    def __init__(self, ask: Ask, columns: int, cells_per_row: int, thread_safe: bool) -> None:
-        self.ask, self.columns, self.thread_safe = ask, columns, thread_safe
+    def __init__(self, call: Call, columns: int, cells_per_row: int, thread_safe: bool) -> None:
+        self.call, self.columns, self.thread_safe = call, columns, thread_safe
         self.batch_rows = max(1, min(MOST_BATCH_ROWS, BLOCK_CELLS // cells_per_row))
 
     @abstractmethod
@@ -37,32 +37,32 @@ class BatchedRoute(Route):
         """A function from some points to the answers for each of them in turn, on the span's rows."""
 
     @abstractmethod
-    def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
+    def _ice_cells(self, rows: Rows, sweep: Sweep, cells: IceCells, query: Query) -> Floats:
         """One batch."""
 
     def _prepare(self, rows: Rows, request: SweepRequest) -> None:
         """Do once what each thread would otherwise do."""
 
-    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
+    def ice_cells(self, rows: Rows, request: SweepRequest, cells: IceCells) -> Floats:
         self._prepare(rows, request)
 
         def work(task: tuple[Sweep, slice]) -> Floats:
-            return self._picked(rows, task[0], picks[task[1]], request.query)
+            return self._ice_cells(rows, task[0], cells[task[1]], request.query)
 
-        tasks = list(product(request.sweeps, spans(len(picks), self.batch_rows)))
+        tasks = list(product(request.sweeps, spans(len(cells), self.batch_rows)))
         answers = np.concatenate(list(on_threads(work, tasks, request.n_jobs)))
-        return answers.reshape(len(request.sweeps), len(picks), -1)
+        return answers.reshape(len(request.sweeps), len(cells), -1)
 
     def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
         self._prepare(rows, request)
 
         def work(task: tuple[slice, Sweep]) -> Floats:
             span, sweep = task
-            count, ask = span.stop - span.start, self._batches(rows, span, sweep, request.query)
+            count, at_points = span.stop - span.start, self._batches(rows, span, sweep, request.query)
             step, parts = max(1, self.batch_rows // count), []
             for start in range(0, len(sweep), step):
                 checkpoint()
-                answers = ask(slice(start, min(start + step, len(sweep))))
+                answers = at_points(slice(start, min(start + step, len(sweep))))
                 parts.append(
                     request.reduced(
                         answers.reshape(-1, count, request.query.width).swapaxes(0, 1), rows, span
@@ -83,51 +83,59 @@ class WholeRoute(BatchedRoute):
 
     def __init__(
         self,
-        feed: Callable[[pd.DataFrame], Any],
-        ask: Ask,
+        inputs: Callable[[pd.DataFrame], Any],
+        call: Call,
         columns: int,
         cells_per_row: int,
         thread_safe: bool,
     ) -> None:
-        super().__init__(ask, columns, cells_per_row, thread_safe)
-        self.feed = feed
+        super().__init__(call, columns, cells_per_row, thread_safe)
+        self.inputs = inputs
 
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
         batches = spans(len(frame), self.batch_rows)
         return np.concatenate(
-            [self.ask(self.feed(frame.iloc[span].reset_index(drop=True)), query) for span in batches]
+            [self.call(self.inputs(frame.iloc[span].reset_index(drop=True)), query) for span in batches]
         )
 
     def _batches(self, rows: Rows, span: slice, sweep: Sweep, query: Query) -> Callable[[slice], Floats]:
-        def ask(points: slice) -> Floats:
+        def at_points(points: slice) -> Floats:
             point, row = np.mgrid[points, span].reshape(2, -1)
-            return self._picked(rows, sweep, IceCells(row, point), query)
+            return self._ice_cells(rows, sweep, IceCells(row, point), query)
 
-        return ask
+        return at_points
 
-    def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
-        return self.ask(self.feed(sweep[picks.point].applied(rows[picks.row])), query)
+    def _ice_cells(self, rows: Rows, sweep: Sweep, cells: IceCells, query: Query) -> Floats:
+        return self.call(self.inputs(sweep[cells.point].applied(rows[cells.row])), query)
 
 
 class EncodedRoute(BatchedRoute):
     """The column-wise steps run once, and only the rest of the model runs on each batch."""
 
-    def __init__(self, encoding: Encoding, ask: Ask, cells_per_row: int, thread_safe: bool) -> None:
-        super().__init__(ask, len(encoding.sources), cells_per_row, thread_safe)
+    encoding: Encoding
+
+    def __init__(self, encoding: Encoding, call: Call, cells_per_row: int, thread_safe: bool) -> None:
+        super().__init__(call, len(encoding.sources), cells_per_row, thread_safe)
         self.encoding = encoding
 
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
-        matrix = self.encoding.frame(frame)
-        return np.concatenate([self.ask(matrix[span], query) for span in spans(len(matrix), self.batch_rows)])
+        return self.predict_encoded(self.encoding.frame(frame), query)
+
+    def predict_encoded(self, matrix: Floats, query: Query) -> Floats:
+        matrix = matrix.view()
+        matrix.flags.writeable = False  # as a sweep's batches are
+        return np.concatenate(
+            [self.call(matrix[span], query) for span in spans(len(matrix), self.batch_rows)]
+        )
 
     def _prepare(self, rows: Rows, request: SweepRequest) -> None:
         self.encoding.rows(rows)
         self.encoding.sweeps(rows, request.sweeps)
 
-    def _picked(self, rows: Rows, sweep: Sweep, picks: IceCells, query: Query) -> Floats:
-        batch, (encoded,) = self.encoding.rows(rows)[picks.row], self.encoding.sweeps(rows, [sweep])
-        batch[:, encoded.columns] = encoded.values[picks.point]
-        return self.ask(batch, query)
+    def _ice_cells(self, rows: Rows, sweep: Sweep, cells: IceCells, query: Query) -> Floats:
+        batch, (encoded,) = self.encoding.rows(rows)[cells.row], self.encoding.sweeps(rows, [sweep])
+        batch[:, encoded.columns] = encoded.values[cells.point]
+        return self.call(batch, query)
 
     def _batches(self, rows: Rows, span: slice, sweep: Sweep, query: Query) -> Callable[[slice], Floats]:
         block, (encoded,) = self.encoding.rows(rows)[span], self.encoding.sweeps(rows, [sweep])
@@ -135,11 +143,11 @@ class EncodedRoute(BatchedRoute):
         buffer = np.empty((copies, *block.shape), np.result_type(block, encoded.values))
         buffer[:] = block
 
-        def ask(points: slice) -> Floats:
+        def at_points(points: slice) -> Floats:
             used = buffer[: points.stop - points.start]
             used[:, :, encoded.columns] = encoded.values[points, None]
             batch = used.reshape(-1, block.shape[1])
             batch.flags.writeable = False  # the next batch reuses it
-            return np.array(self.ask(batch, query))
+            return np.array(self.call(batch, query))
 
-        return ask
+        return at_points

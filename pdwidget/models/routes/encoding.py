@@ -15,6 +15,8 @@ from pdwidget.data.rows import Rows
 from pdwidget.data.sweep import Sweep
 from pdwidget.models.inputs import ModelInput
 
+FEW_COLUMNS = 4  # are quicker to replace in a frame than to build a new one around
+
 
 @dataclass(frozen=True, eq=False)
 class EncodedSweep:
@@ -28,7 +30,7 @@ class EncodedSweep:
 
 @dataclass(frozen=True, eq=False)
 class Encoding:
-    feed: ModelInput
+    inputs: ModelInput
     cast: Callable[[Any], Floats]
     sources: Ints  # for each column of the matrix, its position in the table
 
@@ -41,10 +43,10 @@ class Encoding:
         return columns
 
     def frame(self, frame: pd.DataFrame) -> Floats:
-        return self.matrix(self.feed(frame))
+        return self.matrix(self.inputs(frame))
 
-    def matrix(self, fed: Any) -> Floats:
-        matrix = self.cast(fed)
+    def matrix(self, X: Any) -> Floats:
+        matrix = self.cast(X)
         if matrix.shape[1] != len(self.sources):
             raise ValueError(f"The preprocessing gave {matrix.shape[1]} columns, not {len(self.sources)}.")
         return matrix
@@ -63,7 +65,8 @@ class Encoding:
         replaced = {
             at: values[points % len(values)] for sweep in sweeps for at, values in sweep.values.items()
         }
-        matrix = self.frame(rows[points * 0].rebuilt(replaced))
+        copies = rows[points * 0]
+        matrix = self.frame((copies.rebuilt if len(replaced) > FEW_COLUMNS else copies.frame)(replaced))
         for sweep in sweeps:
             columns = np.array([column for at in sweep.values for column in self._columns[at]], np.intp)
             yield EncodedSweep(columns, matrix[: len(sweep), columns])

@@ -22,6 +22,9 @@ from pdwidget.models.routes.base import (
 from pdwidget.models.routes.encoding import EncodedSweep, Encoding
 from pdwidget.models.routes.matrices import Cast
 
+# Subtracting a term this many times the grid's own would round away the rest of its row's margin.
+LARGEST_SUBTRACTED = 1e4
+
 
 @dataclass(eq=False)
 class Linear(ParsedModel):
@@ -48,36 +51,43 @@ class Linear(ParsedModel):
 
 class LinearRoute(ParsedRoute):
     name = "linear"
-    head: Linear
+    parsed: Linear
 
     def _without(self, sweep: EncodedSweep, matrix: Floats, margins: Floats) -> tuple[Floats, Floats]:
         """The rows' margins without the sweep's columns, and what each of its points adds to them."""
-        own = self.head.coefficients[sweep.columns]
-        return margins - np.dot(matrix[:, sweep.columns], own), sweep.values @ own
+        own = self.parsed.coefficients[sweep.columns]
+        terms, shifts = np.dot(matrix[:, sweep.columns], own), sweep.values @ own
+        without, limit = margins - terms, LARGEST_SUBTRACTED * np.abs(shifts).max()
+        if max(terms.max(), -terms.min()) > limit:
+            wild = np.flatnonzero((np.abs(terms) > limit).any(axis=1))
+            others = matrix[wild]
+            others[:, sweep.columns] = 0
+            without[wild] = self.parsed.margins(others)
+        return without, shifts
 
-    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
+    def ice_cells(self, rows: Rows, request: SweepRequest, cells: IceCells) -> Floats:
         matrix = self.encoding.rows(rows)
-        margins, readout = self.head.margins(matrix), self.head.readout(request.query)
+        margins, readout = self.parsed.margins(matrix), self.parsed.readout(request.query)
 
         def work(sweep: EncodedSweep) -> Floats:
             without, shifts = self._without(sweep, matrix, margins)
-            return request.query.transformed(readout(without[picks.row] + shifts[picks.point]))
+            return request.query.transformed(readout(without[cells.row] + shifts[cells.point]))
 
         return np.array(list(on_threads(work, self.encoding.sweeps(rows, request.sweeps), request.n_jobs)))
 
     def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
         matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, request.sweeps)
-        query, readout = request.query, self.head.readout(request.query)
+        query, readout = request.query, self.parsed.readout(request.query)
 
         def ice(without: Floats, shifts: Floats) -> Floats:
             return query.transformed(readout(shifts[:, None] + without)).swapaxes(0, 1)
 
         if request.summed and readout.linear and not query.scale.curved and rows.total_weight > 0:
             mean_row = np.average(matrix, axis=0, weights=rows.weights)[None]
-            margins = self.head.margins(mean_row)
+            margins = self.parsed.margins(mean_row)
             return [ice(*self._without(own, mean_row, margins))[0] * rows.total_weight for own in sweeps]
 
-        margins = self.head.margins(matrix)
+        margins = self.parsed.margins(matrix)
 
         def swept(sweep: EncodedSweep) -> Floats:
             without, shifts = self._without(sweep, matrix, margins)

@@ -184,21 +184,21 @@ def _finished(terms: Terms, query: Query, margins: Floats) -> Floats:
 
 class TreeRoute(ParsedRoute):
     name = "trees"
-    head: Ensemble
+    parsed: Ensemble
 
-    def picked(self, rows: Rows, request: SweepRequest, picks: IceCells) -> Floats:
+    def ice_cells(self, rows: Rows, request: SweepRequest, cells: IceCells) -> Floats:
         """Where there are many points, a few rows at a time walk with only the points that they ask for."""
         matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, request.sweeps)
-        terms = self.head.leaves.terms(request.query)
+        terms = self.parsed.leaves.terms(request.query)
         most = MOST_LISTED_ROWS if len(request.sweeps[0]) <= POINTS_PER_WALK else POINTS_PER_WALK
-        answers = np.empty((len(sweeps), len(picks), request.query.width))
+        answers = np.empty((len(sweeps), len(cells), request.query.width))
 
         def work(span: slice) -> None:
-            places, own = picks.within(span)
+            places, own = cells.within(span)
             if len(own):
                 points, point = np.unique(own.point, return_inverse=True)
                 asked = [EncodedSweep(sweep.columns, sweep.values[points]) for sweep in sweeps]
-                cubes = self.head.ice(matrix, asked, terms)[1](span)
+                cubes = self.parsed.ice(matrix, asked, terms)[1](span)
                 margins = np.array([cube[own.row, point] for cube in cubes])
                 answers[:, places] = _finished(terms, request.query, margins)
 
@@ -207,15 +207,15 @@ class TreeRoute(ParsedRoute):
 
     def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
         matrix, sweeps = self.encoding.rows(rows), self.encoding.sweeps(rows, request.sweeps)
-        query, terms = request.query, self.head.leaves.terms(request.query)
+        query, terms = request.query, self.parsed.leaves.terms(request.query)
         finished = partial(_finished, terms, query)
         if request.summed and rows.weights is None and terms.readout.linear and not query.scale.curved:
             return [
                 finished(total / len(rows)) * len(rows)
-                for total in self.head.sums(matrix, sweeps, terms, request)
+                for total in self.parsed.sums(matrix, sweeps, terms, request)
             ]
 
-        blocks, margins = self.head.ice(matrix, sweeps, terms)
+        blocks, margins = self.parsed.ice(matrix, sweeps, terms)
 
         def work(span: slice) -> list[Floats]:
             return margins(span, lambda cube: request.reduced(finished(cube), rows, span))

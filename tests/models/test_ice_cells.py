@@ -33,7 +33,7 @@ MODELS = {
     ("points", "columns", "chunk"), [(5, [2], 1000), (300, [0, 3], 1000), (90, [1, 4], 70)]
 )
 @pytest.mark.parametrize("route", MODELS)
-def test_each_pick_is_the_models_own_prediction(route, points, columns, chunk, monkeypatch):
+def test_each_cell_is_the_models_own_prediction(route, points, columns, chunk, monkeypatch):
     monkeypatch.setattr(predictor, "MOST_CHUNK_ROWS", chunk)
     first = [] if route == "WholeRoute" else [SplineTransformer(n_knots=3)]
     model = make_pipeline(*first, *MODELS[route]).fit(X, y)
@@ -41,10 +41,10 @@ def test_each_pick_is_the_models_own_prediction(route, points, columns, chunk, m
     fit = state.members[0].fit
     assert type(fit.predictor.route).__name__ == route
 
-    picks = IceCells(rng.integers(len(X), size=700), rng.integers(points, size=700))
+    cells = IceCells(rng.integers(len(X), size=700), rng.integers(points, size=700))
     sweeps = [Sweep({at: X.iloc[:points, at].to_numpy()}) for at in columns]
     for at, found in zip(
-        columns, fit.predictor.picked(state.rows, sweeps, overall_query(state), picks), strict=True
+        columns, fit.predictor.ice_cells(state.rows, sweeps, overall_query(state), cells), strict=True
     ):
-        changed = X.iloc[picks.row].assign(**{X.columns[at]: X.iloc[picks.point, at].to_numpy()})
+        changed = X.iloc[cells.row].assign(**{X.columns[at]: X.iloc[cells.point, at].to_numpy()})
         assert_close(found[:, 0], model.predict(changed))

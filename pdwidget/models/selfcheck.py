@@ -1,0 +1,307 @@
+"""
+Tries a model on a few rows. That finds what it takes and gives, holds each fast route to the model's own
+predictions, and refuses a model whose prediction for a row does not belong to that row.
+"""
+
+import logging
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.cache import Cache, caching
+from pdwidget.common.lazy import lazy
+from pdwidget.common.parallel import on_threads, together
+from pdwidget.data.outcome import Outcome
+from pdwidget.data.rows import Rows
+from pdwidget.data.sweep import Sweep
+from pdwidget.data.table import Table
+from pdwidget.models.inputs import ModelInput
+from pdwidget.models.links import IDENTITY
+from pdwidget.models.model import Model
+from pdwidget.models.predictions import Predictions, agree
+from pdwidget.models.predictor import Predictor
+from pdwidget.models.query import Query
+from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedRoute, Route, SweepRequest
+from pdwidget.models.routes.candidates import encoded_routes, parsed_routes, whole_route
+from pdwidget.models.routes.encoding import Encoding
+from pdwidget.models.spec import Spec, spec_of
+
+log = logging.getLogger("pdwidget")
+
+BASE_ROWS = 11  # a prime, so that these rows seldom share a mean with all the probes by chance
+MOST_PER_COLUMN = 4
+LEAST_PROBES, MOST_PROBES = 24, 512  # but each column gets one
+SWEPT_COLUMNS = 3
+MOST_CODES = 50  # a column of whole numbers with a wider range is not taken for levels
+SATURATED = 0.999  # near such a probability, every link gives the same
+NOISE = 1e-3  # of the predictions' range; a network's rounding depends on the size of its batch
+
+_RANDOM = (
+    "The model gives other predictions each time that it gets the same rows. Put a network in evaluation "
+    "mode, as with model.eval(), and have a function return the mean rather than a random draw."
+)
+_CHANGED = (
+    "The model's predictions have changed since it was passed: it was fitted again, or a variable that it "
+    "reads has changed. pdwidget cannot copy a function or your own class, so make a new Explainer or widget."
+)
+_REORDERED = (
+    "The model's prediction for a row depends on the order of the rows. If it sorts them, return the "
+    "predictions in the order given, or as a pandas Series with the rows' own index."
+)
+_BY_BATCH = (
+    "The model's prediction for a row depends on the other rows that it gets, so its curves would be wrong. "
+    "Common causes are pd.get_dummies or scaling inside a function, and a network in training mode. Use an "
+    "encoder or scaler that was fitted once, as in a Pipeline, or put the network in evaluation mode."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Probes:
+    """
+    `base` is some real rows, with missing values among them. `rows` starts with those, and its row i is the
+    base row `origin[i]` with another row's cell in the column `changed[i]`.
+    """
+
+    rows: Rows
+    base: Rows
+    origin: Ints
+    changed: Ints
+
+    @classmethod
+    def of(cls, table: Table, rows: Rows, positions: list[int], base: Ints, n_jobs: int | None) -> "Probes":
+        rng = np.random.default_rng(0)
+        each = min(MOST_PER_COLUMN, MOST_PROBES // len(positions))
+        donors = rng.integers(len(rows), size=(len(positions), max(each, -(-LEAST_PROBES // len(positions)))))
+        missing = on_threads(lambda at: table.columns[at].missing_count, positions, table.column_jobs(n_jobs))
+        with_missing = np.flatnonzero(list(missing))
+        for place in with_missing:
+            donors[place, 0] = np.argmax(pd.isna(rows.cells(positions[place])))
+        base = np.append(base, donors[with_missing[:BASE_ROWS], 0])
+        origin = np.append(np.arange(len(base)), rng.integers(len(base), size=donors.size))
+        changed = np.append(np.full(len(base), -1), np.repeat(positions, donors.shape[1]))
+        copies, given = rows[base[origin]], rows.offsets[np.append(base, donors)]
+        cells = {
+            at: rows.source.columns[at][np.where(changed == at, given, copies.offsets)] for at in positions
+        }
+        probes = Rows.of(copies.rebuilt(cells))
+        return cls(probes, probes[: len(base)], origin, changed)
+
+    def swept(self, encoding: Encoding, encoded: Floats, base: Floats) -> Floats:
+        """As a sweep makes them: each an encoded base row, with one column's encoding replaced."""
+        return np.where(encoding.sources == self.changed[:, None], encoded, base[self.origin])
+
+
+class SelfCheck:
+    """Making one calls the model. `predictor` does the rest, because reading a model's trees takes longer."""
+
+    def __init__(
+        self, model: Model, table: Table, rows: Rows, outcome: Outcome | None, n_jobs: int | None = 1
+    ) -> None:
+        self.model, self.outcome, self.n_jobs = model, outcome, n_jobs
+        positions, pool = model.first.positions(table), np.random.default_rng(1).permutation(len(rows))
+        self._probes = Probes.of(table, rows, positions, np.resize(pool, BASE_ROWS), n_jobs)
+        self.predictions, self.spec = self._first_call(table, positions)
+        if self.spec.family == "classification" and self.spec.link is not IDENTITY:
+            self._avoid_saturation(table, rows, pool[:MOST_PROBES])
+        self._levels = None if model.is_stock else _first_and_last_levels(table, rows, positions)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker needs only what `for_refit` reads."""
+        return {name: getattr(self, name) for name in ("outcome", "spec", "_probes", "_parsed_as")}
+
+    def _first_call(self, table: Table, positions: list[int]) -> tuple[Predictions, Spec]:
+        first, errors = self.model.first, []
+        types = first.column_types([table.columns[at].series for at in positions]) if table.form.named else {}
+        for form in first.forms(table):
+            inputs = ModelInput(positions, form, types)
+            try:
+                own = _called(self.model, inputs, self._probes.rows)
+                spec = spec_of(own, inputs, self.outcome)
+                spec.read(own, _queries(spec)[0])
+            except Exception as error:  # noqa: BLE001 - a model may raise anything at the wrong kind of table
+                errors.append(error)
+            else:
+                return own, spec
+        raise ValueError(
+            f"The model cannot predict on X. {type(errors[0]).__name__}: {errors[0]}"
+        ) from errors[0]
+
+    def _avoid_saturation(self, table: Table, rows: Rows, pool: Ints) -> None:
+        """If hardly any probe can show a wrong link, start again from the least certain rows."""
+
+        def certainty(own: Predictions) -> Floats:
+            return np.max(np.asarray(own.probabilities), axis=1)
+
+        if np.count_nonzero(certainty(self.predictions) < SATURATED) < 3:
+            inputs = self.spec.inputs
+            base = pool[np.argsort(certainty(_called(self.model, inputs, rows[pool])))[:BASE_ROWS]]
+            self._probes = Probes.of(table, rows, inputs.positions, base, self.n_jobs)
+            self.predictions, self.spec = self._first_call(table, inputs.positions)
+
+    @lazy
+    def predictor(self) -> Predictor:
+        with caching(Cache()):
+            route = self._fast_route() or whole_route(self.model, self.spec, self.predictions)
+        if self.model.is_stock:
+            return Predictor(route, self.spec, self.n_jobs)
+        self._require_rowwise(route)
+        return Predictor(route, self.spec, self.n_jobs, partial(self._require_unchanged, route))
+
+    def for_refit(self, refit: Model, table: Table, rows: Rows) -> Predictor:
+        """If it is built like the model, which was parsed rightly, one call on the auto scale checks it."""
+        try:
+            if self._parsed_as == _build(refit):
+                own, query = _called(refit, self.spec.inputs, self._probes.rows), _queries(self.spec)[0]
+                for route in parsed_routes(refit, self.spec, own):
+                    if route.encoding:
+                        matrix = route.encoding.matrix(own.X)
+                        found = route.predict_encoded(
+                            self._probes.swept(route.encoding, matrix, matrix), query
+                        )
+                        if agree(found, self.spec.read(own, query), route.tolerance):
+                            return Predictor(route, self.spec)
+        except Exception:  # such as an encoder that never met a probe's level
+            log.debug("A refit needs the whole self-check.", exc_info=True)
+        return replace(SelfCheck(refit, table, rows, self.outcome).predictor, require_unchanged=None)
+
+    @lazy
+    def _parsed_as(self) -> list[Any] | None:
+        return _build(self.model) if isinstance(self.predictor.route, ParsedRoute) else None
+
+    # Whether a fast route gives the model's own predictions
+
+    @lazy
+    def _expected(self) -> dict[Query, Floats]:
+        """On the probes, for each quantity that does not repeat another."""
+        distinct: dict[Query, Floats] = {}
+        for query in _queries(self.spec):
+            own = self.spec.read(self.predictions, query)
+            if not any(np.array_equal(own, earlier) for earlier in distinct.values()):
+                distinct[query] = own
+        return distinct
+
+    def _fast_route(self) -> Route | None:
+        kind, n_jobs = self.model.final.kind, self.n_jobs if self.model.thread_safe else 1
+        for candidates in (parsed_routes, partial(encoded_routes, probes=self._probes.rows)):
+            try:
+                make = partial(candidates, self.model, self.spec, self.predictions)
+                for route in together([make, lambda: self._expected], n_jobs)[0]:
+                    if self._predicts_alike(route) and self._sweeps_alike(route):
+                        return route
+                    log.info("A %s route does not match this %s.", route.name, kind)
+            except Exception:
+                # An unknown variant can fail in any way, and the model itself still answers.
+                log.info("A fast route failed on this %s.", kind, exc_info=True)
+        return None
+
+    def _predicts_alike(self, route: Route) -> bool:
+        probes, encoding = self._probes, route.encoding
+        if encoding is None:
+            predict = partial(route.predict, probes.rows.frame())
+        else:
+            is_whole = len(encoding.inputs.steps) == len(self.model.steps)
+            matrix = encoding.matrix(self.predictions.X) if is_whole else encoding.rows(probes.rows)
+            # The base rows get a call of their own, which shows up a step that depends on its batch.
+            swept = probes.swept(encoding, matrix, encoding.rows(probes.base))
+            differs = swept != matrix
+            if not np.allclose(swept[differs], matrix[differs], SINGLE_PRECISION, atol=0, equal_nan=True):
+                return False
+            predict = partial(route.predict_encoded, swept)
+        return all(agree(predict(query), own, route.tolerance) for query, own in self._expected.items())
+
+    def _sweeps_alike(self, route: Route) -> bool:
+        """Runs the code that draws ICE lines and means, on the columns that move the predictions most."""
+        probes, (query, own) = self._probes, next(iter(self._expected.items()))
+        by_movement = probes.changed[np.argsort(-np.abs(own - own[probes.origin]).max(axis=1))]
+        columns = pd.unique(by_movement[by_movement >= 0])[:SWEPT_COLUMNS].tolist()
+        places = [np.flatnonzero(probes.changed == at) for at in columns]
+        sweeps = [
+            Sweep({at: probes.rows.cells(at)[place]}) for at, place in zip(columns, places, strict=True)
+        ]
+        ice, sums = (
+            route.answer(probes.base, SweepRequest(sweeps, query, summed)) for summed in (False, True)
+        )
+        found = own.astype(float)
+        for cube, place in zip(ice, places, strict=True):
+            found[place] = cube[probes.origin[place], np.arange(len(place))]
+        totals = np.concatenate(ice, axis=1).sum(axis=0)
+        return agree(found, own, route.tolerance) and agree(np.concatenate(sums), totals, route.tolerance)
+
+    # Whether code that is not a known library's gives each row a prediction of its own
+
+    def _on(self, route: Route, frame: pd.DataFrame) -> Floats:
+        return route.predict(frame.reset_index(drop=True), _queries(self.spec)[0])
+
+    @lazy
+    def _first(self) -> Floats:
+        return self.spec.read(self.predictions, _queries(self.spec)[0])
+
+    def _is_same(self, found: Floats, expected: Floats) -> bool:
+        finite = self._first[np.isfinite(self._first)]
+        noise = NOISE * np.ptp(finite) if len(finite) else 0
+        return found.shape == expected.shape and np.allclose(found, expected, SINGLE_PRECISION, noise, True)
+
+    def _require_unchanged(self, route: Route) -> None:
+        frame = self._probes.rows.frame()
+        if not self._is_same(now := self._on(route, frame), self._first):
+            raise ValueError(_CHANGED if self._is_same(self._on(route, frame), now) else _RANDOM)
+
+    def _require_rowwise(self, route: Route) -> None:
+        """Rows are predicted in a mixed batch in another order, then with one level each, then alone."""
+        frame, base = self._probes.rows.frame(), self._probes.base
+        ends = [self._levels[np.full(len(base), end)].values for end in (0, 1)] if self._levels else []
+        batches = [base.frame(cells) for cells in ends]
+        try:
+            mixed = self._on(route, pd.concat([frame, *batches])[::-1])[::-1]
+        except Exception:  # noqa: BLE001 - it may refuse those levels together
+            batches, mixed = [], self._on(route, frame[::-1])[::-1]
+        # The row comes twice, because many functions squeeze a single row's answer out of shape.
+        cases = [(frame.iloc[[0, 0]], mixed[[0, 0]])]
+        cases += [(batch, mixed[-len(batch) :]) for batch in batches[-1:]]
+        failure = None
+        try:
+            if self._is_same(mixed[: len(frame)], self._first) and all(
+                self._is_same(self._on(route, batch), expected) for batch, expected in cases
+            ):
+                return
+        except Exception as error:  # noqa: BLE001 - it predicted these very rows among others
+            failure = error
+        self._require_unchanged(route)
+        in_any_order = self._is_same(self._on(route, frame[::-1])[::-1], self._first)
+        raise ValueError(_BY_BATCH if in_any_order else _REORDERED) from failure
+
+
+def _called(model: Model, inputs: ModelInput, rows: Rows) -> Predictions:
+    return Predictions(model.final, replace(inputs, steps=model.steps)(rows.frame()), len(rows))
+
+
+def _queries(spec: Spec) -> list[Query]:
+    """The auto scale first. A scale that only transforms another adds nothing."""
+    times = () if spec.times is None else tuple(np.quantile(spec.times, [0.3, 0.9]).tolist())
+    queries = [spec.overall(times, scale) for scale in spec.scales]
+    return [query for query in queries if not query.scale.transform]
+
+
+def _build(model: Model) -> list[Any]:
+    """What two fits must share for one's spec to hold for the other."""
+    final = model.final
+    kinds = [type(part) for part in (*model.steps, final.estimator, final.link)]
+    return [kinds, model.column_names, model.first.column_count, final.classes, final.link is IDENTITY]
+
+
+def _first_and_last_levels(table: Table, rows: Rows, positions: list[int]) -> Sweep | None:
+    """For each column that a function might turn into dummies."""
+    cells = {}
+    for at in positions:
+        column = table.columns[at]
+        if column.why_no_panel is None and (
+            column.categorical or (column.kind == "integer" and np.ptp(column.extent) <= MOST_CODES)
+        ):
+            numbers = column.numbers(rows.positions)
+            ends = [np.argmin(np.nan_to_num(sign * numbers, nan=np.inf)) for sign in (1, -1)]
+            cells[at] = rows.cells(at)[np.array(ends)]
+    return Sweep(cells) if cells else None
