@@ -2,7 +2,6 @@
 
 import re
 from ast import literal_eval
-from dataclasses import fields
 from inspect import signature
 from pathlib import Path
 
@@ -14,7 +13,8 @@ from pdwidget.common import limits
 from pdwidget.common.scales import SCALES, Scale
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings
-from pdwidget.widget.view import View
+from pdwidget.widget.hosted import HostedWidget
+from pdwidget.widget.traits import Traits
 from tests.datasets import friedman
 from tests.oracle import assert_exact
 
@@ -32,12 +32,13 @@ def names(cell):
 
 
 @pytest.mark.parametrize(
-    ("heading", "group"), [("Argument", Options), ("Setting", Settings), ("Trait", View)]
+    ("heading", "group"), [("Argument", Options), ("Setting", Settings), ("Trait", Traits)]
 )
 def test_every_keyword_and_its_default(heading, group):
     rows = [row for row in table("reference.md", heading) if names(row[0])[0] not in ("model", "X", "y")]
     stated = {names(name)[0]: literal_eval(default.strip("`")) for name, default, _ in rows}
-    assert stated == {field.name: field.default for field in fields(group)}
+    inherited = Settings.defaults() if group is Traits else {}
+    assert inherited | stated == group.defaults()
 
 
 def test_the_signature_of_each_method():
@@ -50,7 +51,7 @@ def test_the_signature_of_each_method():
 
 def test_the_members_of_the_widget():
     stated = {name for cell, _ in table("reference.md", "Member") for name in names(cell)}
-    assert stated == {name for name in vars(PDWidget) if not name.startswith("_")}
+    assert stated == {name for name in (*vars(PDWidget), *vars(HostedWidget)) if not name.startswith("_")}
 
 
 def test_the_columns_options_and_members_of_each_result():

@@ -21,13 +21,14 @@ export function mount(transport: Transport, el: HTMLElement): () => void {
   const toolbar = new Toolbar(link, exports.element);
   const status = new Status(link, toolbar.places.notes);
   const stage = new Stage(link, toolbar.places.focus);
+  toolbar.top.after(status.line);
   const root = h("div", { class: "pdw", "data-state": "busy" });
   // JupyterLab takes a key as a notebook command, unless the very element with the focus declines.
   root.addEventListener("focusin", ({ target }) => {
     set(target as Element, { "data-lm-suppress-shortcuts": "true" });
   });
   const saving = h("p", { class: "pdw-saving" });
-  const parts = [toolbar.element, status.error, stage.element, status.notes, status.line, saving];
+  const parts = [toolbar.element, status.error, stage.element, status.notes, saving];
   // The tooltip lies outside the widget, which a host may put in a shadow root.
   const outside = document.head.appendChild(h("style", {}, css));
   el.classList.add("pdw-host");

@@ -22,78 +22,97 @@ export function labelled(
 }
 
 function toggle({ label }: Of<"toggle">, answer: Answer): Widget<Of<"toggle">> {
-  const reason = h("span", { class: "pdw-reason" });
   const input = h("input", { type: "checkbox" });
   input.addEventListener("change", () => answer(input.checked));
-  const element = h("span", { class: "pdw-control" }, h("label", {}, input, label), reason);
   return {
-    element,
-    update({ value, whyNot, lacks }) {
+    element: h("span", { class: "pdw-control" }, h("label", {}, input, label)),
+    update({ value }) {
       input.checked = value;
-      input.disabled = Boolean(whyNot);
-      set(element, { title: whyNot });
-      set(input, { title: whyNot });
-      setText(reason, lacks ? `(need ${lacks})` : "");
     },
   };
 }
 
 function number({ label, bare }: Of<"number">, answer: Answer): Widget<Of<"number">> {
-  const input = h("input", { type: "number", required: true });
-  const commit = (): unknown => input.reportValidity() && answer(input.valueAsNumber);
-  input.addEventListener("change", commit);
+  const input = h("input", { type: "number" });
+  let inForce = 0;
+  let typing = false;
+  function commit(): void {
+    if (!typing) return;
+    typing = false;
+    const typed = Math.min(Math.max(Math.round(input.valueAsNumber), Number(input.min)), Number(input.max));
+    input.valueAsNumber = Number.isNaN(typed) ? inForce : typed;
+    if (!Number.isNaN(typed)) answer(typed);
+  }
+  input.addEventListener("input", () => {
+    typing = true;
+  });
+  for (const end of ["change", "blur"]) input.addEventListener(end, commit);
   // Inside a cell, JupyterLab cancels the change that Enter would make.
   input.addEventListener("keydown", ({ key }) => key === "Enter" && commit());
-  // Set only on a change, so that a progress report does not undo what is being typed.
-  const show = whenChanged((value: number) => {
-    input.valueAsNumber = value;
-  });
   return {
     element: labelled(label, input, bare),
     update({ value, min, max, step }) {
       set(input, { min, max, step });
-      show(value);
+      inForce = value;
+      // A progress report must not undo what is being typed.
+      if (!typing) input.valueAsNumber = value;
     },
   };
 }
 
-/** A range input that reports each position, and whether the pointer still holds it. */
-function thumb(onMove: (dragging: boolean) => void): [HTMLInputElement, (track: Track, at: number) => void] {
-  const input = h("input", { type: "range" });
+/** Range inputs on one track. Each move is reported, with whether the pointer still holds the thumb. */
+function thumbs(
+  inputs: HTMLInputElement[],
+  onMove: (dragging: boolean, moved: HTMLInputElement) => void,
+): (track: Track, values: number[]) => void {
   let held = false;
   let moved = false;
-  input.addEventListener("pointerdown", () => {
-    [held, moved] = [true, false];
-  });
-  input.addEventListener("input", () => {
-    moved = true;
-    onMove(held);
-  });
-  for (const end of ["pointerup", "pointercancel", "blur"]) {
-    input.addEventListener(end, () => {
-      if (held && moved) onMove(false);
-      held = false;
+  for (const input of inputs) {
+    input.addEventListener("pointerdown", () => {
+      [held, moved] = [true, false];
     });
+    input.addEventListener("input", () => {
+      moved = true;
+      onMove(held, input);
+    });
+    for (const end of ["pointerup", "pointercancel"]) {
+      input.addEventListener(end, () => {
+        if (held && moved) onMove(false, input);
+        held = false;
+      });
+    }
   }
-  function place({ min, max, step }: Track, at: number): void {
+  // A track that was stretched to a value stays so, or a thumb that left that value could not return.
+  let [low, high] = [0, 0];
+  const start = whenChanged((ends: [number, number]) => {
+    [low, high] = ends;
+  });
+  return ({ min, max, step }, values) => {
     if (held) return;
-    set(input, { min, max, step });
-    input.valueAsNumber = at;
-  }
-  return [input, place];
+    start([min, max]);
+    const onStep = (round: (steps: number) => number, value: number): number =>
+      Number((round(Number((value / step).toPrecision(12))) * step).toPrecision(12));
+    low = Math.min(low, ...values.map((value) => onStep(Math.floor, value)));
+    high = Math.max(high, ...values.map((value) => onStep(Math.ceil, value)));
+    inputs.forEach((input, at) => {
+      set(input, { min: low, max: high, step });
+      input.valueAsNumber = values[at] as number;
+    });
+  };
 }
 
 function slider({ label }: Of<"slider">, answer: Answer): Widget<Of<"slider">> {
   const readout = h("span", { class: "pdw-readout", "aria-hidden": "true" });
   let showsValue = true;
-  const [input, place] = thumb((dragging) => {
+  const input = h("input", { type: "range" });
+  const place = thumbs([input], (dragging) => {
     if (showsValue) setText(readout, input.value);
     answer(input.valueAsNumber, dragging);
   });
   return {
     element: labelled(label, input, false, readout),
     update(control) {
-      place(control, control.value);
+      place(control, [control.value]);
       showsValue = !Number.isNaN(Number(control.text));
       set(input, { "aria-valuetext": showsValue ? null : control.text });
       setText(readout, control.text);
@@ -102,23 +121,23 @@ function slider({ label }: Of<"slider">, answer: Answer): Widget<Of<"slider">> {
 }
 
 function range({ label }: Of<"range">, answer: Answer): Widget<Of<"range">> {
-  const moving = (isLow: boolean) => (dragging: boolean) => {
-    const step = Number(low.step);
-    if (isLow) low.valueAsNumber = Math.min(low.valueAsNumber, high.valueAsNumber - step);
-    else high.valueAsNumber = Math.max(high.valueAsNumber, low.valueAsNumber + step);
-    answer([low.valueAsNumber, high.valueAsNumber], dragging);
-  };
-  const [low, placeLow] = thumb(moving(true));
-  const [high, placeHigh] = thumb(moving(false));
-  set(low, { "aria-label": `${label} minimum` });
-  set(high, { "aria-label": `${label} maximum` });
+  const end = (name: string) => h("input", { type: "range", "aria-label": `${label} ${name}` });
+  const [low, high] = [end("minimum"), end("maximum")];
+  const place = thumbs([low, high], (dragging, moved) => {
+    // The thumbs may cross, so the one that lies on top can be dragged either way.
+    if (low.valueAsNumber === high.valueAsNumber) {
+      if ((moved === low && low.value !== low.min) || moved.value === moved.max) moved.stepDown();
+      else moved.stepUp();
+    }
+    const ends = [low.valueAsNumber, high.valueAsNumber];
+    answer([Math.min(...ends), Math.max(...ends)], dragging);
+  });
   const reset = button("Reset", () => answer(null), { "aria-label": `Reset ${label}` });
   const track = h("span", { class: "pdw-range" }, low, high);
   return {
     element: h("span", { class: "pdw-control", role: "group", "aria-label": label }, label, track, reset),
     update(control) {
-      placeLow(control, control.value[0]);
-      placeHigh(control, control.value[1]);
+      place(control, control.value);
       reset.disabled = !control.isSet;
     },
   };
@@ -190,5 +209,22 @@ function press({ label }: Of<"button">, answer: Answer): Widget<Of<"button">> {
 const MAKERS = { toggle, number, slider, range, select, checks, picker, button: press };
 
 export function make(control: Control, answer: Answer): Widget {
-  return (MAKERS[control.kind] as (control: Control, answer: Answer) => Widget)(control, answer);
+  const own = (MAKERS[control.kind] as (control: Control, answer: Answer) => Widget)(control, answer);
+  const { element } = own;
+  const inputs = element.querySelectorAll<HTMLInputElement>(
+    ":scope > :is(input, select), :scope > label > input",
+  );
+  const note = h("span", { class: "pdw-reason" });
+  if (element.classList.contains("pdw-control")) element.append(note);
+  return {
+    element,
+    update(control) {
+      own.update(control);
+      setText(note, control.note ? `(${control.note})` : "");
+      set(element, { title: control.whyNot });
+      for (const input of inputs) {
+        set(input, { disabled: Boolean(control.whyNot), "aria-description": control.whyNot });
+      }
+    },
+  };
 }

@@ -72,7 +72,9 @@ export class Lines {
   }
 
   rowsThrough([x0, y0]: Point, [x1, y1]: Point): number[] {
-    const [high, low] = [Math.min(y0, y1), Math.max(y0, y1)];
+    // Beyond the plotting area, lines are cut off and cannot be seen.
+    const [high, low] = [Math.max(Math.min(y0, y1), 0), Math.min(Math.max(y0, y1), this.height)];
+    if (high > low) return [];
     const rows = new Set<number>();
     this.eachBetween(Math.min(x0, x1), Math.max(x0, x1), (row, top, bottom) => {
       if (top <= low && bottom >= high) rows.add(row);

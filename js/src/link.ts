@@ -19,7 +19,7 @@ export class Link {
 
   send(message: Message): number {
     const number = Math.max(this.latest + 1, Date.now());
-    const key = message.type === "control" ? message.label : message.type;
+    const key = message.type === "control" ? message.id : message.type;
     this.latest = number;
     if (message.type !== "width") this.asked = number;
     this.waiting.delete(key);

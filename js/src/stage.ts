@@ -8,12 +8,6 @@ import type { Grid, Picture, Series } from "./wire";
 
 /** Milliseconds of drawing after which the page gets a turn, and may bring a newer picture. */
 const TURN = 120;
-const NAMES: Record<string, string> = {
-  importance: "Importance of each feature",
-  pair: "Interaction strength of each pair",
-  surface: "Surface of two features",
-  over_time: "Survival over time",
-};
 
 export class Stage {
   readonly element: HTMLElement;
@@ -114,23 +108,24 @@ export class Stage {
       this.plots.delete(name);
     }
     for (const plot of plots) {
-      const chart = this.plots.get(plot.name) ?? this.plot(plot.name, grid ? this.overTime : this.others);
+      const chart = this.plots.get(plot.name) ?? this.plot(plot, grid ? this.overTime : this.others);
       await chart.draw(plot, { config });
     }
   }
 
-  private plot(name: string, parent: HTMLElement): Chart {
+  private plot({ name, label, tables }: Picture["plots"][number], parent: HTMLElement): Chart {
     const chart = new Chart(({ datum }) => {
       if (datum?.pick !== undefined) this.pick(name, datum.pick);
     });
-    set(chart.element, { role: "figure", "aria-label": NAMES[name], "data-plot": name });
+    set(chart.element, { role: "figure", "aria-label": label, "data-plot": name });
+    set(chart.element, { "data-picks": Object.values(tables).some((table) => "pick" in table) });
     parent.append(chart.element);
     this.plots.set(name, chart);
     return chart;
   }
 
   private pick(what: string, at: number): void {
-    this.clicked = what === "panel" || what === "importance";
+    this.clicked = what !== "ale";
     this.link.send({ type: "pick", what, at });
   }
 

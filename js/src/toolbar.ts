@@ -16,10 +16,11 @@ export class Toolbar {
     more: row(),
     picker: row(),
     focus: row(),
-    pair: row(),
     notes: row(),
   };
   readonly element: HTMLElement;
+  /** The rows of controls, without the drawers that open under them. */
+  readonly top: HTMLElement;
   private readonly openers = new Map<HTMLElement, HTMLButtonElement>();
   private readonly widgets = new Map<string, Held>();
   /** For each control, the message that the kernel must answer before its word on the value counts. */
@@ -29,25 +30,19 @@ export class Toolbar {
     private readonly link: Link,
     exports: HTMLElement,
   ) {
-    const { main, draw, more, picker, pair } = this.places;
+    const { main, draw, more, picker } = this.places;
     this.drawer("Pick features", picker);
     const menus = h("div", { class: "pdw-menus" }, this.drawer("More", more), this.drawer("Export", exports));
-    const rows = h("div", { class: "pdw-rows" }, main, draw, pair);
-    this.element = h(
-      "div",
-      { class: "pdw-toolbar" },
-      h("div", { class: "pdw-top" }, rows, menus),
-      picker,
-      more,
-      exports,
-    );
+    const rows = h("div", { class: "pdw-rows" }, main, draw);
+    this.top = h("div", { class: "pdw-top" }, rows, menus);
+    this.element = h("div", { class: "pdw-toolbar" }, this.top, picker, more, exports);
   }
 
   update({ controls, answered }: Frame): void {
     const placed = new Map(Object.values(this.places).map((place) => [place, [] as HTMLElement[]]));
     for (const [at, control] of controls.entries()) {
       const widget = this.widget(control);
-      if (answered >= (this.awaited.get(control.label) ?? 0)) widget.update(control);
+      if (answered >= (this.awaited.get(control.id) ?? 0)) widget.update(control);
       if (control.bare) continue;
       const next = controls[at + 1];
       arrange(widget.holder, [widget.element, ...(next?.bare ? [this.widget(next).element] : [])]);
@@ -64,14 +59,14 @@ export class Toolbar {
   }
 
   private widget(control: Control): Held {
-    const { label, kind } = control;
-    const widget = this.widgets.get(label) ?? {
+    const { id, kind } = control;
+    const widget = this.widgets.get(id) ?? {
       holder: h("div", { class: `pdw-holder pdw-holds-${kind}` }),
       ...make(control, (value, dragging = false) => {
-        this.awaited.set(label, this.link.send({ type: "control", label, value, dragging }));
+        this.awaited.set(id, this.link.send({ type: "control", id, value, dragging }));
       }),
     };
-    this.widgets.set(label, widget);
+    this.widgets.set(id, widget);
     return widget;
   }
 

@@ -19,23 +19,30 @@ export interface Frame {
   formats: Record<string, string>;
 }
 
-export type Place = "main" | "draw" | "more" | "focus" | "pair" | "notes";
+export type Place = "main" | "draw" | "more" | "focus" | "notes";
 export type Option = { text: string; whyNot: string | null };
 export type Track = { min: number; max: number; step: number };
-/** A `bare` control shows no label, and stays beside the one before it. */
-export type Control = { label: string; place: Place; bare?: boolean } & (
-  | { kind: "toggle"; value: boolean; whyNot?: string; lacks?: string }
+/** A `bare` control shows no label, and stays beside the one before it. `whyNot` disables one. */
+export type Control = {
+  id: string;
+  label: string;
+  place: Place;
+  bare?: boolean;
+  whyNot: string | null;
+  note?: string;
+} & (
+  | { kind: "toggle"; value: boolean }
   | { kind: "button" }
   | ({ kind: "number"; value: number } & Track)
   | ({ kind: "slider"; value: number; text: string } & Track)
-  | ({ kind: "range"; value: [number, number]; isSet: boolean } & Track)
+  | ({ kind: "range"; value: [number, number]; isSet?: boolean } & Track)
   | { kind: "select"; value: number; options: Option[] }
   | { kind: "checks"; value: number[]; options: Option[] }
   | { kind: "picker"; value: number[]; options: Option[] }
 );
 
 export type Message =
-  | { type: "control"; label: string; value: unknown; dragging: boolean }
+  | { type: "control"; id: string; value: unknown; dragging: boolean }
   | { type: "pick"; what: string; at: number }
   | { type: "brush"; rows: number[] }
   | { type: "width"; width: number }
@@ -86,7 +93,7 @@ export interface Picture {
   config: { font: string };
   inks: Record<string, string>;
   grid: Grid | null;
-  plots: (Plot & { name: string })[];
+  plots: (Plot & { name: string; label: string })[];
 }
 
 type Span = [content: ArrayBuffer, offset: number, length: number];

@@ -24,13 +24,14 @@ class Observed:
     levels: tuple[str | None, ...]
     estimate: Floats  # NaN where a bin's follow-up ends before the horizon
     count: Ints
+    groups: tuple[str, ...] = ()  # of each point, where the rows are split
 
 
 @dataclass(frozen=True, eq=False)
 class SurvivalCurves:
     times: Floats
     labels: tuple[str, ...]  # values of the feature
-    curves: Floats  # (labels, times)
+    curves: dict[str, Floats]  # (labels, times), by the title of their model and group, which may be empty
     horizon: float | None
     ordered: int = 0  # how many of the labels, from the first, are numbers that ascend
 

@@ -4,29 +4,67 @@ import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.scales import Quantity
-from pdwidget.data.grid import TRIM
+from pdwidget.data.grid import TRIM, Grid
 from pdwidget.effects.risk_sets import RiskSets, step_at
+from pdwidget.models.links import clipped_logodds
+from pdwidget.models.query import Query
 
 MOST_BINS = 10
 ROWS_PER_BIN = 25
 HISTOGRAM_BINS = 30
 
 
-def histogram(ordered: Floats, whole: bool) -> tuple[Floats, Ints]:
-    """Edges and counts. Each bin of `whole` numbers spans equally many of them, so no comb appears."""
+def histogram(ordered: Floats, whole: bool, log: bool = False) -> tuple[Floats, Ints]:
+    """
+    Edges and counts, in bins that are equally wide on a linear or a `log` axis. Edges lie between `whole`
+    numbers, and on a linear axis each bin spans equally many of them, so no comb appears.
+    """
+    ordered = ordered[ordered > 0] if log else ordered
     if not len(ordered):
         return np.zeros(1), np.zeros(0, dtype=int)
     # Far outliers, which no grid reaches, would leave a few bins for all the other rows.
-    inner, outer = np.quantile(ordered, [TRIM, 1 - TRIM], method="nearest")
+    places = np.log(ordered) if log else ordered
+    inner, outer = np.quantile(places, [TRIM, 1 - TRIM], method="nearest")
     reach = (outer - inner) / 2 or np.inf
-    low, high = ordered[(ordered >= inner - reach) & (ordered <= outer + reach)][[0, -1]]
+    low, high = ordered[(places >= inner - reach) & (places <= outer + reach)][[0, -1]]
     bins = min(HISTOGRAM_BINS, int(2 * np.sqrt(len(ordered))))
-    if whole or low == high:
+    if log and whole:
+        edges = np.unique(np.geomspace(low, high + 1, bins + 1).round()) - 0.5
+    elif whole or low == high:
         width = np.ceil((high - low + 1) / bins)
         edges = low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
     else:
-        edges = np.linspace(low, high, bins + 1)
+        edges = (np.geomspace if log else np.linspace)(low, high, bins + 1)
     return edges, np.histogram(ordered, edges)[0]
+
+
+def binned_rows(grid: Grid, among: Bools) -> list[Ints]:
+    """The positions in X of the rows at each level or in each quantile bin. Missing values are one more."""
+    x = grid.feature.numbers()
+    bins, counted = np.full(len(x), -1), among & ~np.isinf(x)
+    if grid.feature.categorical:
+        bins[counted] = grid.nearest(x[counted])
+    else:
+        known = counted & ~np.isnan(x)
+        bins[known] = quantile_bins(x[known])
+        bins[counted & ~known] = bins.max() + 1
+    return [np.flatnonzero(bins == number) for number in np.unique(bins[bins >= 0])]
+
+
+def observed_means(
+    query: Query, y: Floats | tuple[Bools, Floats], weights: Floats, bins: list[Ints]
+) -> Floats:
+    """On the query's scale. `y` is what one output predicts, or the events and their times."""
+    if isinstance(y, tuple):
+        (event, time), horizon = y, query.times[0]
+        means = np.array(
+            [observed_survival(query.quantity, event[at], time[at], weights[at], horizon) for at in bins]
+        )
+    else:
+        means = np.array([np.average(y[at], weights=weights[at]) for at in bins])
+    if query.quantity == "logodds":
+        means = np.where((means > 0) & (means < 1), clipped_logodds(means), np.nan)
+    return query.transformed(means)
 
 
 def quantile_bins(x: Floats) -> Ints:

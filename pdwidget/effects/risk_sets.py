@@ -29,3 +29,9 @@ class RiskSets:
 def step_at(times: Floats, steps: Floats, time: float, before: float) -> float:
     """A right-continuous step function."""
     return float(np.append(before, steps)[np.searchsorted(times, time, side="right")])
+
+
+def step_times(times: Floats, steps: int) -> Floats:
+    """Time 0 and the last time in each of `steps` equal spans. No jump of a curve is over a span late."""
+    spans = np.ceil(times / (times[-1] or 1) * steps)
+    return np.union1d([0], times[np.append(np.diff(spans) > 0, True)])

@@ -1,6 +1,7 @@
 """What the widget shows around an enlarged panel, a brushed set of rows and clustered ICE lines."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,18 +15,19 @@ from pdwidget.common.methods import METHODS, MISSING
 from pdwidget.common.scales import SCALES
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, point_texts
+from pdwidget.data.groups import Group, groups_of
 from pdwidget.data.table import matrix
 from pdwidget.effects import observed as outcomes
 from pdwidget.effects.clusters import nearest_clusters, shape_clusters
 from pdwidget.effects.partial import ice_lines
+from pdwidget.effects.risk_sets import step_times
 from pdwidget.effects.rules import Condition, rule, telling_conditions
 from pdwidget.explainer.axes import panel_grid
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
-from pdwidget.explainer.simplify import merged
+from pdwidget.explainer.simplify import merged, whole_panel_grid
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.models.links import clipped_logodds
 from pdwidget.models.query import Query
 from pdwidget.results.merge import LevelMerge
 
@@ -34,7 +36,7 @@ if TYPE_CHECKING:
 
 MOST_PHRASES = 3
 RULE_ROWS = 2_000
-MOST_TIMES = 60
+TIME_STEPS = 1_000  # more than the pixels of its axis
 MOST_LEVELS_OVER_TIME = 6
 SHARES_OVER_TIME = (0.1, 0.3, 0.5, 0.7, 0.9)
 
@@ -45,13 +47,13 @@ class Clusters:
     rules: list[str]  # per cluster
 
 
-def histogram(ex: "Explainer", feature: Any) -> tuple[Floats, Ints]:
+def histogram(ex: "Explainer", feature: Any, log: bool = False) -> tuple[Floats, Ints]:
     """Edges, in the units of the axis, and counts. They span the middle of a column that has far outliers."""
     with ex.state.in_use():
         column = ex.state.feature(feature, has_grid=True)
         if column.categorical:
             raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
-        return outcomes.histogram(column.ordered(), whole=column.kind == "integer")
+        return outcomes.histogram(column.ordered(), column.kind == "integer", log)
 
 
 def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
@@ -63,51 +65,53 @@ def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | No
         if state.outcome is None or is_change or not is_observable:
             return None
         grid = panel_grid(state, state.feature(feature, has_grid=True), settings).grid
-        return cached(("observed", grid.key, query), lambda: _observed(state, grid, query))
+        groups = _groups(state, settings)
+        return cached(("observed", grid.key, query, groups), lambda: _observed(state, grid, query, groups))
 
 
-def _observed(state: ExplainerState, grid: Grid, query: Query) -> Observed:
-    column, outcome = grid.feature, state.needs_outcome("The observed outcome")
-    x, weights = column.numbers(), np.ones(len(state.table)) if state.weights is None else state.weights
-    bins, counted = np.full(len(x), -1), (weights > 0) & ~np.isinf(x)
-    if column.categorical:
-        bins[counted] = grid.nearest(x[counted])
-    else:
-        known = counted & ~np.isnan(x)
-        bins[known] = outcomes.quantile_bins(x[known])
-        bins[counted & ~known] = bins.max() + 1
-    members = [np.flatnonzero(bins == number) for number in np.unique(bins[bins >= 0])]
-    if query.scale.timed:
-        event, time = outcome.survival
-        estimate = np.array(
-            [
-                outcomes.observed_survival(query.quantity, event[at], time[at], weights[at], query.times[0])
-                for at in members
-            ]
-        )
-    else:
-        y = state.response(query.outputs[0])
-        estimate = np.array([np.average(y[at], weights=weights[at]) for at in members])
-    if query.quantity == "logodds":
-        estimate = np.where((estimate > 0) & (estimate < 1), clipped_logodds(estimate), np.nan)
-    middles = Grid(column, np.array([np.quantile(x[at], 0.5, method="lower") for at in members]))
-    values = np.full(len(middles), np.nan) if column.categorical else middles.numbers
-    return Observed(values, middles.texts, query.transformed(estimate), np.array([len(at) for at in members]))
+def _groups(state: ExplainerState, settings: Settings) -> tuple[Group | None, ...]:
+    """Those that have curves. With no `by`, one `None` stands for all rows."""
+    if settings.by is None:
+        return (None,)
+    by = state.table.feature(settings.by, "by")
+    return tuple(group for group in groups_of(by) if group.among(state.rows_by(by)).total_weight)
+
+
+def _observed(state: ExplainerState, grid: Grid, query: Query, groups: tuple[Group | None, ...]) -> Observed:
+    feature, outcome = grid.feature, state.needs_outcome("The observed outcome")
+    weights = np.ones(len(state.table)) if state.weights is None else state.weights
+    by_group = {
+        own: outcomes.binned_rows(grid, (weights > 0) & (own is None or own.holds())) for own in groups
+    }
+    bins = [rows for own in by_group.values() for rows in own]
+    y = outcome.survival if query.scale.timed else state.response(query.outputs[0])
+    middles = [Grid(feature, np.quantile(feature.numbers(rows), [0.5], method="lower")) for rows in bins]
+    return Observed(
+        np.array([np.nan if feature.categorical else own.numbers[0] for own in middles]),
+        tuple(own.texts[0] for own in middles),
+        outcomes.observed_means(query, y, weights, bins),
+        np.array([len(rows) for rows in bins]),
+        tuple(group.name for group, own in by_group.items() for _ in own if group),
+    )
 
 
 def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
-    """Mean survival from time 0, at the commonest levels or a few quantiles. Of the first model."""
+    """Mean survival from time 0, at the commonest levels or a few quantiles, for each model and group."""
     with ex.state.in_use() as state:
-        times = state.members[0].outputs.times
-        if times is None:
+        if state.outputs.times is None:
             raise ValueError("Survival over time needs a model that gives survival curves.")
         grid = _few_points(panel_grid(state, state.feature(feature, has_grid=True), settings).grid)
-        times = np.union1d([0], times[np.linspace(0, len(times) - 1, MOST_TIMES).round().astype(int)])
+        every_time = np.unique(np.concatenate([member.outputs.times for member in state.members]))
+        times = step_times(every_time[every_time <= state.outputs.times[-1]], TIME_STEPS)
         query = Query(SCALES["surv"], times=tuple(times.tolist()))
-        (curves,) = estimates(state, state.members[0].fit, [grid], Estimand(query))
-        ordered = 0 if grid.feature.categorical else len(grid.present)
+        curves = {}
+        for member, group in product(state.members, _groups(state, settings)):
+            names = [member.name, f"{group.feature.title}: {group.name}" if group else None]
+            title = ", ".join(filter(None, names))
+            (curves[title],) = estimates(state, member.fit, [grid], Estimand(query, group=group))
+        labels = (*point_texts(grid), *[MISSING] * grid.has_missing)
         return SurvivalCurves(
-            times, (*point_texts(grid), *[MISSING] * grid.has_missing), curves, None, ordered
+            times, labels, curves, None, 0 if grid.feature.categorical else len(grid.present)
         )
 
 
@@ -194,8 +198,8 @@ def _words(condition: Condition, columns: list[Feature]) -> str:
 
 
 def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerge:
-    """The merging of the levels in a panel, for its first model and class. It never starts a refit."""
+    """Of all of a feature's levels, drawn or not, for the first model and class. It starts no refit."""
     with ex.state.in_use() as state:
         target = targets_of(state, resolved(state, settings)[0])[0]
-        own = panel_grid(state, state.feature(feature, has_grid=True), settings)
+        own = whole_panel_grid(state, state.feature(feature, has_grid=True))
         return merged(state, state.members[0], own, replace(settings, target=target, method="pd"))

@@ -2,51 +2,105 @@
 
 import datetime
 import math
-from collections.abc import Mapping
+import sys
+import weakref
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
-from pandas.api.types import is_list_like
 
-from pdwidget.widget.sources import Live, Source, same
-from pdwidget.widget.view import State
+from pdwidget.explainer.api import Explainer
+from pdwidget.explainer.options import Options
+from pdwidget.widget.request import Request, defaults_for
+from pdwidget.widget.traits import copied, same
 
-# These are the user's own objects, which no literal can spell.
-NOT_PLAIN = ("sample_weight", "refit")
 LINE_LENGTH = 100
 
 
-def settings_of(source: Source, state: State) -> dict[str, Any]:
-    options = {name: value for name, value in source.options.items() if name not in NOT_PLAIN}
-    return {name: plain(value) for name, value in (state.values | options).items()}
+def is_literal(name: str, value: Any) -> bool:
+    """Whether an option is plain data. If it may be rows or functions, only a column's name is."""
+    return not Options.__dataclass_fields__[name].metadata["is_data"] or isinstance(value, str | bool)
 
 
-def call(source: Source, state: State) -> str:
-    if isinstance(source, Live):
-        arguments = ["model", "X", "y"] if source.explainer.state.outcome else ["model", "X"]
+def references(given: Mapping[str, Any]) -> dict[str, Callable[[], Any]]:
+    """Ways back to the user's own objects, which keep them alive only where Python has no other way."""
+
+    def reference(value: Any) -> Callable[[], Any]:
+        return weakref.ref(value) if type(value).__weakrefoffset__ else lambda: value
+
+    return {name: reference(value) for name, value in given.items() if value is not None}
+
+
+def settings_of(request: Request) -> dict[str, Any]:
+    return _plain(vars(request.traits) | _literal_options(request))
+
+
+def call(request: Request) -> str:
+    """
+    The user's objects go by the variables that hold them now. If one has none, the widget's explainer stands
+    in for all of them. Failing that, the code has a blank, and does not run until that is filled in.
+    """
+    given = {name: reference() for name, reference in request.arguments.items()}
+    widget = _variable(given.pop("widget", None))
+    names = {name: _variable(value) for name, value in given.items()}
+    is_made_here = "X" in given
+    if None in names.values() and widget and isinstance(request.source, Explainer):
+        arguments, is_made_here = [f"{widget}.explainer"], False
     else:
-        arguments = ["curves"]
-    arguments += [f"{name}={name}" for name in NOT_PLAIN if name in source.options]
-    arguments += [
-        f"{name}={_literal(value)}"
-        for name, value in settings_of(source, state).items()
-        if name not in source.defaults or not same(value, source.defaults[name])
-    ]
+        arguments = [
+            ("" if name in ("model", "X", "y") else f"{name}=") + (variable or f"<{name}>")
+            for name, variable in names.items()
+        ]
+    defaults = defaults_for(request.source)
+    values = {name: own for name, own in vars(request.traits).items() if not same(own, defaults[name])}
+    values |= _literal_options(request) if is_made_here else {}
+    arguments += [f"{name}={_literal(value)}" for name, value in _plain(values).items()]
     one_line = f"PDWidget({', '.join(arguments)})"
     return (
         one_line if len(one_line) <= LINE_LENGTH else "PDWidget(\n    " + ",\n    ".join(arguments) + ",\n)"
     )
 
 
-def plain(value: Any) -> Any:
-    """A copy made of Python's own types."""
-    if isinstance(value, Mapping):
-        return {plain(key): plain(own) for key, own in value.items()}
-    if is_list_like(value):
-        return (tuple if isinstance(value, tuple) else list)(plain(own) for own in value)
-    if isinstance(value, datetime.date | np.datetime64):
-        return str(value)
-    return value.item() if isinstance(value, np.generic) else value
+def _variable(value: Any) -> str | None:
+    """In a notebook, the user's variables are those of `__main__`."""
+    if value is None:
+        return None
+    for name, own in list(vars(sys.modules["__main__"]).items()):
+        if own is value and not name.startswith("_"):
+            return name
+    if isinstance(value, dict | list | tuple) and 0 < len(value) <= 20:
+        parts = value.values() if isinstance(value, dict) else value
+        if len(names := list(filter(None, map(_variable, parts)))) < len(value):
+            return None
+        if isinstance(value, dict):
+            return (
+                "{"
+                + ", ".join(f"{key!r}: {own}" for key, own in zip(_plain(list(value)), names, strict=True))
+                + "}"
+            )
+        return ("[{}]" if isinstance(value, list) else "({})").format(", ".join(names))
+    return None
+
+
+def _literal_options(request: Request) -> dict[str, Any]:
+    if not isinstance(request.source, Explainer):
+        return {}
+    options = vars(request.source.options)
+    return {
+        name: options[name]
+        for name, default in Options.defaults().items()
+        if is_literal(name, options[name]) and not same(options[name], default)
+    }
+
+
+def _plain(value: Any) -> Any:
+    """A copy that JSON can hold."""
+    value = copied(value)
+    if isinstance(value, dict):
+        return {_plain(key): _plain(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map(_plain, value))
+    return str(value) if isinstance(value, datetime.date | np.datetime64) else value
 
 
 def _literal(value: Any) -> str:

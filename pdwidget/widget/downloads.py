@@ -8,7 +8,7 @@ from typing import Any
 
 from pdwidget.results import files
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.scenes import CurvesScene, InteractionsScene, Scene
+from pdwidget.widget.views.base import View
 from pdwidget.widget.worker import Worker, sentence
 
 LONGEST_NAME = 80
@@ -20,12 +20,12 @@ class Downloads:
     def __init__(self, worker: Worker, on_ready: Callable[[], None]) -> None:
         self.ready: dict[str, tuple[dict[str, Any], list[bytes]]] = {}
         self._worker, self._on_ready, self._runner = worker, on_ready, Runner("export")
-        self._orders: deque[tuple[dict[str, Any], Scene | None, float]] = deque()
+        self._orders: deque[tuple[dict[str, Any], View | None, float]] = deque()
 
     def order(self, order: dict[str, Any], width: float) -> None:
         """An `Order` of js/src/transport.ts. It is of the view as it is now, whatever is changed later."""
         status = self._worker.status
-        self._orders.append((order, None if status.busy or status.error else status.scene, width))
+        self._orders.append((order, None if status.busy or status.error else status.view, width))
         self._runner.submit(self._make)
 
     def close(self) -> None:
@@ -33,30 +33,19 @@ class Downloads:
 
     def _make(self) -> None:
         while self._orders and not self._runner.closed:
-            order, scene, width = self._orders.popleft()
+            order, view, width = self._orders.popleft()
             reply, ending = {"type": "file", "ticket": order["ticket"]}, order["ending"]
             try:
-                scene = replace(scene or self._worker.scene(), screen_width=width)
+                view = replace(view or self._worker.view(), screen_width=width)
                 content = files.contents(
-                    scene, ending, order["width"], order["resolution"], theme=order["theme"]
+                    view, ending, order["width"], order["resolution"], theme=order["theme"]
                 )
-                self.ready[order["ticket"]] = reply | {"name": file_name(scene) + ending}, [content]
+                self.ready[order["ticket"]] = reply | {"name": file_name(view) + ending}, [content]
             except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
                 self.ready[order["ticket"]] = reply | {"error": sentence(error)}, []
             self._on_ready()
 
 
-def file_name(scene: Scene) -> str:
+def file_name(view: View) -> str:
     """What is drawn, in the letters, digits and hyphens that every file system takes."""
-    if isinstance(scene, CurvesScene):
-        features = scene.curves.features
-        words = [scene.curves.label, "by", *(features if len(features) <= 3 else [len(features), "features"])]
-    elif isinstance(scene, InteractionsScene):
-        words = (
-            ["surface", scene.surface.a.feature, scene.surface.b.feature]
-            if scene.surface
-            else ["interactions"]
-        )
-    else:
-        words = ["importance"]
-    return "-".join(re.findall(r"\w+", " ".join(map(str, words))))[:LONGEST_NAME].rstrip("-")
+    return "-".join(re.findall(r"\w+", view.subject))[:LONGEST_NAME].rstrip("-")

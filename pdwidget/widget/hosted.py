@@ -3,10 +3,9 @@
 import os
 from dataclasses import replace
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import traitlets
-from anywidget import AnyWidget
 from IPython.core.getipython import get_ipython
 from IPython.display import display
 from ipywidgets import Box
@@ -14,10 +13,27 @@ from ipywidgets import Box
 from pdwidget.common.progress import warn
 from pdwidget.widget import library, notebook
 from pdwidget.widget.messages import Connection
-from pdwidget.widget.scenes import Scene
-from pdwidget.widget.sources import Source
-from pdwidget.widget.view import State
+from pdwidget.widget.request import Request
+from pdwidget.widget.views.base import View
 from pdwidget.widget.worker import Worker
+
+if TYPE_CHECKING:
+
+    class AnyWidget(traitlets.HasTraits):
+        """ipywidgets has no types, and on an untyped base a type checker would accept any misspelt trait."""
+
+        add_class: Any
+        comm: Any
+        layout: Any
+        model_id: str
+        on_msg: Any
+        send: Any
+        _repr_mimebundle_: Any
+
+        def close(self) -> None: ...
+
+else:
+    from anywidget import AnyWidget
 
 # The widgets that are in an output, which no variable may name, with the cells that displayed each.
 _shown: dict["HostedWidget", set[str | None]] = {}
@@ -35,9 +51,9 @@ class HostedWidget(AnyWidget):
     _library = traitlets.Unicode().tag(sync=True)
     _connection: Connection | None = None  # while the widget is open
 
-    def _start(self, source: Source, state: State) -> None:
+    def _start(self, request: Request) -> None:
         self._library = library.packed()[0]
-        self._connection = Connection(self, source, state)
+        self._connection = Connection(self, request)
         self.on_msg(type(self)._receive)
         notebook.register_weakly(self)
         if hasattr(shell := get_ipython(), "kernel"):
@@ -46,8 +62,8 @@ class HostedWidget(AnyWidget):
         for widget in [each for each in list(_shown) if getattr(each.comm, "_closed", False)]:
             widget._lose_view(is_gone=True)
 
-    def _obey(self, message: dict[str, Any], scene: Scene | None) -> None:
-        """Acts on a message that changes the settings. `scene` is what the browser shows."""
+    def _obey(self, message: dict[str, Any], view: View | None) -> None:
+        """Acts on a message that changes the settings. `view` is what the browser shows."""
         raise NotImplementedError
 
     @property
@@ -60,13 +76,13 @@ class HostedWidget(AnyWidget):
     def _worker(self) -> Worker:
         return self._open.worker
 
-    def _scene(self) -> Scene:
-        """Waits for the scene of the latest request, laid out as the screen is."""
+    def _view(self) -> View:
+        """Waits for the view of the latest request, laid out as the screen is."""
         connection = self._open
-        scene = connection.worker.scene()
+        view = connection.worker.view()
         if connection.worker.status.stopped:
             warn("The work was cancelled, so this is only what the widget shows. Press Resume for the rest.")
-        return replace(scene, screen_width=connection.width)
+        return replace(view, screen_width=connection.width)
 
     def close(self) -> None:
         """Stops the work, and lets go of the model, the data and the results."""
@@ -129,6 +145,8 @@ def _before_cell(info: Any) -> None:
 
 
 def _after_cell(result: Any) -> None:
+    for widget in list(_shown):
+        widget._open.follow_variables()
     if notebook.is_unattended():
         for widget in list(_shown):
             widget._open.finish()

@@ -16,14 +16,12 @@ from typing import Any
 from pdwidget.charts.theme import THEMES
 from pdwidget.common.forks import process_lock
 from pdwidget.results import files
-from pdwidget.widget import library, notebook, wire
+from pdwidget.widget import code, library, notebook, views
 from pdwidget.widget.downloads import Downloads
-from pdwidget.widget.frame import describe
 from pdwidget.widget.preview import Preview
+from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.scenes import Scene
-from pdwidget.widget.sources import Source
-from pdwidget.widget.view import State
+from pdwidget.widget.views.base import View
 from pdwidget.widget.worker import QUICK, Status, Worker, sentence
 
 PACE = 0.05  # seconds between pushes
@@ -31,8 +29,8 @@ NARROWEST = 280
 
 
 class Connection:
-    def __init__(self, widget: Any, source: Source, state: State) -> None:
-        self.worker = Worker(source, state, self._refresh, self._nudge)
+    def __init__(self, widget: Any, request: Request) -> None:
+        self.worker = Worker(request, self._refresh, self._nudge)
         self.width: float = THEMES["notebook"].width
         self._widget, self._runner, self._lock = widget, Runner("messages"), process_lock()
         self._downloads = Downloads(self.worker, self._refresh)
@@ -41,8 +39,8 @@ class Connection:
         self._parts: dict[str, tuple[int, Any]] = {}  # each with the number of the update that brought it
         self._serial, self._pushed_at = 0, -PACE
         self._answered = 0  # the number of the browser's last message
-        self._complaint: tuple[str, State] | None = None  # about that message, until the state changes
-        self._shown: Scene | None = None
+        self._complaint: tuple[str, Request] | None = None  # about that message, until the request changes
+        self._shown: View | None = None
         self._shown_width = self.width
         self._described: dict[str, Any] = {"controls": [], "notes": []}
         self._has_browser = self._is_listening = False
@@ -75,10 +73,16 @@ class Connection:
         if self._preview and not self._has_browser:
             self._context = copy_context()  # the program hears only what answers its present request
             with suppress(Exception):  # the preview tells it
-                self.worker.scene()
+                self.worker.view()
             self.flush()
             self._preview.follow(self.worker.status, self.width, now=True)
             self.flush()
+
+    def follow_variables(self) -> None:
+        """After each cell, which may have given the names in the copied code to other objects."""
+        if self._has_browser and self._described.get("code") != code.call(self.worker.status.wanted):
+            self._nudge()
+            self._refresh()
 
     def flush(self) -> None:
         """Returns when the browser has been sent how things stand."""
@@ -143,12 +147,12 @@ class Connection:
         # Read in this order, the status is at least as new as the message that it claims to answer.
         answered, width = self._answered, self.width
         status, parts = self.worker.status, {}
-        scene = status.shown
+        view = status.shown
         try:
-            if scene and (scene is not self._shown or width != self._shown_width):
-                parts["picture"] = wire.encode(scene, width)
-                self._shown, self._shown_width = scene, width
-            self._described = describe(self.worker.source, status.wanted, scene)
+            if view and (view is not self._shown or width != self._shown_width):
+                parts["picture"] = view.picture(width)
+                self._shown, self._shown_width = view, width
+            self._described = views.describe(status.wanted, view) | {"code": code.call(status.wanted)}
         except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
             self._complaint = sentence(error), status.wanted
         parts["frame"] = self._frame(status, answered)

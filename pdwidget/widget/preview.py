@@ -21,7 +21,8 @@ from IPython.display import display
 from pdwidget.common.forks import process_lock
 from pdwidget.common.progress import Cancelled, Watcher, checkpoint, watching
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.scenes import CurvesScene, Scene
+from pdwidget.widget.views.base import View
+from pdwidget.widget.views.curves import CurvesView
 from pdwidget.widget.worker import Status, sentence
 
 QUIET = 0.6  # seconds without a change before a picture is drawn
@@ -55,7 +56,7 @@ class Preview:
         width, is_steady = min(width, WIDEST), not (status.busy or status.wanted.dragging)
         with self._lock():
             drawn, drawn_width = self._subject or (None, None)
-            is_same = is_steady and drawn and drawn.scene is status.scene and drawn.error is status.error
+            is_same = is_steady and drawn and drawn.view is status.view and drawn.error is status.error
             if not self.is_displayed or (is_same and drawn_width == width and not now):
                 return
             if not is_same and self.output["state"] != "pending":
@@ -80,7 +81,7 @@ class Preview:
         try:
             with watching(Watcher(is_cancelled=lambda: self._subject is not subject)):
                 checkpoint()
-                picture = status.scene and _picture(status.scene, width)
+                picture = status.view and _picture(status.view, width)
         except Cancelled:
             return
         except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
@@ -105,14 +106,14 @@ class Preview:
         self.output = {"name": self._name, "mark": mark, "state": state, "data": data}
 
 
-def _picture(scene: Scene, width: float) -> tuple[bytes, str]:
+def _picture(view: View, width: float) -> tuple[bytes, str]:
     """The picture, and its caption."""
-    if not isinstance(scene, CurvesScene):
-        return _rendered(scene.to_vegalite(width=width)), "A chart from pdwidget"
-    spec, count = scene.first(MOST_PANELS).to_vegalite(width=width), len(scene.curves.panels)
+    if not isinstance(view, CurvesView):
+        return _rendered(view.to_vegalite(width=width)), "A chart from pdwidget"
+    spec, count = view.first(MOST_PANELS).to_vegalite(width=width), len(view.curves.panels)
     if count > MOST_PANELS:
         spec["title"] = f"The first {MOST_PANELS} of {count} panels"
-    return _rendered(spec), scene.curves.caption
+    return _rendered(spec), view.curves.caption
 
 
 def _rendered(spec: dict[str, Any]) -> bytes:

@@ -1,4 +1,4 @@
-"""A scene as the browser takes it: JSON that points into one binary buffer. See js/src/wire.ts."""
+"""A view as the browser takes it: JSON that points into one binary buffer. See js/src/wire.ts."""
 
 import json
 from dataclasses import asdict
@@ -9,11 +9,11 @@ import numpy as np
 
 from pdwidget.charts.axes import positions
 from pdwidget.charts.drawing import Drawing, series_of, template
+from pdwidget.charts.figure import Figure, FigureLayout
 from pdwidget.charts.layers import MISSING_TICK, Look
 from pdwidget.charts.plot import Columns, Plot
 from pdwidget.charts.theme import THEMES, config
 from pdwidget.results.files import vegalite
-from pdwidget.widget.scenes import CurvesScene, InteractionsScene, Scene
 
 THEME = THEMES["notebook"]
 CONFIG = config(THEME)
@@ -35,37 +35,34 @@ class Buffer:
         return {name: self.add(own) if isinstance(own, np.ndarray) else own for name, own in table.items()}
 
 
-def encode(scene: Scene, width: float) -> dict[str, Any]:
+def encode(
+    plots: dict[str, Plot], labels: dict[str, str], grid: tuple[Figure, FigureLayout] | None = None
+) -> dict[str, Any]:
     buffer = Buffer()
     picture: dict[str, Any] = {"config": CONFIG, "inks": INKS, "grid": None}
-    if isinstance(scene, CurvesScene):
-        picture |= _grid(scene, width, buffer)
-    else:
-        plots = scene.plots("notebook", width)
-        names = ["pair", "surface"] if isinstance(scene, InteractionsScene) else ["importance"]
-        picture["plots"] = [_plot(name, plot, buffer) for name, plot in zip(names, plots, strict=False)]
+    picture["plots"] = [_plot(name, labels[name], plot, buffer) for name, plot in plots.items()]
+    if grid:
+        picture |= _grid(*grid, buffer)
     return {
         "json": json.dumps(picture, allow_nan=False, separators=(",", ":")),
         "buffer": bytes(buffer.content),
     }
 
 
-def _grid(scene: CurvesScene, width: float, buffer: Buffer) -> dict[str, Any]:
-    layout = scene.figure.layout(THEME, width)
+def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any]:
     series = series_of(layout.drawings)
     grid = {
-        "label": scene.figure.label,
+        "label": figure.label,
         "columns": layout.columns,
         "width": layout.width,
         "beside": layout.beside,
         "panels": [_panel(drawing, span, buffer) for row in layout.rows for drawing, span in row],
         "focus": layout.focus and _panel(layout.focus, 1, buffer),
-        "pending": scene.figure.pending,
+        "pending": figure.pending,
         "legend": [asdict(each) for each in series] if len(series) > 1 else [],
     }
-    plots = [_plot("over_time", layout.over_time, buffer)] if layout.over_time else []
     # On a dark page the accent is lighter, which only a curve that stands alone can afford.
-    return {"grid": grid, "plots": plots, "inks": INKS | ({} if grid["legend"] else {"accent": THEME.accent})}
+    return {"grid": grid, "inks": INKS | ({} if grid["legend"] else {"accent": THEME.accent})}
 
 
 def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
@@ -101,9 +98,9 @@ def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     }
 
 
-def _plot(name: str, plot: Plot, buffer: Buffer) -> dict[str, Any]:
+def _plot(name: str, label: str, plot: Plot, buffer: Buffer) -> dict[str, Any]:
     tables = {table: buffer.table(columns) for table, columns in plot.tables.items()}
-    return {"name": name, "spec": _spec(plot.chart), "tables": tables}
+    return {"name": name, "label": label, "spec": _spec(plot.chart), "tables": tables}
 
 
 @lru_cache(maxsize=2048)
@@ -114,5 +111,5 @@ def _template(look: Look) -> str:
 def _spec(chart: Any) -> str:
     """Without what an Altair theme of the user's has added."""
     spec = vegalite(chart)
-    own = ("data", "layer", "params", "width", "height")
+    own = ("data", "layer", "vconcat", "spacing", "params", "width", "height")
     return json.dumps({key: spec[key] for key in own if key in spec})

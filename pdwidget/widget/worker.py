@@ -1,4 +1,4 @@
-"""Computes the scene for the latest state, off the main thread, for as long as someone wants it."""
+"""Computes the view for the latest request, off the main thread, for as long as someone wants it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,11 +7,10 @@ from time import monotonic
 from pdwidget.common.forks import process_lock
 from pdwidget.common.parallel import using
 from pdwidget.common.progress import Cancelled, Watcher, checkpoint, watching
-from pdwidget.widget.frame import steadied
+from pdwidget.widget import views
+from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.scenes import Scene
-from pdwidget.widget.sources import Source
-from pdwidget.widget.view import State
+from pdwidget.widget.views.base import View
 
 # Seconds. Work that is this young is finished although it is stale, so a dragged slider keeps drawing;
 # and its partial results are held back, so bands do not blink.
@@ -30,10 +29,10 @@ def sentence(error: Exception) -> str:
 class Status:
     """How the work stands. It is replaced whole, so another thread never sees it half changed."""
 
-    wanted: State
-    settled: State | None = None  # the last state to reach its scene, an error or a stop
-    scene: Scene | None = None  # the last good one
-    partial: Scene | None = None
+    wanted: Request
+    settled: Request | None = None  # the last request to reach its view, an error or a stop
+    view: View | None = None  # the last good one
+    partial: View | None = None
     started: float = 0
     progress: tuple[str, int, int] | None = None
     warnings: tuple[str, ...] = ()
@@ -45,30 +44,30 @@ class Status:
         return self.settled is not self.wanted
 
     @property
-    def shown(self) -> Scene | None:
-        is_due = self.scene is None or monotonic() - self.started >= QUICK
-        return self.partial if self.partial and is_due else self.scene
+    def shown(self) -> View | None:
+        is_due = self.view is None or monotonic() - self.started >= QUICK
+        return self.partial if self.partial and is_due else self.view
 
 
 class Worker:
     """
-    Works while the widget has a view, or a caller waits in `scene()`.
+    Works while the widget has a view, or a caller waits in `view()`.
 
     `on_change(delay)` says that `status` changed, and how many seconds the news can wait. `on_request()` is
     called on the thread that asked for new work.
     """
 
     def __init__(
-        self, source: Source, state: State, on_change: Callable[[float], None], on_request: Callable[[], None]
+        self, request: Request, on_change: Callable[[float], None], on_request: Callable[[], None]
     ) -> None:
-        self.source, self._on_change, self._on_request = source, on_change, on_request
-        self.status, self.is_viewed = Status(state), False
+        self._on_change, self._on_request = on_change, on_request
+        self.status, self.is_viewed = Status(request), False
         self._runner, self._lock = Runner("worker"), process_lock()
         self._callers: set[object] = set()
         self._was_interrupted = False
 
-    def request(self, state: State) -> None:
-        self._restart(wanted=state)
+    def request(self, request: Request) -> None:
+        self._restart(wanted=request)
 
     def resume(self) -> None:
         self._restart(settled=None)
@@ -83,8 +82,8 @@ class Worker:
             self._update(0, stopped=self.status.stopped or self.status.busy)
         self._runner.submit(self._compute)
 
-    def scene(self) -> Scene:
-        """Waits for the latest state's scene, or raises its error. After Cancel it is the scene so far."""
+    def view(self) -> View:
+        """Waits for the latest request's view, or raises its error. After Cancel it is the view so far."""
         caller = object()
         try:
             self._callers.add(caller)
@@ -104,14 +103,14 @@ class Worker:
             raise ValueError("This widget is closed.")
         if status.error:
             raise status.error
-        if status.scene is None:
+        if status.view is None:
             raise ValueError("The work was cancelled before anything was drawn. Press Resume in the widget.")
-        return status.scene
+        return status.view
 
     def close(self) -> None:
         self._runner.close()
 
-    def _restart(self, **changes: State | None) -> None:
+    def _restart(self, **changes: Request | None) -> None:
         self._was_interrupted = False
         self._update(QUICK / 2, stopped=False, **changes)
         if self._is_wanted():
@@ -128,38 +127,38 @@ class Worker:
 
     def _compute(self) -> None:
         status, started, warnings = self.status, monotonic(), dict[str, None]()
-        state = status.wanted
+        request = status.wanted
         if not status.busy:
             return
 
         def is_cancelled() -> bool:
-            is_stale = self.status.wanted is not state and monotonic() - started > QUICK
+            is_stale = self.status.wanted is not request and monotonic() - started > QUICK
             return is_stale or self.status.stopped or not self._is_wanted()
 
-        def on_partial(scene: Scene) -> None:
-            delay = max(started + QUICK - monotonic(), 0) if self.status.scene else 0
-            self._update(delay, partial=steadied(scene, self.status.scene, state))
+        def on_partial(view: View) -> None:
+            delay = max(started + QUICK - monotonic(), 0) if self.status.view else 0
+            self._update(delay, partial=view)
 
         watcher = Watcher(
             is_cancelled, lambda *progress: self._update(QUICK, progress=progress), warnings.setdefault
         )
-        self._update(QUICK, started=started, scene=status.shown, partial=None, progress=None, error=None)
+        self._update(QUICK, started=started, view=status.shown, partial=None, progress=None, error=None)
         try:
-            with watching(watcher), using(state.backend):
+            with watching(watcher), using(request.backend):
                 checkpoint()
-                scene = steadied(self.source.scene(state, on_partial), self.status.scene, state)
+                view = views.compute(request, self.status.view, on_partial)
         except Cancelled:
             with self._lock():
                 now = self.status
                 settled = now.wanted if now.stopped else None
-                self._update(0, settled=settled, scene=now.partial or now.scene, partial=None)
+                self._update(0, settled=settled, view=now.partial or now.view, partial=None)
         except Exception as error:  # noqa: BLE001 - a model may raise anything, and the user must hear of it
-            self._settle(state, error=error, scene=self.status.shown)
+            self._settle(request, error=error, view=self.status.shown)
         else:
-            self._settle(state, scene=scene, warnings=tuple(warnings))
+            self._settle(request, view=view, warnings=tuple(warnings))
 
-    def _settle(self, state: State, **changes: object) -> None:
+    def _settle(self, request: Request, **changes: object) -> None:
         with self._lock():
             # Work that ended before it met a Cancel is whole.
-            stopped = self.status.stopped and self.status.wanted is not state
-            self._update(0, settled=state, partial=None, stopped=stopped, **changes)
+            stopped = self.status.stopped and self.status.wanted is not request
+            self._update(0, settled=request, partial=None, stopped=stopped, **changes)

@@ -58,7 +58,7 @@ class Peer:
         """A menu's choice is given by its text."""
         if (control := self.controls[label])["kind"] == "select":
             value = [option["text"] for option in control["options"]].index(value)
-        return self.tell("control", label=label, value=value, dragging=dragging)
+        return self.tell("control", id=control["id"], value=value, dragging=dragging)
 
     @property
     def latest(self):

@@ -4,7 +4,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.nonparametric import kaplan_meier_estimator
+from sksurv.util import Surv
 
 from tests.widget import models
 
@@ -42,15 +44,87 @@ def test_the_observed_outcome_of_survival_is_kaplan_meier_at_the_horizon(opened)
         assert drawn == pytest.approx(survival[times <= 2000][-1])
 
 
-def test_survival_over_time_is_the_models_at_values_that_rows_have(opened):
+def assert_over_time(table, model, rows, feature):
+    """At each of the model's times, the step that is drawn is within a pixel of the model's mean."""
+    times = model.unique_times_
+    for label, steps in pd.DataFrame(table).groupby("label"):
+        mean = model.predict_survival_function(
+            rows.assign(**{feature: float(label)}), return_array=True
+        ).mean(0)
+        at_once, soon = (
+            steps["survival"].to_numpy()[np.searchsorted(steps["time"], when, "right") - 1]
+            for when in (times, times + times[-1] / 1000)
+        )
+        assert (soon - 0.001 <= mean).all()
+        assert (mean <= at_once + 0.001).all()
+
+
+def test_survival_over_time_is_the_models_at_every_time_of_a_long_tail(opened):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.integers(1, 50, 1500).astype(float), "z": rng.normal(size=1500)})
+    y = Surv.from_arrays(rng.random(1500) < 0.9, rng.lognormal(X.z, 1.2))
+    model = CoxPHSurvivalAnalysis().fit(X, y)
+    (plot,) = opened(model, X, y, nvars=1, focus="dose", over_time=True)[1].picture["plots"]
+    labels = set(plot["tables"]["over_time"]["label"])
+    assert len(labels) == 5
+    assert set(map(float, labels)) <= set(X.dose)
+    assert_over_time(plot["tables"]["over_time"], model, X, "dose")
+
+
+def test_with_split_by_the_outcome_and_survival_over_time_are_per_group(opened):
     model, X, y = models.pbc()
-    (plot,) = opened(model, X, y, focus="bili", over_time=True)[1].picture["plots"]
-    table = pd.DataFrame(plot["tables"]["over_time"]).query("time > 0")
-    assert table["label"].nunique() == 5
-    for label, curve in table.groupby("label"):
-        assert float(label) in set(X.bili)
-        mean = model.predict_survival_function(X.assign(bili=float(label)), return_array=True).mean(axis=0)
-        np.testing.assert_allclose(curve["survival"], mean[np.isin(model.unique_times_, curve["time"])])
+    settings = {"categorical": "hepato", "focus": "hepato", "by": "ascites", "over_time": True, "time": 1000}
+    _, peer = opened(model, X, y, nvars=1, **settings)
+    (plot,) = peer.picture["plots"]
+    assert ["ascites: 0" in plot["spec"], "ascites: 1" in plot["spec"]] == [True, True]
+    seen, expected = focus(peer)["tables"]["observed"], []
+    for group, name in enumerate(["over_time", "over_time1"]):
+        assert_over_time(plot["tables"][name], model, X[X.ascites == group], "hepato")
+        for level in (0, 1):
+            own = (X.ascites == group) & (X.hepato == level)
+            times, survival = kaplan_meier_estimator(*(y[field][own] for field in y.dtype.names))
+            expected.append((own.sum(), survival[times <= 1000][-1]))
+    np.testing.assert_allclose(np.column_stack([seen["rows"], seen["estimate"]]), expected)
+
+
+def test_a_log_axis_gets_bins_that_are_equally_wide_on_it(opened):
+    X = pd.DataFrame({"x": np.geomspace(0.01, 100, 900), "count": np.geomspace(1, 5000, 900).astype(int)})
+    w, peer = opened(lambda rows: rows.x * rows["count"], X, focus="x", log_x=True)
+    bars = focus(peer)["tables"]["histogram"]
+    assert np.ptp(np.log(bars["x2"] / bars["x"])[1:-1]) < 1e-9
+    assert np.ptp(bars["rows"]) <= 1
+    w.focus = "count"
+    bars = focus(peer)["tables"]["histogram"]
+    inner = [X["count"].between(*ends).sum() for ends in zip(bars["x"], bars["x2"], strict=True)]
+    assert bars["rows"][1:-1].tolist() == inner[1:-1]
+    assert bars["x2"][0] < 2
+
+
+def test_every_level_is_merged_although_the_rarest_are_not_drawn(opened):
+    X = pd.DataFrame({"site": [f"s{at % 60:02}" for at in range(640)], "x": np.arange(640) % 7 / 7})
+
+    def model(rows):
+        return rows.site.str[1:].astype(int) // 20 + rows.x
+
+    w, peer = opened(model, X, features="site", focus="site", merge_penalty=2)
+    assert peer.controls["Merge levels"]["text"] == "penalty 2: 3 groups"
+    assert len(w.explainer.merge_levels("site").groups) == 3
+    assert peer.frame["notes"] == ["Every level is merged, and the 20 rarest are not drawn."]
+
+
+@pytest.mark.filterwarnings("ignore:The inplace keyword")
+def test_the_selection_is_of_x_as_it_was_given(opened):
+    model, X, _ = models.two_slopes()
+    own = X.copy()
+    w, peer = opened(model, own, ice=True)
+    own.sort_values("dose", inplace=True)
+    peer.tell("brush", rows=[0, 5])
+    pd.testing.assert_frame_equal(w.selection, X.iloc[[0, 5]])
+
+
+def test_the_table_holds_an_enlarged_feature_outside_the_grid(opened):
+    w, _ = opened(*models.pbc(), features="bili", focus="age")
+    assert set(w.to_frame()["feature"]) == {"age", "bili"}
 
 
 def test_a_brush_gives_rows_of_x_their_mean_and_what_sets_them_apart(opened):
@@ -142,6 +216,7 @@ def test_clicks_open_a_feature_a_surface_and_ale(opened):
     assert peer.picture["plots"]
     peer.tell("pick", what="importance", at=8)
     assert (w.view, w.focus) == ("curves", w.explainer.importance().features[8])
+    assert peer.panels
     peer.tell("pick", what="ale", at=0)
     assert w.curves.methods == ["pd", "ale"]
     assert peer.move("View", "Interactions").picture["plots"]

@@ -102,13 +102,13 @@ def test_columns_with_no_curve_are_not_offered_and_explained_when_asked_for(open
     )
     w, peer = opened(lambda rows: rows.x * 1.0, X)
     assert [option["text"] for option in peer.controls["Pick features"]["options"]] == ["x", "z"]
-    w.features = "same"
-    assert "'same' has no curve" in peer.frame["error"]
+    with pytest.raises(ValueError, match="'same' has no curve"):
+        w.features = "same"
 
 
 def test_a_level_that_the_data_never_had_is_refused(opened):
-    _, peer = opened(*models.untidy(), features="city", grid={"city": ["q"]})
-    assert "'q' is not one of" in peer.frame["error"]
+    with pytest.raises(ValueError, match="'q' is not one of"):
+        opened(*models.untidy(), features="city", grid={"city": ["q"]})
 
 
 def test_a_survival_model_with_no_curves_has_a_score_and_no_horizon(opened):
@@ -116,5 +116,5 @@ def test_a_survival_model_with_no_curves_has_a_score_and_no_horizon(opened):
     w, peer = opened(RandomSurvivalForest(3, low_memory=True).fit(X, y), X, y, focus="age")
     assert w.curves.scale == "score"
     assert not {"Horizon", "Over time"} & set(peer.controls)
-    w.scale = "surv"
-    assert "low_memory" in peer.frame["error"]
+    with pytest.raises(ValueError, match="low_memory"):
+        w.scale = "surv"

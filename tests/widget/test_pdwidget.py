@@ -4,7 +4,6 @@ import gc
 import inspect
 import json
 import weakref
-from copy import deepcopy
 
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ import pytest
 import traitlets
 
 from pdwidget import Curves, Explainer, PDWidget
-from pdwidget.widget.view import DEFAULTS
+from pdwidget.widget.traits import DEFAULTS
 from tests.widget import models
 from tests.widget.peer import own_threads, until
 
@@ -168,15 +167,21 @@ def test_leaves_the_model_the_frame_and_the_random_state_alone(opened):
 
 
 def test_closing_frees_the_threads_and_the_model():
-    model, X, y = deepcopy(models.pbc())
-    w = PDWidget(model, X, y, ice=True, focus="age")
-    assert w.curves.features
-    held = [weakref.ref(model), weakref.ref(X), weakref.ref(w.explainer)]
-    del model, X
+    _, X, _ = models.iris()
+
+    # An estimator would be copied, so the user's own would be freed whatever the widget did.
+    def model(rows):
+        return rows.sum(axis=1)
+
+    w = PDWidget(model, X, ice=True, focus=X.columns[0])
+    held = [weakref.ref(each) for each in (model, w.explainer.state.table, w.explainer, w.curves)]
+    del model
+    gc.collect()
+    assert all(each() is not None for each in held)
     w.close()
     until(lambda: not own_threads())
     gc.collect()
-    assert [each() for each in held] == [None] * 3
+    assert [each() for each in held] == [None] * 4
     with pytest.raises(ValueError, match="closed"):
         w.to_frame()
 

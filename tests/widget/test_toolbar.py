@@ -85,13 +85,6 @@ def test_the_contrast_names_a_scale_that_it_works_on(opened):
     assert peer.move("Scale", "Log-odds").controls["Methods"]["options"][-1]["whyNot"] is None
 
 
-def test_a_scale_that_the_model_lacks_can_be_undone_by_hand(opened):
-    w, peer = opened(*models.untidy(), scale="surv")
-    assert "response" in peer.frame["error"]
-    assert peer.move("Scale", "Prediction").frame["error"] is None
-    assert w.curves.scale == "response"
-
-
 def test_a_horizon_past_the_last_time_is_cut_and_noted(opened):
     w, peer = opened(*models.pbc(), time=10**6)
     assert peer.controls["Horizon"]["value"] == w.curves.time == 4556

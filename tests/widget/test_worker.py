@@ -110,7 +110,7 @@ def test_the_last_position_wins_and_messages_are_paced(opened, monkeypatch):
     monkeypatch.setattr(messages, "monotonic", lambda: clock[0])
     w.send = lambda message, buffers=(): (pushes.append(clock[0]), peer.hear(message, buffers))
     for horizon in range(500, 600):
-        peer.tell("control", label="Horizon", value=horizon, dragging=True)
+        peer.tell("control", id="time", value=horizon, dragging=True)
         until(lambda: not w._worker.status.busy)
         if horizon % 11 == 5:
             until(lambda count=(horizon - 500) // 11: len(pushes) > count)

@@ -17,7 +17,8 @@ from pdwidget.explainer.api import Explainer
 from pdwidget.explainer.settings import Settings
 from pdwidget.results.curves import Curves
 from pdwidget.results.merge import LevelMerge
-from pdwidget.widget.view import State, View
+from pdwidget.widget.request import Request
+from pdwidget.widget.traits import Traits, same
 
 NOTHING_APART = "No feature clearly sets them apart. Try more ICE lines, or Clusters on an enlarged panel"
 
@@ -27,16 +28,15 @@ def allows_log(panel: Panel) -> bool:
     return axis.kind in ("numeric", "integer") and axis.size > 1 and bool(axis.values[0] > 0)
 
 
-def allows_merging(panel: Panel) -> bool:
-    """Groups are shown by colour, which several curves need for themselves."""
-    return panel.axis.kind == "categorical" and len(panel.axis.levels) > 1 and len(panel.lines) == 1
+def has_levels(panel: Panel) -> bool:
+    return panel.axis.kind == "categorical" and len(panel.axis.levels) > 1
 
 
-def plain_focus(panel: Panel, view: View) -> Focus:
-    return Focus(panel, log_x=view.log_x and allows_log(panel))
+def plain_focus(panel: Panel, traits: Traits) -> Focus:
+    return Focus(panel, log_x=traits.log_x and allows_log(panel))
 
 
-class Exploration:
+class Overlays:
     """Remembers its answers, so that a brush or a new penalty asks the model for nothing."""
 
     def __init__(self, explainer: Explainer, settings: Settings, curves: Curves) -> None:
@@ -44,41 +44,48 @@ class Exploration:
         self._answers: dict[Hashable, Any] = {}
 
     def is_of(self, settings: Settings, curves: Curves) -> bool:
-        unchanged = all(value is getattr(self.settings, name) for name, value in vars(settings).items())
+        unchanged = all(same(vars(settings)[name], vars(self.settings)[name]) for name in Settings.defaults())
         return unchanged and (curves.band, curves.pending) == (self.curves.band, self.curves.pending)
 
-    def overlays(self, feature: Hashable | None, state: State) -> tuple[dict[str, Any], tuple[str, ...]]:
+    def drawn(self, request: Request) -> tuple[dict[str, Any], tuple[str, ...]]:
         """Fields of `Figure`, and sentences to go with them."""
-        focus = None if feature is None or self.curves.pending else self._focus(feature, state.view)
-        subsets = self._clusters(feature, state.view.clusters) if focus and state.view.clusters else []
+        feature = None if request.traits.focus is None else request.named(request.traits.focus, "focus")
+        focus = None if feature is None or self.curves.pending else self._focus(feature, request.traits)
+        subsets = (
+            self._clusters(feature, request.traits.clusters) if focus and request.traits.clusters else []
+        )
         notes = []
+        if focus and focus.groups and (hidden := focus.panel.axis.hidden_levels):
+            notes.append(f"Every level is merged, and the {hidden:,} rarest are not drawn.")
         drawn = [line.ice_rows for line in self.curves.lines if line.ice_rows is not None]
         among = np.unique(np.concatenate(drawn)) if drawn else np.array([], dtype=int)
-        if len(rows := np.intersect1d(among, np.array(state.brushed, dtype=int))):
+        if len(rows := np.intersect1d(among, np.array(request.brushed, dtype=int))):
             subsets.append(self._subset("Selected rows", rows, brushed=True))
             apart = self._once(
-                ("apart", state.brushed), lambda: explore.set_apart(self.explainer, rows, among)
+                ("apart", request.brushed), lambda: explore.set_apart(self.explainer, rows, among)
             )
             verdict = f"Set apart by: {'; '.join(apart)}" if apart else NOTHING_APART
             notes.append(f"{len(rows):,} of {len(among):,} lines selected. {verdict}.")
         return {"focus": focus, "subsets": tuple(subsets)}, tuple(notes)
 
-    def _focus(self, feature: Hashable, view: View) -> Focus:
+    def _focus(self, feature: Hashable, traits: Traits) -> Focus:
         explainer, capabilities = self.explainer, self.explainer.capabilities
         panel = self._once(("panel", feature), lambda: self._panel(feature))
         details: dict[str, Any] = {}
+        plain = plain_focus(panel, traits)
         if panel.axis.kind != "categorical":
             details["histogram"] = self._once(
-                ("histogram", feature), lambda: explore.histogram(explainer, feature)
+                ("histogram", feature, plain.log_x),
+                lambda: explore.histogram(explainer, feature, plain.log_x),
             )
-        if view.observed:
+        if traits.observed:
             details["observed"] = self._ask(explore.observed, feature)
-        if view.over_time and capabilities.time_range:
+        if traits.over_time and capabilities.time_range:
             details["over_time"] = replace(self._ask(explore.over_time, feature), horizon=self.curves.time)
-        if view.merge_penalty is not None and allows_merging(panel):
-            details["groups"] = _groups(self._ask(explore.level_merges, feature).at(view.merge_penalty))
+        if traits.merge_penalty is not None and has_levels(panel) and len(panel.lines) == 1:
+            details["groups"] = _groups(self._ask(explore.level_merges, feature).at(traits.merge_penalty))
             panel = _in_order_of_estimate(panel)
-        return replace(plain_focus(panel, view), **details)
+        return replace(plain, panel=panel, **details)
 
     def _panel(self, feature: Hashable) -> Panel:
         if feature in self.curves.features:

@@ -1,0 +1,43 @@
+"""Whether settings suit a model and its data. It computes no curve, and waits behind no computation."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from pdwidget.common.progress import Watcher, watching
+from pdwidget.data.grid import given_grid
+from pdwidget.data.groups import why_no_groups
+from pdwidget.explainer.api import Explainer
+from pdwidget.explainer.axes import by_feature
+from pdwidget.explainer.queries import resolved
+from pdwidget.explainer.settings import Settings, as_list
+
+# With these at their defaults, the model need not be asked anything.
+ABOUT_THE_MODEL = ("rank", "scale", "time", "target", "method", "bands")
+
+
+def check_settings(explainer: Explainer, settings: Settings, drawn: Mapping[str, Iterable[Any]]) -> None:
+    """`drawn` holds more features that need a curve, by the argument that names them."""
+    state = explainer.state
+    grids = by_feature(state, settings.grid, "grid")
+    for feature, values in grids.items():
+        given_grid(feature, values)
+    for feature, value in by_feature(state, settings.center, "center").items():
+        given_grid(feature, [value], "center")
+    chosen = [] if settings.features is None else as_list(settings.features)
+    for argument, names in {"features": chosen, **drawn}.items():
+        for name in names:
+            state.feature(name, argument, has_grid=state.table.feature(name, argument) in grids)
+    if settings.by is not None and (reason := why_no_groups(state.table.feature(settings.by, "by"))):
+        raise ValueError(f"by: {settings.by!r} cannot group the rows, because {reason}.")
+
+    defaults = Settings.defaults()
+    if all(getattr(settings, name) is defaults[name] for name in ABOUT_THE_MODEL):
+        return
+    # The computation gives the warnings.
+    with watching(Watcher(on_warning=lambda message: None)):
+        capabilities = explainer.capabilities
+        resolved(state, settings)
+    if settings.band_kind and capabilities.why_no_bands:
+        raise ValueError(f"bands: {capabilities.why_no_bands}")
+    if reason := capabilities.why_no_ranking.get(settings.rank):
+        raise ValueError(f"rank: {reason}")

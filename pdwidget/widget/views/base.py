@@ -1,0 +1,74 @@
+"""What a view is. An instance holds the results on screen, so an export is the very thing that is shown."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+from pdwidget.charts.plot import Plot
+from pdwidget.charts.theme import theme_named
+from pdwidget.explainer.capabilities import Capabilities
+from pdwidget.results.base import Result
+from pdwidget.widget import wire
+from pdwidget.widget.controls import Changes, Control
+from pdwidget.widget.request import Request
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class View(Result):
+    """Only `compute` may call the model. All else reads what it left, so it needs no kernel later."""
+
+    name: ClassVar[str]  # in the View menu
+    plot_labels: ClassVar[dict[str, str]] = {}  # for a screen reader, by the keys of `plots`
+
+    notes: tuple[str, ...] = ()  # sentences under the chart
+    screen_width: float | None = None
+
+    @classmethod
+    def why_not(cls, capabilities: Capabilities) -> str | None:
+        """A few words, such as "needs y", where the view does not apply."""
+        return None
+
+    @classmethod
+    @abstractmethod
+    def compute(cls, request: Request, previous: Self | None, on_partial: Callable[[Self], None]) -> Self:
+        """On the worker's thread. `on_partial` shows what is ready while the rest is slow to come."""
+
+    @classmethod
+    @abstractmethod
+    def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
+        """Those that apply, beside the View menu. `shown` may still be that of an earlier request."""
+
+    @abstractmethod
+    def plots(self, theme: str, width: float) -> dict[str, Plot]:
+        """The charts that are drawn whole. A mark with a `pick` field can be clicked."""
+
+    def picture(self, width: float) -> dict[str, Any]:
+        """A `Picture` of js/src/wire.ts."""
+        return wire.encode(self.plots("notebook", width), self.plot_labels)
+
+    def clicked(self, request: Request, what: str, at: int) -> Changes:
+        """`what` is a key of `plots`, and `at` the mark's `pick`."""
+        return {}
+
+    def hint(self, request: Request) -> str:
+        """The gestures that no control shows, and that have not been used."""
+        return ""
+
+    @property
+    def subject(self) -> str:
+        """A few words on what is drawn, for the name of a file."""
+        return self.name.lower()
+
+    @property
+    def caption(self) -> str | None:
+        return None
+
+    @property
+    def awaits_bands(self) -> bool:
+        """Of a partial result: whether all but its bands has come."""
+        return False
+
+    def _width(self, theme: str, width: float | None) -> float:
+        """In its own theme, an export is laid out as the screen is."""
+        return width or (theme == "notebook" and self.screen_width) or theme_named(theme).width
