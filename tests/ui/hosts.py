@@ -1,4 +1,4 @@
-"""Starts Chromium, and the servers that it visits. They read none of the user's settings."""
+"""Starts the browsers, and the servers that they visit. They read none of the user's settings."""
 
 import json
 import os
@@ -16,7 +16,9 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 120  # seconds; only a failure waits this long
+PATIENCE = 40  # seconds; only a failure waits this long
+# Older packages, which `make overlays` installs. Each folder gets a kernel that imports from it first.
+OVERLAYS = Path(os.environ.get("PDWIDGET_OVERLAYS", Path(sys.prefix) / "overlays"))
 
 QUIET = {
     "@jupyterlab/apputils-extension/notification": {"fetchNews": "false", "checkForUpdates": False},
@@ -32,6 +34,25 @@ def chromium():
     offline = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
     with sync_playwright() as driver, driver.chromium.launch(executable_path=path, args=offline) as browser:
         yield browser
+
+
+@contextmanager
+def firefox(folder):
+    """Through Marionette, since Playwright drives only builds of its own. Downloads go to `folder`."""
+    from marionette_driver.marionette import Marionette
+
+    path = os.environ.get("PDWIDGET_FIREFOX") or shutil.which("firefox-esr") or shutil.which("firefox")
+    assert path, "Install Firefox, or set PDWIDGET_FIREFOX to its path."
+    prefs = {"browser.download.folderList": 2, "browser.download.dir": str(folder), "network.proxy.type": 0}
+    options = {"headless": True, "prefs": prefs, "gecko_log": str(folder / "firefox.log")}
+    browser = Marionette(bin=path, app="fxdesktop", port=_free_port(), startup_timeout=PATIENCE, **options)
+    try:
+        browser.start_session()
+        browser.set_window_rect(width=1200, height=1400)
+        browser.timeout.implicit = browser.timeout.script = PATIENCE
+        yield browser
+    finally:
+        browser.cleanup()
 
 
 def offline_page(browser, width=1200, height=1400, **options):
@@ -74,6 +95,13 @@ def jupyter(folder):
     for name, values in QUIET.items():
         (settings / name).parent.mkdir(parents=True, exist_ok=True)
         (settings / f"{name}.jupyterlab-settings").write_text(json.dumps(values))
+    for overlay in OVERLAYS.glob("*/"):
+        spec = {"argv": [sys.executable, "-m", "ipykernel_launcher", "-f", "{connection_file}"]}
+        spec |= {"display_name": overlay.name, "language": "python"}
+        spec |= {"env": {"PYTHONPATH": f"{overlay}{os.pathsep}{ROOT}"}}
+        place = Path(environment(folder)["JUPYTER_DATA_DIR"], "kernels", overlay.name)
+        place.mkdir(parents=True)
+        (place / "kernel.json").write_text(json.dumps(spec))
     options = ["--no-browser", "--allow-root", "--ip=127.0.0.1", "--port={port}", "--port-retries=0"]
     options += ["--IdentityProvider.token={token}", "--LabApp.extension_manager=readonly"]
     options += ["--LanguageServerManager.autodetect=False"]
@@ -91,10 +119,20 @@ def marimo(folder, notebook):
 
 
 @contextmanager
-def _serving(folder, arguments):
+def voila(folder, notebook):
+    options = ["--no-browser", "--Voila.ip=127.0.0.1", "--port={port}", "--token={token}"]
+    with _serving(folder, ["voila", notebook, *options]) as server:
+        yield server
+
+
+def _free_port():
     with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    token, log = secrets.token_hex(12), folder / "server.log"
+        return spare.getsockname()[1]
+
+
+@contextmanager
+def _serving(folder, arguments):
+    port, token, log = _free_port(), secrets.token_hex(12), folder / "server.log"
     command = [sys.executable, "-m", *(argument.format(port=port, token=token) for argument in arguments)]
     with log.open("w") as output:
         process = subprocess.Popen(command, cwd=folder, env=environment(folder), stdout=output, stderr=output)

@@ -6,6 +6,7 @@ from textwrap import dedent
 
 import nbformat
 import pandas as pd
+from playwright.sync_api import expect
 
 from tests.ui.screen import Screen
 
@@ -15,7 +16,6 @@ from pdwidget import Curves, Explainer, PDWidget
 from tests.widget import models
 """
 PANEL = "jupyterapp.shell.currentWidget"
-KERNEL = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 EXECUTE = f"""async ([code, user_expressions]) => {{
     const request = {PANEL}.sessionContext.session.kernel.requestExecute({{code, user_expressions}});
@@ -32,16 +32,22 @@ RUN_CELL = f"""async ([at, source]) => {{
 }}"""
 
 
-def write(path, *cells):
+def write(path, *cells, kernel="python3"):
     cells = [nbformat.v4.new_code_cell(dedent(source).strip()) for source in cells]
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": KERNEL}), path)
+    spec = {"name": kernel, "display_name": kernel, "language": "python"}
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": spec}), path)
+
+
+def previews(saved):
+    outputs = [output.get("data", {}) for cell in saved.cells for output in cell.outputs]
+    return [data for data in outputs if "pdw-preview" in data.get("text/html", "")]
 
 
 class Notebook:
-    def __init__(self, page, server, name, app="lab"):
+    def __init__(self, page, server, name, app="lab", kernel="python3"):
         self.page, self.server, self.path = page, server, server.folder / name
         if not self.path.exists():
-            write(self.path, "")
+            write(self.path, "", kernel=kernel)
         place = f"lab/workspaces/{self.path.stem}/tree" if app == "lab" else "notebooks"
         page.goto(f"{server.url}/{place}/{name}?token={server.token}")
         page.wait_for_function(f"window.jupyterapp && {PANEL}?.context?.isReady")
@@ -103,6 +109,12 @@ class Notebook:
     def save(self):
         self.page.evaluate(f"async () => {{ await {PANEL}.context.save(); }}")
         return nbformat.read(self.path, as_version=4)
+
+    def saved_previews(self):
+        """Saves once every widget says that its picture is ready, and gives the data of those outputs."""
+        for note in self.page.locator(".pdw-saving").all():
+            expect(note).to_be_empty()
+        return previews(self.save())
 
     def clear(self):
         """Closes every widget, and leaves one empty cell."""

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import struct
 
 import altair as alt
@@ -11,6 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.ui.reading import Reading
+from tests.widget.peer import until
 
 INK = """canvas => {
     const {width, height} = canvas, {left, top} = canvas.getBoundingClientRect();
@@ -91,3 +93,32 @@ def test_copied_code_rebuilds_the_view(lab):
     assert lab.value("w.settings") == settings
     screen.press("Export")
     assert copied("Copy caption") == lab.value("w.caption")
+
+
+def test_three_quick_clicks_give_three_files_named_for_the_view(lab):
+    screen, downloads = lab.explain("models.pbc()", "features=['bili', 'age'], time=900").press("Export"), []
+    listener = lambda download: downloads.append(download)  # noqa: E731 - Playwright takes no built-in
+    lab.page.on("download", listener)
+    buttons = [screen.control("button", name).element_handle() for name in ("PNG", "PDF", "SVG")]
+    lab.page.evaluate("buttons => buttons.forEach(button => button.click())", buttons)
+    until(lambda: lab.page.evaluate("1") and len(downloads) == 3)
+    lab.page.remove_listener("download", listener)
+    starts = {own.suggested_filename: own.path().read_bytes()[:4] for own in downloads}
+    (name,) = {own[:-4] for own in starts}
+    assert re.fullmatch("Survival-probability-at-time-900.*-by-bili-age", name)
+    assert starts == {f"{name}.png": b"\x89PNG", f"{name}.pdf": b"%PDF", f"{name}.svg": b"<svg"}
+
+
+def test_what_the_export_menu_says_does_not_outlast_its_cause(lab):
+    screen = lab.explain("models.pbc()", "nvars=1").press("Export")
+    refusal = screen.root.get_by_text("would pass the limit")
+    screen.enter("Width (mm)", 2000).enter("Resolution (dpi)", 2400).press("PNG")
+    expect(refusal).to_be_visible()
+    screen.download("CSV")
+    expect(refusal).to_have_count(0)
+
+    screen.press("Copy code")
+    expect(screen.root.locator("pre")).to_be_visible()
+    screen.slide("Horizon", 800)
+    assert screen.root.get_by_text("Copied").count() == 0
+    assert not screen.root.locator("pre").is_visible()

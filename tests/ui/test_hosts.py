@@ -1,27 +1,15 @@
-"""Several widgets, reopening, and the hosts other than JupyterLab."""
-
-import json
-import re
-import subprocess
-import sys
+"""The hosts, kernels and browsers other than the newest JupyterLab in Chromium."""
 
 import pytest
 from playwright.sync_api import expect
 
-from pdwidget import Explainer
+from pdwidget import Explainer, PDWidget
+from pdwidget.widget import library
 from tests.ui import hosts
 from tests.ui.notebook import IMPORTS, Notebook, write
 from tests.ui.screen import Screen
 from tests.widget import models
-
-STILL = ".pdw-preview img"
-TIMES = [1000, 1500, 2000, 2500, 3000]
-
-OPEN = """async ([path, shouldStart]) => {
-    jupyterapp.shell.currentWidget?.dispose();
-    const kernelPreference = {shouldStart};
-    await jupyterapp.commands.execute("docmanager:open", {path, factory: "Notebook", kernelPreference});
-}"""
+from tests.widget.peer import Peer, until
 
 MARIMO = """
 import marimo
@@ -52,112 +40,6 @@ def expected(**settings):
     return Explainer(*models.pbc()).curves(**settings).to_frame()
 
 
-def stills_shown(page):
-    return page.locator(STILL).filter(visible=True)
-
-
-def is_a_picture(image):
-    return image.evaluate("async image => { await image.decode(); return image.naturalWidth > 300; }")
-
-
-@pytest.fixture(scope="module")
-def five(browser, server):
-    """A notebook that was saved with five live widgets, each of which was then at its own horizon."""
-    page = hosts.offline_page(browser, height=4000)
-    notebook = Notebook(page, server, "five.ipynb").connected()
-    notebook.execute(IMPORTS)
-    for cell, time in enumerate(TIMES):
-        notebook.show("PDWidget(*models.pbc(), ice=True)", cell).slide("Horizon", time)
-    for cell, time in enumerate(TIMES):
-        expect(page.locator(STILL).nth(cell)).to_have_attribute("alt", re.compile(f"time {time}"))
-    notebook.save()
-    yield notebook
-    notebook.shut_down()
-    page.context.close()
-
-
-@pytest.fixture(scope="module")
-def reader(browser, server):
-    """JupyterLab in a page that has never met a widget or a kernel."""
-    page = hosts.offline_page(browser, height=4000)
-    page.goto(f"{server.url}/lab/workspaces/reader?token={server.token}")
-    page.wait_for_function("window.jupyterapp")
-    page.evaluate("async () => { await jupyterapp.restored; }")
-    yield page
-    page.context.close()
-
-
-def test_five_widgets_keep_apart_and_hide_their_still_pictures(five):
-    for cell, time in enumerate(TIMES):
-        five.screen(cell).shows(expected(time=time))
-    expect(stills_shown(five.page)).to_have_count(0)
-    assert five.page.errors == five.page.refused == []
-
-
-def test_five_widgets_add_little_to_a_notebook_with_their_state(five):
-    state = json.loads(five.path.read_text())["metadata"]["widgets"]
-    assert json.dumps(state).count('"_library"') >= 5
-    assert five.path.stat().st_size <= 2.5e6
-
-
-def test_a_page_reload_restores_the_view_and_its_settings(five):
-    five.page.reload()
-    screen = five.connected().screen(4).ready()
-    expect(screen.control("slider", "Horizon")).to_have_value("3000")
-    expect(screen.control("checkbox", "ICE lines")).to_be_checked()
-    screen.shows(expected(time=3000))
-    expect(stills_shown(five.page)).to_have_count(0)
-    screen.choose("Scale", "RMST").shows(expected(time=3000, scale="rmst"))
-    screen.choose("Scale", "Survival")
-
-
-def reopen(notebook, page, *, state, trusted, kernel):
-    saved, name = json.loads(notebook.path.read_text()), f"reopened-{state}-{trusted}-{kernel}.ipynb"
-    # A signature goes by the content, so each copy is made different.
-    saved["metadata"] |= {"title": name}
-    if not state:
-        del saved["metadata"]["widgets"]
-    notebook.path.with_name(name).write_text(json.dumps(saved))
-    if trusted:
-        jupyter(notebook.path.parent, "trust", name)
-    page.evaluate(OPEN, [name, kernel])
-
-
-@pytest.mark.parametrize(("state", "trusted"), [(False, False), (True, False), (True, True)])
-def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader, state, trusted):
-    reopen(five, reader, state=state, trusted=trusted, kernel=False)
-    pictures = reader.locator(".jp-OutputArea :is(img, .pdw)").filter(visible=True)
-    expect(pictures).to_have_count(5)
-    assert is_a_picture(pictures.last)
-    assert reader.refused == []
-
-
-def test_with_a_new_kernel_a_reopened_notebook_shows_each_picture_once(five, reader):
-    reopen(five, reader, state=True, trusted=True, kernel=True)
-    expect(reader.locator(".jp-OutputArea .lm-Widget:empty[class*=jp-Rendered]")).to_have_count(0)
-    expect(stills_shown(reader)).to_have_count(5)
-
-
-def jupyter(folder, *arguments):
-    command = [sys.executable, "-m", "jupyter", *arguments]
-    done = subprocess.run(command, cwd=folder, env=hosts.environment(folder), capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-
-
-def test_nbconvert_shows_each_picture_once_with_no_network(five, new_page):
-    folder = five.path.parent
-    write(folder / "unrun.ipynb", IMPORTS, "w = PDWidget(*models.pbc(), nvars=2)\nw", "w.time = 777")
-    jupyter(folder, "nbconvert", "--to=html", "five.ipynb")
-    jupyter(folder, "nbconvert", "--to=html", "--execute", "unrun.ipynb")
-    for name, times in (("five", TIMES), ("unrun", [777])):
-        page = new_page()
-        page.goto((folder / f"{name}.html").as_uri())
-        expect(page.locator("img, .pdw").filter(visible=True)).to_have_count(len(times))
-        for image, time in zip(stills_shown(page).all(), times, strict=True):
-            assert f"time {time}" in image.get_attribute("alt")
-            assert is_a_picture(image)
-
-
 def exercise(screen):
     screen.ready().shows(expected(nvars=2))
     screen.slide("Horizon", 2500).shows(expected(nvars=2, time=2500))
@@ -166,7 +48,7 @@ def exercise(screen):
     screen.panels.first.click()
     expect(screen.ready().enlarged.locator("canvas")).to_be_visible()
     assert b",2499" in screen.press("Export").download("CSV")
-    expect(stills_shown(screen.page)).to_have_count(0)
+    expect(screen.page.locator(".pdw-preview").filter(visible=True)).to_have_count(0)
 
 
 def test_notebook_7(server, new_page):
@@ -186,3 +68,143 @@ def test_marimo(tmp_path, new_page):
         page.get_by_label("One more").click()
         expect(screen.panels).to_have_count(3)
         screen.ready().slide("Horizon", 900).shows(expected(nvars=3, time=900))
+
+
+def test_voila_stays_responsive_while_it_works(tmp_path, new_page):
+    slow = """
+        import ipywidgets
+        box, release = models.Gated(), ipywidgets.Button(description="Release")
+        release.on_click(lambda _: box.gate.set())
+        display(release, PDWidget(box, box.X, box.y, refit=box.refit, n_jobs=1, bands=True, refits=20))
+    """
+    write(tmp_path / "app.ipynb", IMPORTS, "PDWidget(*models.pbc(), nvars=2, ice=True)", slow)
+    with hosts.voila(tmp_path, "app.ipynb") as server:
+        page = new_page()
+        page.goto(f"{server.url}?token={server.token}")
+        quick, waiting = (Screen(page.locator(".pdw").nth(at)) for at in range(2))
+        # The refits wait at their gate throughout, so a kernel that awaited them would answer nothing.
+        expect(waiting.root.get_by_text("Refits: 2 of 20")).to_be_visible()
+        exercise(quick)
+        waiting.control("button", "Cancel").click()
+        page.get_by_role("button", name="Release").click()
+        expect(waiting.ready().control("checkbox", "Bands")).not_to_be_checked()
+        expect(page.locator(".pdw-saving:not(:empty)")).to_have_count(0)
+
+
+DROP_THREAD_SENDS = """
+import threading
+session = get_ipython().kernel.session
+deliver, dropped = session.send, []
+
+def send(stream, kind, *rest, **options):
+    name = kind if isinstance(kind, str) else kind["msg_type"]
+    if threading.current_thread() is not threading.main_thread() and name.startswith(("comm", "update")):
+        return dropped.append(name)
+    return deliver(stream, kind, *rest, **options)
+
+session.send = send
+"""
+
+# Outside JupyterLab, a widget's manager has no notebook behind it.
+HIDE_THE_NOTEBOOK = """async () => {
+    const {rendermime} = jupyterapp.shell.currentWidget.content;
+    const renderer = rendermime.createRenderer("application/vnd.jupyter.widget-view+json");
+    Object.defineProperty(await renderer._manager.promise, "context", {value: undefined});
+}"""
+
+
+@pytest.mark.parametrize(
+    ("kernel", "versions", "drops"),
+    [("ipykernel70", "7.0.1 8.", False), ("colab", "6.17.1 7.7.1", False), ("colab", "6.17.1 7.7.1", True)],
+)
+def test_older_kernels_and_one_that_drops_what_threads_send(server, new_page, kernel, versions, drops):
+    assert (hosts.OVERLAYS / kernel).exists(), "Run `make overlays`."
+    notebook = Notebook(new_page(), server, f"{kernel}-{drops}.ipynb", kernel=kernel).connected()
+    notebook.execute(f"{IMPORTS}import ipykernel, ipywidgets")
+    assert notebook.value("ipykernel.__version__ + ' ' + ipywidgets.__version__").startswith(versions)
+    if drops:
+        notebook.execute(DROP_THREAD_SENDS)
+        notebook.page.evaluate(HIDE_THE_NOTEBOOK)
+    screen = notebook.explain("models.pbc()", "nvars=2, ice=True")
+    exercise(screen)
+    notebook.saved_previews()
+    notebook.run("w.time, w.focus = 700, None", cell=1)
+    expect(screen.y_title).to_contain_text("time 700")
+    screen.ready().shows(expected(nvars=2, time=700))
+    (preview,) = notebook.saved_previews()
+    assert "time 700" in preview["text/plain"]
+    if drops:
+        assert set(notebook.value("dropped")) == {"comm_msg", "update_display_data"}
+    notebook.shut_down()
+
+
+CATCH_DOWNLOADS = """() => {
+    window.caught = [];
+    document.body.addEventListener("click", async (event) => {
+        const anchor = event.composedPath().find(node => node.href?.startsWith("blob:"));
+        if (!anchor || !event.view) return;
+        event.preventDefault();
+        caught.push([anchor.download, await (await fetch(anchor.href)).text()]);
+    });
+}"""
+
+
+def test_a_page_that_behaves_as_vs_code_does(server, new_page):
+    """It catches downloads on the body, and removes outputs without ending their views."""
+    notebook = Notebook(new_page(), server, "code.ipynb").connected()
+    notebook.execute(IMPORTS)
+    page = notebook.page
+    page.evaluate(HIDE_THE_NOTEBOOK)
+    page.evaluate(CATCH_DOWNLOADS)
+    screen = notebook.explain("models.pbc()", "nvars=2")
+    screen.press("Export").press("CSV")
+    page.wait_for_function("caught.length")
+    ((name, table),) = page.evaluate("caught")
+    assert (name[-4:], "bili" in table) == (".csv", True)
+
+    view = screen.root.evaluate_handle("root => [root.parentNode, root.parentNode.parentNode]")
+    view.evaluate("([view]) => view.remove()")
+    until(lambda: not notebook.value("w._worker.is_viewed"))
+    notebook.execute("w.time = 600")
+    view.evaluate("([view, parent]) => parent.append(view)")
+    expect(screen.y_title).to_contain_text("time 600")
+    notebook.shut_down()
+
+
+PRECOMPUTED = """async ([code, views]) => {
+    const {mount} = await import(URL.createObjectURL(new Blob([code], {type: "text/javascript"})));
+    let show;
+    mount({
+        open(_, listener) {
+            let at = 0;
+            show = ({type, number}) => {
+                if (type == "control") at = 1 - at;
+                const {frame, json, bytes} = views[at];
+                const picture = {json, buffer: new Uint8Array(bytes)};
+                listener({frame: {...frame, answered: number}, picture});
+            };
+            show({number: 0});
+            return () => {};
+        },
+        send: message => show(message),
+        download: async ({ending}) => new File(["stored"], "stored" + ending),
+    }, document.body);
+}"""
+
+
+def test_the_views_run_on_precomputed_frames(new_page, tmp_path):
+    widget, views = PDWidget(*models.pbc(), nvars=2), []
+    peer = Peer(widget)
+    for widget.scale in ("surv", "rmst"):
+        frame, picture = peer.frame, peer.received["picture"]
+        views.append({"frame": frame, "json": picture["json"], "bytes": list(picture["buffer"])})
+    widget.close()
+    page = new_page()
+    (tmp_path / "page.html").write_text("<!doctype html><body></body>")
+    page.goto((tmp_path / "page.html").as_uri())
+    page.evaluate(PRECOMPUTED, [(library.STATIC / "app.js").read_text("utf-8"), views])
+    screen = Screen(page.locator(".pdw"))
+    screen.ready().shows(expected(nvars=2))
+    screen.choose("Scale", "RMST").shows(expected(nvars=2, scale="rmst"))
+    assert screen.press("Export").download("CSV") == b"stored"
+    assert page.errors == page.refused == []

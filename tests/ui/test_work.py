@@ -2,6 +2,9 @@
 
 from playwright.sync_api import expect
 
+from tests.ui.notebook import IMPORTS, Notebook, write
+from tests.widget.peer import until
+
 # Each change is made as soon as the page has had a turn, with no wait for the kernel.
 STORM = """async (root, [rounds, last]) => {
     const named = (name) => [...root.querySelectorAll("label")].find(own => own.textContent == name).control;
@@ -122,3 +125,70 @@ def test_the_bands_toggle_refits_on_a_dask_cluster(lab):
     lab.execute("client.shutdown()")
     assert sum(tasks.values()) >= 3
     screen.shows(lab.curves("'size', bands=True, refits=3"))
+
+
+RERUN = """async (times) => {
+    const {content} = jupyterapp.shell.currentWidget;
+    content.activeCellIndex = 0;
+    const runs = Array.from({length: times}, () => jupyterapp.commands.execute("notebook:run-cell"));
+    await Promise.allSettled(runs);
+}"""
+
+ENDLESS = """
+import gc, time, weakref
+from tests.widget.peer import own_threads, until
+box, made, refitting = models.Gated(), [], set()
+box.gate.set()
+
+def endless():
+    def refit(X, y, own=len(made)):
+        refitting.add(own)
+        time.sleep(0.2)
+        return box.refit(X, y)
+
+    w = PDWidget(box, box.X, box.y, refit=refit, n_jobs=1, nvars=1, bands=True, refits=1000)
+    made.append(weakref.ref(w))
+    return w
+
+def workers():
+    return sum(thread.name == "pdwidget-worker" for thread in own_threads())
+
+def alive():
+    gc.collect()
+    return [at for at, each in enumerate(made) if each() is not None]
+"""
+
+
+def test_ten_quick_reruns_leave_one_widget_at_work_and_free_the_others(lab):
+    lab.execute(ENDLESS)
+    lab.run("w = endless()\nw")
+    lab.page.evaluate(RERUN, 9)
+    until(lambda: lab.value("len(made), workers(), 9 in refitting") == [10, 1, True])
+    lab.execute("refitting.clear(); until(lambda: refitting); time.sleep(0.5)")
+    assert lab.value("sorted(refitting)") == [9]
+    # IPython's `_`, `__` and `___` are the last three values.
+    until(lambda: lab.value("alive()") == [7, 8, 9])
+
+
+def test_a_widget_works_and_lives_for_as_long_as_any_output_shows_it(lab):
+    lab.execute(ENDLESS)
+    lab.run("display(endless())")
+    lab.run("display(made[0]())", cell=1)
+    expect(lab.screen(1).root.get_by_text("Refits:")).to_be_visible()
+    lab.run("", cell=0)
+    lab.execute("refitting.clear(); until(lambda: refitting)")
+    assert lab.value("alive(), workers()") == [[0], 1]
+    lab.command("notebook:clear-all-cell-outputs")
+    until(lambda: lab.value("alive(), workers()") == [[], 0])
+
+
+def test_a_widget_draws_while_a_later_cell_keeps_the_kernel_busy(server, new_page):
+    signal = server.folder / "go-on"
+    wait = f"import os, time\nwhile not os.path.exists({str(signal)!r}): time.sleep(0.05)"
+    write(server.folder / "all.ipynb", IMPORTS, "PDWidget(*models.pbc(), nvars=2)", wait)
+    notebook = Notebook(new_page(), server, "all.ipynb").connected()
+    notebook.page.evaluate("() => { jupyterapp.commands.execute('notebook:run-all-cells'); }")
+    expect(notebook.screen(1).panels.locator("svg.marks")).to_have_count(2)
+    signal.touch()
+    notebook.screen(1).ready()
+    notebook.shut_down()
