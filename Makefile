@@ -3,12 +3,12 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: lab test test-libraries lint bundle benchmark chromium
+.PHONY: lab test test-libraries lint bundle benchmark chromium firefox overlays
 
 lab: $(VENV)/tour.installed
 	jupyter lab --LabApp.default_url=/lab/tree/notebooks/tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB)
 
-test: lint chromium
+test: lint chromium firefox overlays
 	pytest $(TESTS)
 
 # These model libraries are large, or hold pandas and SciPy back, so they get an environment of their own.
@@ -34,6 +34,20 @@ chromium: $(VENV)/dev.installed
 		|| playwright install chromium \
 		|| { test "$$(id -u)" = 0 && apt-get update && apt-get install -y chromium fonts-liberation; } \
 		|| { echo "Install Chromium, or set PDWIDGET_CHROMIUM to its path." >&2; false; }
+
+firefox:
+	@test -n "$$PDWIDGET_FIREFOX" || command -v firefox-esr || command -v firefox \
+		|| { test "$$(id -u)" = 0 && apt-get update && apt-get install -y firefox-esr; } \
+		|| { echo "Install Firefox, or set PDWIDGET_FIREFOX to its path." >&2; false; }
+
+# Older packages, for test kernels that import them in place of the environment's own.
+OVERLAY_colab := ipykernel==6.17.1 ipywidgets==7.7.1 ipython-genutils
+OVERLAY_ipykernel70 := ipykernel==7.0.1
+overlays: $(VENV)/overlays/colab $(VENV)/overlays/ipykernel70
+
+$(VENV)/overlays/%: Makefile | $(VENV)/dev.installed
+	rm -rf $@
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --target $@ $(OVERLAY_$*)
 
 # <environment>/<extras>.installed
 %.installed: pyproject.toml

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
-PATIENCE = 40  # seconds; only a failure waits this long
+PATIENCE = 120  # seconds; only a failure waits this long
 # Older packages, which `make overlays` installs. Each folder gets a kernel that imports from it first.
 OVERLAYS = Path(os.environ.get("PDWIDGET_OVERLAYS", Path(sys.prefix) / "overlays"))
 

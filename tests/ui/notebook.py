@@ -120,7 +120,7 @@ class Notebook:
         """Closes every widget, and leaves one empty cell."""
         self.execute("""
             import gc
-            for w in [each for each in gc.get_objects() if type(each) is PDWidget]:
+            for w in [each for each in gc.get_objects() if issubclass(type(each), PDWidget)]:
                 w.close()
         """)
         self.command("notebook:select-all")

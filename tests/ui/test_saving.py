@@ -153,7 +153,7 @@ def test_a_save_holds_the_present_view_or_none_and_the_widget_says_which(server,
     notebook.show("PDWidget(*models.pbc(), ice=True)")
     for nvars, is_reloaded in ((4, False), (2, True)):
         (before,) = notebook.saved_previews()
-        assert "ICE" in before["text/plain"]
+        assert "faint lines" in before["text/plain"]
         if is_reloaded:
             notebook.page.reload()
         screen = notebook.connected().screen().ready()
@@ -168,7 +168,7 @@ def test_a_save_holds_the_present_view_or_none_and_the_widget_says_which(server,
         notebook.execute("preview._rendered = rendered; gate.set()")
         (after,) = notebook.saved_previews()
         assert after["text/plain"] == notebook.value("w.caption")
-        assert "ICE" not in after["text/plain"]
+        assert "faint lines" not in after["text/plain"]
         assert picture_of(after).tobytes() != picture_of(before).tobytes()
         screen.tick("ICE lines")
     notebook.shut_down()
