@@ -41,6 +41,7 @@ class Column:
     series: pd.Series
     as_levels: bool = False
     level_labels: Mapping[Any, str] | None = None
+    missing_code: Any = None  # a value, such as -999, that the model takes as missing
 
     @lazy
     def cells(self) -> Cells:
@@ -49,7 +50,14 @@ class Column:
     @lazy
     def is_plain(self) -> bool:
         """Numbers in a NumPy array, which need no conversion."""
-        return isinstance(self.cells, np.ndarray) and self.cells.dtype.kind in "iuf" and not self.as_levels
+        is_array = isinstance(self.cells, np.ndarray) and self.cells.dtype.kind in "iuf"
+        return is_array and not self.as_levels and self.missing_code is None
+
+    def without_code(self, values: pd.Series) -> pd.Series:
+        """With pandas' own missing value in place of `missing_code`."""
+        if self.missing_code is None:
+            return values
+        return values.mask((values == self.missing_code).to_numpy(bool, na_value=False))
 
     @lazy
     def holds(self) -> Literal["numbers", "dates", "durations", "levels"]:
@@ -57,7 +65,7 @@ class Column:
             return "numbers"
         if self.as_levels or isinstance(self.series.dtype, pd.CategoricalDtype):
             return "levels"
-        found = types.infer_dtype(self.series, skipna=True)
+        found = types.infer_dtype(self.without_code(self.series), skipna=True)
         if found in _NUMBERS:
             return "numbers"
         return "dates" if found in _DATES else "durations" if found in _DURATIONS else "levels"
@@ -79,7 +87,7 @@ class Column:
 
     @lazy
     def levels(self) -> Levels:
-        codes, found = pd.factorize(self.series)
+        codes, found = pd.factorize(self.without_code(self.series))
         values = list(found.tolist())
         if isinstance(self.series.dtype, pd.CategoricalDtype):
             order = np.argsort(found.codes)
@@ -93,6 +101,7 @@ class Column:
 
     def as_numbers(self, values: pd.Series) -> Floats:
         """A number, a date's wall-clock milliseconds, a duration's days or a level's code; else NaN."""
+        values = self.without_code(values)
         if self.holds == "levels":
             codes = pd.Index(self.levels.values, dtype=object).get_indexer(values.astype(object))
             return np.where(codes < 0, np.nan, codes)
@@ -118,11 +127,19 @@ class Column:
     def missing_count(self) -> int:
         if self.is_plain and self._finite[0] == len(self.cells):
             return 0
-        return int(np.count_nonzero(pd.isna(self.cells)))
+        return int(self.without_code(self.series).isna().sum())
 
-    @lazy
-    def first_missing(self) -> int:
-        return int(np.argmax(pd.isna(self.cells)))
+    def with_missing(self, values: pd.Series) -> pd.Series:
+        """The values, then a missing one as the column writes it, or would if it had any."""
+        if self.missing_count:
+            missing = self.series.iloc[[int(self.without_code(self.series).isna().argmax())]]
+        elif self.missing_code is None:
+            return values.reset_index(drop=True).reindex(range(len(values) + 1))
+        else:
+            missing = pd.Series([self.missing_code])
+        if missing.dtype != values.dtype and missing.isna().all():
+            missing = pd.Series([np.nan])
+        return pd.concat([values, missing]) if len(values) else missing
 
     @lazy
     def _finite(self) -> tuple[int, tuple[float, float]]:

@@ -21,6 +21,10 @@ class Form:
     def restore(self, frame: pd.DataFrame) -> Any:
         return frame
 
+    def as_declared(self, values: pd.Series) -> pd.Series:
+        """A column, with an order of levels only if the user's own table gave it one."""
+        return values
+
 
 class ArrayForm(Form):
     named = False
@@ -50,6 +54,9 @@ class ForeignForm(Form):
     def restore(self, frame: pd.DataFrame) -> Any:
         columns = {name: self._column(frame[name]).to_native() for name in frame.columns}
         return nw.from_dict(columns, backend=self.backend).to_native()
+
+    def as_declared(self, values: pd.Series) -> pd.Series:
+        return values.astype(object) if self.schema[str(values.name)] == nw.Categorical else values
 
     def _column(self, values: pd.Series) -> Any:
         name, dtype = str(values.name), self.schema[str(values.name)]

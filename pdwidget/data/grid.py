@@ -14,6 +14,7 @@ from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
 from pdwidget.data.cells import Cells, cast_like, cells_of, series_of, stored_type
 from pdwidget.data.feature import Feature
+from pdwidget.data.one_hot import DummyGroup
 from pdwidget.data.sweep import Sweep as Sweep
 
 TRIM = 0.025
@@ -59,18 +60,15 @@ class Grid:
         """The points as the model gets them: in the column's own type, wherever that can hold them."""
         feature, series = self.feature, self.feature.series
         if feature.categorical:
-            # Real cells keep the type, the declared levels and the column's own missing value.
-            codes = np.nan_to_num(self.numbers, nan=-1).astype(np.intp)
+            # Real cells keep the type and the declared levels.
             examples = np.zeros(len(feature.levels.values) + 1, dtype=np.intp)
             examples[feature.levels.codes[::-1]] = np.arange(len(series))[::-1]
-            return feature.cells[examples[codes]]
-        if feature.is_plain and series.dtype.kind == "f":
+            cells = series_of(feature.cells[examples[self.present.astype(np.intp)]])
+        elif feature.is_plain and series.dtype.kind == "f":
             return self.numbers.astype(series.dtype)
-        cells = _typed(feature, self.present)
-        if self.has_missing:
-            missing = series.iloc[[feature.first_missing]]
-            cells = pd.concat([cells, missing if cells.dtype == missing.dtype else pd.Series([np.nan])])
-        return cells_of(cells)
+        else:
+            cells = _typed(feature, self.present)
+        return cells_of(feature.with_missing(cells) if self.has_missing else cells)
 
     @lazy
     def texts(self) -> tuple[str | None, ...]:
@@ -166,10 +164,11 @@ def given_grid(feature: Feature, values: Any, argument: str = "grid") -> Grid:
             f"{where} has {'too many' if values else 'no'} values. It needs one, and the limit is {most:,}."
         )
     known = feature.levels.values if feature.categorical else []
-    cells = [value for value in values if value in known or not (pd.isna(value) or value == MISSING)]
+    missing = (MISSING, feature.missing_code)
+    cells = [value for value in values if not pd.isna(value) and (value in known or value not in missing)]
     has_missing = len(cells) < len(values)
-    if has_missing and not feature.missing_count:
-        raise ValueError(f"{where} asks for the missing value, but the column has none.")
+    if has_missing and isinstance(feature, DummyGroup) and None not in feature.column_levels:
+        raise ValueError(f"{where} asks for the missing value, but none of its dummy columns marks one.")
     numbers = _level_codes(feature, cells, where) if feature.categorical else _numbers(feature, cells, where)
     return _with_missing(feature, np.unique(numbers), has_missing)
 

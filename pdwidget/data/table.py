@@ -39,9 +39,15 @@ class Table:
         self.names: list[Hashable] = self.frame.columns.tolist()
         self.labels = dict(labels or {})
         self._as_levels = {self.position(name, "categorical") for name in categorical}
+        self._missing_codes: Mapping[int, Any] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def mark_missing(self, codes: Mapping[int, Any]) -> None:
+        """By position, the values that stand for a missing one. Call it before any feature is read."""
+        self._missing_codes = codes
+        vars(self).pop("columns", None)
 
     def take(self, positions: Sequence[int]) -> Any:
         """Rows with their labels, in the user's kind of table."""
@@ -55,7 +61,14 @@ class Table:
     def columns(self) -> list[Feature]:
         """Each column of X, as a feature of its own."""
         return [
-            Feature(name, self.title(name), series, position in self._as_levels, positions=(position,))
+            Feature(
+                name,
+                self.title(name),
+                series,
+                position in self._as_levels,
+                missing_code=self._missing_codes.get(position),
+                positions=(position,),
+            )
             for position, (name, (_, series)) in enumerate(zip(self.names, self.frame.items(), strict=True))
         ]
 

@@ -49,6 +49,9 @@ def panel_grids(
     for feature in features:
         given = given_grid(feature, grids[feature]) if feature in grids else None
         point = given_grid(feature, [references[feature]], "center") if feature in references else None
+        for argument, grid in [("grid", given), ("center", point)]:
+            if grid is not None and grid.has_missing and not feature.missing_count:
+                _require_missing_taken(state, grid, argument)
         wishes.append((feature, size, given, point))
         keys.append(("panel grid", feature, given.key if given else size, point and point.key))
 
@@ -59,6 +62,17 @@ def panel_grids(
 
 def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> PanelGrid:
     return panel_grids(state, [feature], settings)[0]
+
+
+def _require_missing_taken(state: ExplainerState, grid: Grid, argument: str) -> None:
+    # Two rows, because many functions squeeze a single row's answer out of shape.
+    sweep = grid.feature.sweep(grid.cells[np.array([-1, -1])])
+    for member in state.members:
+        if reason := member.check.why_not_taken(sweep):
+            raise ValueError(
+                f"{argument}[{grid.feature.name!r}] asks for the missing value, which the model does not "
+                f"take. {reason}"
+            )
 
 
 def _build(feature: Feature, size: int, given: Grid | None, point: Grid | None) -> PanelGrid:

@@ -50,6 +50,8 @@ class ExplainerState:
             one_hot=options.one_hot,
             derived=options.derived,
         )
+        first, *others = (own.missing_codes(self.table).items() for own in named.values())
+        self.table.mark_missing(dict(set(first).intersection(*others)))
         self.outcome = None if y is None else Outcome(y, len(self.table))
         self.weights = read_weights(options.sample_weight, len(self.table))
         self.rows = self.all_rows = Rows.of(self.table.frame, self.weights)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from pdwidget.data.forms import Form
@@ -17,6 +18,7 @@ class ModelInput:
     form: Form
     types: Mapping[int, Any] = field(default_factory=dict)  # casts, by place among `positions`
     steps: tuple[Any, ...] = ()
+    missing: Mapping[int, float | None] = field(default_factory=dict)  # NaN or None for text, likewise
 
     def raw(self, frame: pd.DataFrame) -> Any:
         if self.positions != list(range(frame.shape[1])):
@@ -27,6 +29,13 @@ class ModelInput:
             for place, dtype in self.types.items():
                 if getattr(dtype, "categories", None) is not None:
                     frame.isetitem(place, frame.iloc[:, place].cat.set_categories(dtype.categories))
+        if self.missing:
+            frame = frame.copy(deep=False)
+            for place, marker in self.missing.items():
+                cells = frame.iloc[:, place]
+                holds_nan = cells.dtype != object and getattr(cells.dtype, "na_value", np.nan) is not pd.NA
+                if (marker is None or not holds_nan) and cells.hasnans:
+                    frame.isetitem(place, cells.astype(object).where(cells.notna(), marker))
         return self.form.restore(frame)
 
     def __call__(self, frame: pd.DataFrame) -> Any:

@@ -8,8 +8,12 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
+from pdwidget.data.forms import ForeignForm
+from pdwidget.data.table import Table
 from pdwidget.models.adapters import adapt, adapter_of
 from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded, why_frozen
+from pdwidget.models.inputs import ModelInput
+from pdwidget.models.missing import is_code, missing_markers, must_be_rewritten
 from pdwidget.models.routes.columnwise import MixesColumns, sources, used
 
 # The parameters of scikit-learn's classes that hold a function which prediction calls.
@@ -62,6 +66,29 @@ class Model:
     def inner(self) -> list[Any]:
         """The estimators that its steps and its final estimator hold, at any depth."""
         return [member for own in [*map(adapter_of, self.steps), self.final] for member in own.members]
+
+    def inputs(self, table: Table) -> list[ModelInput]:
+        """The ways to hand it the table's rows, the likeliest first."""
+        positions, forms = self.first.positions(table), self.first.forms(table)
+        columns = [table.form.as_declared(table.columns[at].series) for at in positions]
+        types = self.first.column_types(columns) if table.form.named else {}
+        markers = self._missing_markers(positions)
+        missing = {
+            place: markers[at]
+            for place, at in enumerate(positions)
+            if at in markers and must_be_rewritten(table.columns[at].series, markers[at])
+        }
+        if any(marker is not None for marker in missing.values()):
+            forms.sort(key=lambda form: isinstance(form, ForeignForm))  # its text has no NaN
+        return [ModelInput(positions, form, types, missing=missing) for form in forms]
+
+    def missing_codes(self, table: Table) -> dict[int, Any]:
+        """By position, the values such as -999 that it takes as missing."""
+        markers = self._missing_markers(self.first.positions(table))
+        return {position: marker for position, marker in markers.items() if is_code(marker)}
+
+    def _missing_markers(self, positions: list[int]) -> dict[int, Any]:
+        return missing_markers([*self.steps, self.final.estimator], positions)
 
     def used(self, positions: list[int]) -> list[int]:
         """Without the columns that the first step drops unread."""

@@ -104,7 +104,7 @@ class SelfCheck:
         self.model, self.outcome, self.n_jobs = model, outcome, n_jobs
         positions, pool = model.first.positions(table), np.random.default_rng(1).permutation(len(rows))
         self._probes = Probes.of(table, rows, positions, np.resize(pool, BASE_ROWS), n_jobs)
-        self.predictions, self.spec = self._first_call(table, positions)
+        self.predictions, self.spec = self._first_call(table)
         if self.spec.family == "classification" and self.spec.link is not IDENTITY:
             self._avoid_saturation(table, rows, pool[:MOST_PROBES])
         self._levels = None if model.is_stock else _first_and_last_levels(table, rows, positions)
@@ -113,11 +113,9 @@ class SelfCheck:
         """A worker needs only what `for_refit` reads."""
         return {name: getattr(self, name) for name in ("outcome", "spec", "_probes", "_parsed_as")}
 
-    def _first_call(self, table: Table, positions: list[int]) -> tuple[Predictions, Spec]:
-        first, errors = self.model.first, []
-        types = first.column_types([table.columns[at].series for at in positions]) if table.form.named else {}
-        for form in first.forms(table):
-            inputs = ModelInput(positions, form, types)
+    def _first_call(self, table: Table) -> tuple[Predictions, Spec]:
+        errors = []
+        for inputs in self.model.inputs(table):
             try:
                 own = _called(self.model, inputs, self._probes.rows)
                 spec = spec_of(own, inputs, self.outcome)
@@ -140,7 +138,7 @@ class SelfCheck:
             inputs = self.spec.inputs
             base = pool[np.argsort(certainty(_called(self.model, inputs, rows[pool])))[:BASE_ROWS]]
             self._probes = Probes.of(table, rows, inputs.positions, base, self.n_jobs)
-            self.predictions, self.spec = self._first_call(table, inputs.positions)
+            self.predictions, self.spec = self._first_call(table)
 
     @lazy
     def predictor(self) -> Predictor:
@@ -150,6 +148,15 @@ class SelfCheck:
             return Predictor(route, self.spec, self.n_jobs)
         self._require_rowwise(route)
         return Predictor(route, self.spec, self.n_jobs, partial(self._require_unchanged, route))
+
+    def why_not_taken(self, sweep: Sweep) -> str | None:
+        """The model's own objection to values that X lacks, which a fast route might not share."""
+        rows = Rows.of(sweep.applied(self._probes.rows[np.zeros(len(sweep), np.intp)]))
+        try:
+            found = self.spec.read(_called(self.model, self.spec.inputs, rows), _queries(self.spec)[0])
+        except Exception as error:  # noqa: BLE001 - a model may raise anything
+            return f"{type(error).__name__}: {error}".partition("\n")[0]
+        return None if np.isfinite(found).all() else "Its prediction is NaN or infinite."
 
     def for_refit(self, refit: Model, table: Table, rows: Rows) -> Predictor:
         """If it is built like the model, which was parsed rightly, one call on the auto scale checks it."""

@@ -184,7 +184,7 @@ FITTED = Ridge().fit(X, y)
         (lambda: Explainer(FITTED, X).curves(target=1), "single output"),
         (lambda: Explainer(FITTED, X).curves(level=95), "such as 0.95"),
         (lambda: Explainer(FITTED, X).curves(grid={"x0": ["a"]}), "must hold numbers"),
-        (lambda: Explainer(FITTED, X).curves(grid={"x0": [np.nan]}), "the column has none"),
+        (lambda: Explainer(FITTED, X).curves(grid={"x0": [np.nan]}), "the model does not take"),
         (lambda: Explainer(FITTED, X).curves("x0", grid={"x0": []}), "no values"),
         (lambda: Explainer(FITTED, X).curves("x0", grid={"x0": itertools.count()}), "the limit is 1,000"),
         (lambda: Explainer(sum, sparse.csr_matrix((10**5, 10**4))), "100,000,000 cells at most"),

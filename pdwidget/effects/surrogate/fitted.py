@@ -65,7 +65,9 @@ def read(column: Column, cells: pd.Series) -> Floats:
         numbers = column.as_numbers(cells)
     except (TypeError, ValueError) as error:
         raise TypeError(f"{where} must hold {column.holds}: {error}") from error
-    if column.categorical and (unseen := cells[np.isnan(numbers) & cells.notna().to_numpy()].tolist()):
+    if column.categorical and (
+        unseen := cells[np.isnan(numbers) & column.without_code(cells).notna().to_numpy()].tolist()
+    ):
         raise ValueError(
             f"{not_among(where, unseen[0], column.levels.values)} "
             "The surrogate knows only the levels that it was fitted on."

@@ -3,17 +3,18 @@
 import json
 from collections.abc import Hashable
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats
-from pdwidget.common.errors import listing
 from pdwidget.common.lazy import lazy
+from pdwidget.data.forms import ForeignForm, Form
+from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter, as_columns, reseeded
 from pdwidget.models.adapters.booster import Booster, holds_levels
+from pdwidget.models.adapters.xgboost_levels import is_from_arrow, training_levels
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedModel
 from pdwidget.models.routes.matrices import Cast
@@ -106,37 +107,25 @@ class XGBoost(Booster):
         """There are none before XGBoost 3.1, or after a fit on an array of codes."""
         return list(self._trees.get("cats", {}).get("enc", []))
 
-    @lazy
-    def _levels(self) -> dict[int, pd.Index]:
-        """The training levels. Text that is not ASCII is stored cut short, so those columns are left out."""
-        levels = {}
-        for position, stored in enumerate(self._stored_levels):
-            values = stored["values"]
-            if values and "offsets" not in stored:
-                levels[position] = pd.Index(values)
-            elif values and all(0 <= byte < 128 for byte in values):
-                text = bytes(values).decode()
-                levels[position] = pd.Index([text[start:stop] for start, stop in pairwise(stored["offsets"])])
-        return levels
+    def forms(self, table: Table) -> list[Form]:
+        columns = (table.columns[position].series for position in self.positions(table))
+        if table.form.named and any(map(is_from_arrow, self._stored_levels, columns)):
+            if not isinstance(table.form, ForeignForm):
+                raise ValueError(
+                    "This XGBoost model was fitted on Polars or Arrow, and would misread its non-ASCII "
+                    "levels in a pandas frame. Pass X as the kind of table that it was fitted on."
+                )
+            return [table.form]
+        return super().forms(table)
 
     def column_types(self, columns: list[pd.Series]) -> dict[int, Any]:
-        if not self._stored_levels:
-            return {}  # the codes of text would be a guess
+        """Without stored levels, the codes of text would be a guess."""
         types = {}
-        for position, kind in enumerate(self._booster.feature_types or []):
-            cells, levels = columns[position], self._levels.get(position)
-            if kind != "c" or not (
-                holds_levels(cells.dtype) or (levels is not None and levels.dtype.kind == "i")
-            ):
-                continue
-            if levels is None:
-                levels = cells.astype("category").cat.categories
-            elif unseen := [level for level in cells.dropna().unique().tolist() if level not in levels]:
-                raise ValueError(
-                    f"Column {cells.name!r} of X holds {listing(unseen)}, which the model was not fitted on "
-                    "and XGBoost may read as other levels. Leave those rows out, or make the values missing."
-                )
-            types[position] = pd.CategoricalDtype(levels)
+        for position, stored in enumerate(self._stored_levels):
+            cells = columns[position]
+            is_coded = holds_levels(cells.dtype) or "offsets" not in stored
+            if stored["values"] and is_coded and (levels := training_levels(stored, cells)) is not None:
+                types[position] = pd.CategoricalDtype(levels)
         return types
 
     def predict(self, X: Any, **options: bool) -> Any:
@@ -182,7 +171,7 @@ class XGBoost(Booster):
         structure = assemble(list(map(_read_tree, stored, numbers)), self._booster.num_features())
         dtypes = sample.dtypes if isinstance(sample, pd.DataFrame) else []
         levels = {
-            position: self._levels.get(position, dtype.categories)
+            position: dtype.categories
             for position, dtype in enumerate(dtypes)
             if isinstance(dtype, pd.CategoricalDtype)
         }
