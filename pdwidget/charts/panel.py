@@ -9,6 +9,8 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.methods import MISSING
 
+Kind = Literal["numeric", "integer", "date", "categorical"]
+
 DAY = 86_400_000  # in the milliseconds that dates are held in
 
 
@@ -18,7 +20,7 @@ class Axis:
 
     feature: Hashable
     title: str
-    kind: Literal["numeric", "integer", "date", "categorical"]
+    kind: Kind
     values: Floats  # a number or a date's wall-clock milliseconds since 1970; else NaN
     levels: tuple[str | None, ...]  # a level, a date's ISO text or MISSING; None for a number
     counts: Ints | None = None  # rows at, or nearest to, each point

@@ -49,9 +49,9 @@ class Curves(Result):
         table
             What `to_frame()` gave, also after a trip through a spreadsheet; or the path of a CSV file.
         labels
-            `{feature: axis title}`.
+            `{feature: axis title}`, in place of the table's own titles.
         """
-        return cls(*curve_table.read(table, labels or {}))
+        return cls(**curve_table.read(table, labels or {}))
 
     @property
     def features(self) -> list[Hashable]:
@@ -121,7 +121,7 @@ class Curves(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """One row per point, in panel then grid order."""
-        return curve_table.write(self.panels, self.measure)
+        return curve_table.write(vars(self))
 
     def chart(
         self,

@@ -9,7 +9,7 @@ import pytest
 
 from pdwidget import Curves, Explainer
 from pdwidget.results import files
-from pdwidget.results.measure import Measure
+from pdwidget.results.measure import Band, Measure
 from tests import datasets
 from tests.charts import examples
 from tests.charts.rendering import texts
@@ -18,12 +18,25 @@ from tests.charts.rendering import texts
 STORED = Path(__file__).with_name("curves-0.1.csv")
 
 
+def without_rows(curves):
+    """Rugs, counts and ICE lines are not in the table."""
+    nothing = {"rug": None, "counts": None}
+    panels = [
+        replace(
+            own, axis=replace(own.axis, **nothing), lines=[replace(line, **nothing) for line in own.lines]
+        )
+        for own in curves.panels
+    ]
+    return replace(curves, panels=panels)
+
+
 def assert_same(found, expected):
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
     assert found.label == expected.label
+    assert found.caption == without_rows(expected).caption
 
 
-def test_a_stored_table_still_opens_and_is_written_the_same():
+def test_a_stored_table_still_opens_and_keeps_its_columns():
     curves = Curves.from_frame(STORED, labels={"bili": "Bilirubin"})
     assert (curves.features, curves.time, curves.route) == (["bili", "stage", "entered"], 1788, None)
     assert [panel.axis.kind for panel in curves.panels] == ["numeric", "categorical", "date"]
@@ -32,7 +45,110 @@ def test_a_stored_table_still_opens_and_is_written_the_same():
     assert {"Bilirubin", "Survival probability at time 1788 (higher is better)"} <= set(
         texts(curves.to_vegalite())
     )
-    assert files.contents(curves, ".csv").decode("utf-8-sig").splitlines() == STORED.read_text().splitlines()
+    written = files.contents(curves, ".csv").decode("utf-8-sig").splitlines()
+    assert [",".join(line.split(",")[:12]) for line in written] == STORED.read_text().splitlines()
+
+
+def test_a_table_that_release_0_2_wrote_opens_whole():
+    path = STORED.with_name("curves-0.2.csv")
+    curves, stored = Curves.from_frame(path), pd.read_csv(path)
+    found = pd.read_csv(io.BytesIO(files.contents(curves, ".csv")))
+    pd.testing.assert_frame_equal(found[stored.columns], stored, rtol=1e-14)
+    assert [panel.axis.kind for panel in curves.panels] == ["numeric", "integer", "categorical", "date"]
+    assert [panel.reference for panel in curves.panels] == [0, 2, 2, 0]
+    assert {"Probability of ill, change from reference", "drug", "placebo"} <= set(
+        texts(curves.to_vegalite())
+    )
+
+
+def test_the_table_rebuilds_the_legend_and_the_caption(tmp_path):
+    curves = examples.curves(band=True, variants=examples.ARMS, by="Trial arm")
+    first, *others = (replace(panel, reference=1) for panel in curves.panels)
+    first = replace(first, axis=replace(first.axis, title="Bilirubin (mg/dl)"), correlated_with="Copper")
+    curves = replace(
+        curves,
+        panels=(first, *others),
+        measure=Measure("score", better="lower", time_unit="years"),
+        band=Band("subsample", 0.9, 30, 22),
+        rows=200,
+        weighted=True,
+    )
+    curves.save(tmp_path / "curves.csv")
+    found = Curves.from_frame(tmp_path / "curves.csv")
+    assert_same(found, curves)
+    assert texts(found.to_vegalite()) == texts(without_rows(curves).to_vegalite())
+    for words in ("by Trial arm", "90% confidence", "30 subsample", "stage = II", "25 of the 37 levels"):
+        assert words in found.caption
+
+
+def test_joined_tables_claim_only_what_is_true_of_both():
+    one = examples.curves(band=True, variants=[{"model": "Cox"}], over=examples.axes()[:1])
+    other = replace(one, rows=100, band=Band("subsample", 0.9, 30, 30)).to_frame().assign(model="Forest")
+    caption = Curves.from_frame(pd.concat([one.to_frame(), other])).caption
+    assert caption.endswith("for Cox and Forest; bands are pointwise intervals.")
+
+
+def saved(folder, text):
+    (folder / "curves.csv").write_text(text, encoding="utf-8")
+    return Curves.from_frame(folder / "curves.csv")
+
+
+@pytest.mark.parametrize("above", ["sep=;\n", "Figure 2, final\n\n", "Figure 2;;;\nFrom the trial;;;\n"])
+def test_lines_above_the_header_are_passed_over(tmp_path, above):
+    curves = saved(
+        tmp_path, f"{above}feature;value;estimate;scale\npay;5.295;0,5;score\npay;12.000,5;\u22121;score"
+    )
+    assert curves.to_frame()[["value", "estimate"]].to_numpy().tolist() == [[5295, 0.5], [12000.5, -1]]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("feature;value;estimate\nx;5.295;1\nx;7;2", "'5.295' in row 2 may have decimals or a separator"),
+        ('feature,value,estimate\nx,"5,295",1\nx,7,2', "'5,295' in row 2 may have decimals or a separator"),
+        ("feature;value;estimate\nx;1;0.5\nx;2;0,7", "two decimal marks: '0.5' in row 2 and '0,7' in row 3"),
+        ("feature,value,estimate\nx,1,4\nx,,5", "row 3 needs a 'level' column"),
+        ("feature,value,estimate\nx,1,0,5\nx,2,0,7", "row 2 has more cells than the header"),
+        ("feature,value,estimate\nx,1,4\nx,2,5\nSumme,3,9", "row 4 is no point of a curve, but a total"),
+        ("feature,value,estimate,method\nx,1,4,pd\nMean,1.5,4.5,\nx,2,5,pd", "row 3 is no point of a curve"),
+    ],
+)
+def test_an_unclear_file_is_refused_with_its_cause(tmp_path, text, message):
+    with pytest.raises(ValueError, match=message):
+        saved(tmp_path, text)
+
+
+def test_spaces_after_separators_are_dropped_but_a_levels_own_are_kept(tmp_path):
+    spaced = saved(tmp_path, "feature, level, estimate, scale\nx, a, 1, score\nx, (missing), 2, score")
+    own = saved(tmp_path, "feature,level,estimate,scale\nx,a,1,score\nx, a,2,score")
+    assert [curves.panels[0].axis.levels for curves in (spaced, own)] == [("a", "(missing)"), ("a", " a")]
+
+
+def dated(*days):
+    stamps = pd.to_datetime(days).as_unit("ms").astype("int64")
+    return examples.curves(over=[examples.numeric("entered", stamps, "date")])
+
+
+def rewritten(curves, style):
+    table = curves.to_frame()
+    return table.assign(level=pd.to_datetime(table.level).dt.strftime(style))
+
+
+@pytest.mark.parametrize("style", ["%m/%d/%Y", "%d.%m.%Y", "%d-%b-%Y", "%Y/%m/%d", "%d/%m/%Y 00:00"])
+def test_dates_that_a_spreadsheet_rewrote_are_dates_again(style):
+    curves = dated("1974-01-02", "1984-05-21")
+    assert_same(Curves.from_frame(rewritten(curves, style)), curves)
+
+
+def test_unclear_dates_are_refused_and_those_of_an_older_table_are_named():
+    with pytest.raises(ValueError, match="row 2 has the date '01/02/1974', whose day and month"):
+        Curves.from_frame(rewritten(dated("1974-01-02", "1984-05-03"), "%m/%d/%Y"))
+    curves = dated("1974-01-02", "1984-05-21")
+    for table in (rewritten(curves, "%m/%d/%y"), curves.to_frame().assign(level=[27031, 30823])):
+        with pytest.raises(ValueError, match="no clear year, month and day"):
+            Curves.from_frame(table)
+    with pytest.warns(UserWarning, match="dates that a spreadsheet rewrote"):
+        Curves.from_frame(rewritten(curves, "%m/%d/%Y").iloc[:, :12])
 
 
 CASES = {
@@ -121,7 +237,9 @@ def test_a_curve_that_happens_to_be_zero_is_not_taken_for_centred():
     curves = examples.curves(over=examples.axes()[1:2])
     (panel,) = curves.panels
     flat = replace(panel, lines=(replace(panel.lines[0], estimate=0 * panel.axis.values),))
-    assert not Curves.from_frame(replace(curves, panels=(flat,)).to_frame()).centred
+    table = replace(curves, panels=(flat,)).to_frame()
+    assert not Curves.from_frame(table).centred
+    assert not Curves.from_frame(table.drop(columns="is_reference")).centred
 
 
 @pytest.mark.parametrize(
