@@ -12,14 +12,17 @@ class Method:
     twins: bool = False  # `cut` applies
     contrast: bool = False  # a difference from a reference point, so the scale must be additive
     bounded: bool = True  # it stays within the bounds of the scale
+    phrase: str | None = None  # in a caption, where its title in lower case will not do
 
 
 METHODS = {
     "pd": Method("Partial dependence", pointwise=True),
     "ale": Method("Accumulated local effects", bounded=False),
-    "parametric": Method("Virtual twins, parametric", twins=True),
-    "nonparametric": Method("Virtual twins, nonparametric", twins=True),
-    "causal": Method("Virtual twins, contrast", twins=True, contrast=True),
+    "parametric": Method("Virtual twins, parametric", twins=True, phrase="virtual twins (parametric)"),
+    "nonparametric": Method(
+        "Virtual twins, nonparametric", twins=True, phrase="virtual twins (nonparametric)"
+    ),
+    "causal": Method("Virtual twins, contrast", twins=True, contrast=True, phrase="virtual twins (contrast)"),
 }
 
 RANKINGS = {

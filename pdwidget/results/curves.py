@@ -100,7 +100,7 @@ class Curves(Result):
         if rows and any(method.twins for method in methods):
             rows += " (for twins, those with enough plausible twins)"
         how = [
-            caption.in_words(method.title.lower() for method in methods),
+            caption.in_words(method.phrase or method.title.lower() for method in methods),
             f"for {caption.in_words(models)}" if models else "",
             f"by {self.by}" if self.by else "",
             rows,

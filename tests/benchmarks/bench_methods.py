@@ -120,6 +120,10 @@ def exports(model, X, y):
     for name, curves in figures.items():
         calls = (lambda own=curves, ending=ending: files.contents(own, ending) for ending in files.FORMATS)
         row(name, *(duration(timed(call, most=3, budget=0.5)[0]) for call in calls))
+    seconds = timed(lambda: files.contents(figures["6 panels, 1,000 ICE lines"], ".png"), most=3)[0]
+    print()
+    header("Large picture", "Time", "Target")
+    row("A PNG of 6 panels with 1,000 ICE lines", duration(seconds), verdict("1.5 s", seconds <= 1.5))
 
 
 def main():

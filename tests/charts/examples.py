@@ -30,14 +30,14 @@ AWKWARD = [
 ]
 
 
-def numeric(name, values, kind="numeric", gap=False):
+def numeric(name, values, kind="numeric", missing=False):
     values = np.asarray(values, dtype=float)
     levels = [None] * len(values)
     if kind == "date":
         levels = [stamp.date().isoformat() for stamp in pd.to_datetime(values, unit="ms")]
     rug = np.quantile(values, np.linspace(0, 1, 40) ** 2)
-    values = np.append(values, [np.nan] * gap)
-    return Axis(name, name, kind, values, (*levels, *[MISSING] * gap), np.full(len(values), 7), rug)
+    values = np.append(values, [np.nan] * missing)
+    return Axis(name, name, kind, values, (*levels, *[MISSING] * missing), np.full(len(values), 7), rug)
 
 
 def categorical(name, levels, hidden=0):
@@ -57,7 +57,7 @@ def line(axis, shift=0.0, ice=0, band=False, **names):
 def axes():
     days = pd.date_range("2019-01-01", periods=30, freq="MS").as_unit("ms").astype("int64")
     return [
-        numeric("bilirubin", np.geomspace(0.4, 18, 50), gap=True),
+        numeric("bilirubin", np.geomspace(0.4, 18, 50), missing=True),
         numeric("year", np.arange(1950, 2011, 2), "integer"),
         categorical("stage", ["I", "II", "III", MISSING]),
         numeric("entered", days, "date"),

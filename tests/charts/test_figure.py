@@ -47,6 +47,14 @@ def test_levels_are_points_in_their_own_order_and_the_missing_value_stands_apart
     assert {"(missing)", "n=10", "n=40"} <= set(texts(spec))
 
 
+def test_a_0_1_column_is_two_points_with_their_intervals():
+    curves = examples.curves(band=True, over=[EDEMA])
+    spec = curves.to_vegalite()
+    assert (drawn(spec, "line"), drawn(spec, "area")) == ([], [])
+    assert [len(items) for items in drawn(spec, "symbol") + drawn(spec, "rule")] == [2, 2]
+    assert curves.to_frame().value.tolist() == [0, 1]
+
+
 def test_the_y_range_holds_lines_that_fan_out_at_one_end_but_not_an_extreme_one():
     (panel,) = examples.curves(ice=100, over=[YEAR]).panels
     ice = np.append(np.arange(99), 10_000)[:, None] * (YEAR.values == YEAR.values[-1])

@@ -37,6 +37,11 @@ def test_empty_cells_are_faded_in_colour_and_dotted_in_grey(surface):
     np.testing.assert_allclose([(dot["x"], dot["y"]) for dot in dots], centres[empty], atol=0.3)
 
 
+def test_a_surfaces_table_names_its_features_and_scale(surface):
+    named = surface.to_frame()[["feature_a", "feature_b", "scale", "time"]].drop_duplicates()
+    assert named.to_numpy().tolist() == [["a", "b", "surv", 1788]]
+
+
 def test_contours_follow_their_heights(surface):
     points = surface.to_vegalite()["datasets"]["contours"]
     # The example is x y, which is linear along each edge of a cell.

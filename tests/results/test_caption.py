@@ -36,6 +36,26 @@ def test_a_caption_names_models_groups_references_and_marks():
     )
 
 
+def test_a_caption_counts_the_levels_that_are_drawn():
+    axis = examples.categorical("town", [*(f"t{n}" for n in range(40)), "(missing)"], hidden=60)
+    for result in (examples.curves(over=[axis]), examples.surface(TWO[0], axis)):
+        assert "only 40 of the 100 levels of town are drawn" in result.caption
+
+
+def test_the_other_results_say_what_their_marks_are():
+    assert examples.importance().caption == (
+        "Variable priority, for bilirubin, age and copper; lines are one standard error each way; "
+        "pale bars are features that were not selected."
+    )
+    assert "each pair of 3 features" in examples.interactions().caption
+    assert "cuts the tree into 3 groups" in examples.merge().caption
+
+
+def test_a_caption_names_each_method_in_running_words():
+    caption = examples.curves(variants=examples.METHODS, over=TWO).caption
+    assert "partial dependence, accumulated local effects and virtual twins (nonparametric)," in caption
+
+
 @pytest.mark.parametrize(
     ("measure", "label"),
     [
@@ -44,6 +64,12 @@ def test_a_caption_names_models_groups_references_and_marks():
         (Measure("prob", target=1), "Probability of class 1"),
         (Measure("logodds", target=["a", "b"]), "Log-odds of each class"),
         (Measure("risk", time=1234567.0), "Risk of the event by time 1234567 (lower is better)"),
+        (
+            Measure("risk", 1976 / 365.25, time_unit="years"),
+            "Risk of the event by 5.41 years (lower is better)",
+        ),
+        (Measure("surv", 365.25), "Survival probability at time 365.25 (higher is better)"),
+        (Measure("rmst", 1787.6667), "Restricted mean survival time to time 1788 (higher is better)"),
         (Measure(None), "Partial effect"),
     ],
 )

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 
 from pdwidget.results import files
 from tests.charts import examples
@@ -44,6 +45,28 @@ def test_a_pdf_is_one_vector_page_of_the_chosen_width(curves):
     assert float(box) == pytest.approx(17 / 2.54 * 72, abs=0.01)
     assert b"/FontFile" in content
     assert b"/Subtype /Image" not in content
+
+
+def test_a_long_grids_pdf_has_pages_that_each_stand_alone():
+    names = [f"feature{n:02}" for n in range(14)]
+    curves = examples.curves(
+        variants=examples.METHODS[:2], over=[examples.numeric(name, [1, 2]) for name in names]
+    )
+
+    def pages(**options):
+        return PdfReader(
+            io.BytesIO(files.contents(curves, ".pdf", "85mm", theme="manuscript", **options))
+        ).pages
+
+    several = pages(y_title="Survival")
+    words = [page.extract_text() for page in several]
+    assert len(several) > 1
+    assert re.findall(r"feature\d\d", "".join(words)) == names
+    assert all("Survival" in own and "Partial dependence" in own for own in words)
+    for page in several:
+        assert page.mediabox.width == pytest.approx(85 / 25.4 * 72, abs=0.01)
+        assert page.mediabox.height < 25.5 / 2.54 * 72
+    assert len(pages(pages=False)) == 1
 
 
 @pytest.mark.parametrize("millimetres", [85, 170])
