@@ -12,8 +12,10 @@ def with_value(X, feature, value):
     elif X[feature].dtype.kind in "iu" and value != "(missing)" and value != int(value):
         X[feature] = value
     else:
-        gap = X[feature][X[feature].isna()].iloc[:1].tolist()
-        X[feature] = pd.Series((gap if value == "(missing)" else [value]) * len(X), X.index, X[feature].dtype)
+        missing = X[feature][X[feature].isna()].iloc[:1].tolist() or [np.nan]
+        cells = missing if value == "(missing)" else [value]
+        is_whole = X[feature].dtype == int and value == "(missing)"
+        X[feature] = pd.Series(cells * len(X), X.index, float if is_whole else X[feature].dtype)
     return X
 
 

@@ -47,12 +47,17 @@ def permutation_losses(
     unit, query, score = _measure(outputs, outcome, query, rows)
 
     def losses(predictor: Predictor) -> tuple[Floats, Floats]:
-        # Concordance takes a risk. If the model predicts time or survival instead, it comes out below a half.
-        is_reversed = outputs.family == "survival" and score(predictor.predict(rows, query)) < 0.5
+        is_reversed = outputs.family == "survival" and _falls_with_risk(predictor, rows, query, score)
         own = (lambda predictions: score(-predictions)) if is_reversed else score
         return _losses(predictor, rows, features, query, own, generator(seed, "shuffles"))
 
     return Scores.mean_of(map(losses, predictors), unit)
+
+
+def _falls_with_risk(predictor: Predictor, rows: Rows, query: Query, score: Score) -> bool:
+    """Concordance takes a risk. Only where the model does not say what it predicts is that read from y."""
+    better = predictor.spec.better if query.quantity == "score" else query.scale.better
+    return better == "higher" if better else score(predictor.predict(rows, query)) < 0.5
 
 
 def _measure(outputs: Spec, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:

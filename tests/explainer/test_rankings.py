@@ -117,3 +117,9 @@ def test_a_ranking_that_does_not_apply_says_why(model, method, reason):
     assert reason in ex.capabilities.why_no_ranking[method]
     with pytest.raises(ValueError, match=reason):
         ex.curves(rank=method)
+
+
+def test_a_survival_model_that_is_worse_than_chance_gains_from_shuffling():
+    model = CoxPHSurvivalAnalysis().fit(X, survival_outcome(3 * X["x0"]))
+    found = Explainer(model, X, survival_outcome(3 - 3 * X["x0"])).importance("permutation").to_frame()
+    assert found.set_index("feature").importance["x0"] < -0.1
