@@ -27,8 +27,8 @@ export function mount(transport: Transport, el: HTMLElement): () => void {
   root.addEventListener("focusin", ({ target }) => {
     set(target as Element, { "data-lm-suppress-shortcuts": "true" });
   });
-  const saving = h("p", { class: "pdw-saving" });
-  const parts = [toolbar.element, status.error, stage.element, status.notes, saving];
+  const saving = status.line.appendChild(h("span", { class: "pdw-saving" }));
+  const parts = [toolbar.element, status.error, stage.element, status.notes];
   // The tooltip lies outside the widget, which a host may put in a shadow root.
   const outside = document.head.appendChild(h("style", {}, css));
   el.classList.add("pdw-host");

@@ -64,6 +64,7 @@ export class Kernel implements Transport {
 
   send(message: Message & { number: number }): void {
     this.asked = Math.max(this.asked, message.number);
+    if (message.type !== "width") this.saved.withdraw();
     this.ask(message);
   }
 
@@ -99,6 +100,7 @@ export class Kernel implements Transport {
       this.serial = serial;
       this.tell({ frame, ...(picture && { picture: { json: picture, buffer } }) });
       this.hidePreview();
+      if (frame && frame.answered >= this.asked) this.saved.restore();
     }
     for (const ticket of news.files.filter((own) => this.orders.has(own) && !this.fetched.has(own))) {
       this.fetched.add(ticket);

@@ -7,6 +7,8 @@ export interface Preview {
   mark: string;
   state: "absent" | "pending" | "drawn" | "failed";
   data: Record<string, string>;
+  /** What stands in for a picture that is out of date. */
+  blank: Record<string, string>;
 }
 
 /** As much as is used of an open notebook in JupyterLab or Notebook 7. */
@@ -20,15 +22,18 @@ interface Notebook {
   model: { cells: Iterable<{ outputs?: Outputs }> };
 }
 
-const PENDING = "Not ready to save: the notebook's picture of this view is still to be drawn.";
+const PENDING = "Not ready to save: drawing this view's picture…";
 const ABSENT = "A saved notebook will not show this view. Display the widget again in a cell of its own.";
 /** Milliseconds that a host may take to put an output on the page. */
 const PATIENCE = 1000;
+/** Milliseconds after which a kernel that has not answered is taken to be busy or gone. */
+const SILENCE = 2500;
 
 export class SavedCopy {
   private readonly notebook: Notebook | undefined;
   private readonly hider = h("style");
   private preview: Preview | undefined;
+  private doubt: ReturnType<typeof setTimeout> | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
@@ -54,19 +59,40 @@ export class SavedCopy {
 
   follow(preview: Preview): void {
     this.preview = preview;
+    if (this.doubt !== undefined) return;
     // After a reload JupyterLab has forgotten which outputs the kernel's updates are for.
-    for (const [outputs, at] of this.places()) {
-      if (html(outputs, at).includes(`${preview.mark}"`)) continue;
-      outputs.set(at, { output_type: "display_data", data: preview.data, metadata: {} });
-    }
+    this.write(
+      this.places().filter((place) => !html(...place).includes(`${preview.mark}"`)),
+      preview.data,
+    );
     this.check(preview, true);
+  }
+
+  /** The user has changed something, and may save before the kernel has heard of it. */
+  withdraw(): void {
+    if (this.preview?.state !== "drawn" || this.doubt !== undefined) return;
+    clearTimeout(this.timer);
+    this.doubt = setTimeout(() => this.restore(), SILENCE);
+    this.write(this.places(), this.preview.blank);
+    this.say(PENDING);
+  }
+
+  restore(): void {
+    if (this.doubt === undefined || !this.preview) return;
+    clearTimeout(this.doubt);
+    this.doubt = undefined;
+    this.follow(this.preview);
   }
 
   hide(isHidden: boolean): void {
     const own = `.${this.preview?.name}`;
-    setText(this.hider, `${own}, .jp-OutputArea-child:has(${own}) .jp-OutputArea-prompt { display: none; }`);
+    setText(this.hider, `${own}, .jp-OutputArea-child:has(> * > ${own}) { display: none !important; }`);
     if (!isHidden || !this.preview) this.hider.remove();
     else if (!this.hider.isConnected) document.head.append(this.hider);
+  }
+
+  private write(places: [Outputs, number][], data: Preview["data"]): void {
+    for (const [outputs, at] of places) outputs.set(at, { output_type: "display_data", data, metadata: {} });
   }
 
   private check(preview: Preview, isFresh: boolean): void {

@@ -6,10 +6,11 @@ a result without being handed anything, and all that is remembered shares one bu
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from threading import Lock
 from typing import Any, TypeVar
 
 from cachetools import LRUCache
+
+from pdwidget.common.forks import process_lock
 
 T = TypeVar("T")
 
@@ -28,14 +29,14 @@ class Cache:
 
     def __init__(self, parent: "Cache | None" = None) -> None:
         self._entries: LRUCache[Hashable, Any] = LRUCache(BUDGET_BYTES, _size)
-        self._parent, self._lock = parent, Lock()
+        self._parent, self._lock = parent, process_lock()
 
     @property
     def nbytes(self) -> int:
         return int(self._entries.currsize)
 
     def get(self, key: Hashable) -> Any:
-        with self._lock:
+        with self._lock():
             value = self._entries.get(key, _ABSENT)
         return self._parent.get(key) if value is _ABSENT and self._parent else value
 
@@ -43,7 +44,7 @@ class Cache:
         if self._parent and _size(value) <= SMALL_BYTES:
             self._parent.put(key, value)
         elif _size(value) <= BUDGET_BYTES // 2:
-            with self._lock:
+            with self._lock():
                 self._entries[key] = value
 
 

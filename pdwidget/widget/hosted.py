@@ -157,7 +157,7 @@ def _display_box(box: Box) -> None:
     inside = [each for each in notebook.descendants(box) if isinstance(each, HostedWidget) and each.comm]
     for widget in inside:
         widget._open.send_library()
-    if hasattr(box, "_ipython_display_"):
+    if getattr(box, "_ipython_display_", None):  # ipywidgets 7
         box._ipython_display_()
     elif inside:
         display(box._repr_mimebundle_(), raw=True)

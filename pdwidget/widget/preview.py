@@ -102,14 +102,18 @@ class Preview:
             data = {kind: b64encode(content).decode(), "text/plain": f"{words} {caption}".strip()}
             source = f"data:{kind};base64,{data[kind]}"
             html += f'<img alt="{escape(caption)}" style="max-width: 100%" src="{source}">'
-        data["text/html"] = f'<div class="pdw-preview {self._name} {mark}">{html}</div>'
-        self.output = {"name": self._name, "mark": mark, "state": state, "data": data}
+        data["text/html"] = self._block(mark, html)
+        blank = {"text/plain": NOT_DRAWN, "text/html": self._block("", f"<p>{escape(NOT_DRAWN)}</p>")}
+        self.output = {"name": self._name, "mark": mark, "state": state, "data": data, "blank": blank}
+
+    def _block(self, mark: str, html: str) -> str:
+        return f'<div class="pdw-preview {self._name} {mark}">{html}</div>'
 
 
 def _picture(view: View, width: float) -> tuple[bytes, str]:
     """The picture, and its caption."""
     if not isinstance(view, CurvesView):
-        return _rendered(view.to_vegalite(width=width)), "A chart from pdwidget"
+        return _rendered(view.to_vegalite(width=width)), view.caption or view.subject
     spec, count = view.first(MOST_PANELS).to_vegalite(width=width), len(view.curves.panels)
     if count > MOST_PANELS:
         spec["title"] = f"The first {MOST_PANELS} of {count} panels"

@@ -45,8 +45,10 @@ class Reading:
     def shows(self, table):
         """`table` is one feature's rows of `Curves.to_frame()`. Overlays may follow its curves."""
         curves = [own for _, own in table.groupby(["model", "target", "group", "method"], **AS_LISTED)]
-        if table["value"].isna().all():
-            assert [text for text, _ in self.found["xTicks"]] == _on_axis(curves[0])["level"].tolist()
+        is_binary = set(table["value"].dropna()) == {0, 1}
+        if is_binary or table["value"].isna().all():
+            levels = ["0", "1"] if is_binary else _on_axis(curves[0])["level"].tolist()
+            assert [text for text, _ in self.found["xTicks"]] == levels
             self.y.agrees(self.points[: len(_on_axis(table)), 1], _on_axis(table)["estimate"])
             return
         assert len(self.lines) >= len(curves)

@@ -186,6 +186,8 @@ def test_a_widget_in_a_tab_has_a_picture(lab):
     lab.execute("import ipywidgets; w = PDWidget(*models.pbc(), nvars=2)")
     lab.run("ipywidgets.Tab([ipywidgets.VBox([w]), ipywidgets.Label('other')])")
     lab.screen().ready().slide("Horizon", 900)
+    lab.run("ipywidgets.VBox([ipywidgets.Label('plain')])", cell=1)
+    assert [output.output_type for output in lab.save().cells[1].outputs] == ["execute_result"]
     (preview,) = lab.saved_previews()
     assert "time 900" in preview["text/plain"]
     assert picture_of(preview).width > 300
@@ -220,3 +222,35 @@ def test_saved_state_holds_nothing_that_is_drawn_and_cleared_outputs_leave_nothi
     saved = lab.save()
     assert previews(saved) == []
     assert "base64" not in nbformat.writes(saved)
+
+
+CLICK_AND_READ = """checkbox => {
+    checkbox.click();
+    return JSON.stringify(jupyterapp.shell.currentWidget.content.model.toJSON());
+}"""
+
+
+def test_the_old_picture_leaves_the_notebook_with_the_very_click(lab):
+    screen = lab.explain("models.pbc()", "nvars=1, ice=True")
+    assert "base64" in json.dumps(lab.saved_previews())
+    assert "base64" not in screen.control("checkbox", "ICE lines").evaluate(CLICK_AND_READ)
+    (drawn,) = lab.saved_previews()
+    # A gesture that changes nothing brings the picture back.
+    screen.control("slider", "Horizon").dispatch_event("change")
+    assert lab.saved_previews() == [drawn]
+
+
+def test_a_notebook_that_is_closed_and_opened_again_has_its_live_widget(server, new_page):
+    notebook = Notebook(new_page(), server, "closed.ipynb").connected()
+    notebook.execute(IMPORTS)
+    notebook.run("display(PDWidget(*models.pbc(), nvars=2))")
+    notebook.screen().ready()
+    notebook.saved_previews()
+    notebook.command("application:close")
+    notebook.page.locator(".pdw").wait_for(state="detached")
+    notebook.command("docmanager:open", path="closed.ipynb")
+    notebook.connected().execute("import gc; gc.collect()")
+    notebook.screen().ready().slide("Horizon", 900).shows(expected(nvars=2, time=900))
+    (preview,) = notebook.saved_previews()
+    assert "time 900" in preview["text/plain"]
+    notebook.shut_down()
