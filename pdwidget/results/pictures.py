@@ -50,7 +50,10 @@ class Svg:
                 "Lower it, draw fewer panels, or save a PDF."
             )
         # The converter takes a unit as a point, and rounds the size down.
-        return vl_convert.svg_to_png(self.scaled((dots + 0.25) * 72 / resolution), ppi=resolution)
+        text = self.scaled((dots + 0.25) * 72 / resolution)
+        # Painted ICE lines have the PNG's own resolution, so smoothing them would only take time.
+        text = text.replace("<image ", '<image image-rendering="optimizeSpeed" ')
+        return vl_convert.svg_to_png(text, ppi=resolution)
 
 
 def pdf(pages: Sequence[Svg], width: float) -> bytes:

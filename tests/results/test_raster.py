@@ -12,7 +12,8 @@ from tests.charts import examples
 
 
 def grey(svg):
-    return np.asarray(Image.open(io.BytesIO(svg.png(svg.size[0], 144))).convert("L"), dtype=float)
+    """In blocks of 4 by 4 dots, because the image may lie half a dot aside."""
+    return np.asarray(Image.open(io.BytesIO(svg.png(svg.size[0], 144))).convert("L").reduce(4), dtype=float)
 
 
 @pytest.mark.parametrize(("at", "log"), [(0, False), (0, True), (2, False), (3, False), (5, False)])
