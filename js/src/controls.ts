@@ -64,7 +64,7 @@ function number({ label, bare }: Of<"number">, answer: Answer): Widget<Of<"numbe
 function thumbs(
   inputs: HTMLInputElement[],
   onMove: (dragging: boolean, moved: HTMLInputElement) => void,
-): (track: Track, values: number[]) => void {
+): (track: Track, values: number[], afresh?: boolean) => void {
   let held = false;
   let moved = false;
   for (const input of inputs) {
@@ -87,9 +87,10 @@ function thumbs(
   const start = whenChanged((ends: [number, number]) => {
     [low, high] = ends;
   });
-  return ({ min, max, step }, values) => {
+  return ({ min, max, step }, values, afresh) => {
     if (held) return;
     start([min, max]);
+    if (afresh) [low, high] = [min, max];
     const onStep = (round: (steps: number) => number, value: number): number =>
       Number((round(Number((value / step).toPrecision(12))) * step).toPrecision(12));
     low = Math.min(low, ...values.map((value) => onStep(Math.floor, value)));
@@ -137,7 +138,7 @@ function range({ label }: Of<"range">, answer: Answer): Widget<Of<"range">> {
   return {
     element: h("span", { class: "pdw-control", role: "group", "aria-label": label }, label, track, reset),
     update(control) {
-      place(control, control.value);
+      place(control, control.value, !control.isSet);
       reset.disabled = !control.isSet;
     },
   };

@@ -11,7 +11,7 @@ from pdwidget.charts.axes import XAxis, YAxis, missing_room
 from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
 from pdwidget.charts.layers import Layers, Look
 from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
-from pdwidget.charts.overlays import Focus, Subset
+from pdwidget.charts.overlays import Focus, Observed, Subset
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.charts.plot import Columns, Plot, drawable, source
 from pdwidget.charts.ranges import Range
@@ -91,13 +91,15 @@ def draw(
     if axis.discrete:
         data |= tables.count_tables(axis, split, step, theme)
     elif focus and focus.histogram and axis.size > 1:
-        data["histogram"], split = tables.histogram_table(axis, *focus.histogram), {}
+        data["histogram"], split = tables.histogram_table(axis, *focus.histogram, log), {}
     elif (rug := tables.rug_table(axis, split, log)) is not None:
         data["rug"] = rug
     is_pooled = len(data) > 1 and not split and any(line.group is not None for line in panel.lines)
     if focus and focus.observed is not None:
-        data["observed"] = tables.observed_table(axis, focus.observed)
-        series.append(CurveStyle(tables.OBSERVED, theme.muted, shape="diamond", joined=False))
+        seen = _observed_styles(focus.observed, panel.lines, series, theme)
+        places = {group: (style.label, at - (len(lines) - 1) / 2) for group, (style, at) in seen.items()}
+        data["observed"] = tables.observed_table(axis, focus.observed, places)
+        series += [style for style, _ in seen.values()]
     groups = focus.groups if focus else ()
     for label, _ in groups:
         taken.append(unused_style(label, taken, theme, joined=False))
@@ -124,6 +126,21 @@ def draw(
         y_labels=y_labels,
     )
     return Drawing(panel, look, data, ice, y_domain, width, size[1])
+
+
+def _observed_styles(
+    observed: Observed, lines: Sequence[Line], styles: Sequence[CurveStyle], theme: Theme
+) -> dict[str | None, tuple[CurveStyle, int]]:
+    """Each with the curve that it stands beside, and whose colour or, in grey, whose marker it takes."""
+    plain = CurveStyle(tables.OBSERVED, theme.muted, shape="diamond", joined=False)
+    groups = [line.group for line in lines]
+    found: dict[str | None, tuple[CurveStyle, int]] = {}
+    for group in dict.fromkeys(observed.groups):
+        curve = styles[at := groups.index(group)]
+        style = replace(plain, colour=curve.colour) if theme.in_colour else replace(plain, shape=curve.shape)
+        name = curve.label if groups.count(group) == 1 else drawable(group)
+        found[group] = replace(style, label=f"{tables.OBSERVED} · {name}"), at
+    return found or {None: (plain, len(lines) - 1)}
 
 
 def _first_of_each_group(lines: Sequence[tuple[str, Line]]) -> dict[str, Line]:

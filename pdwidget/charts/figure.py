@@ -53,6 +53,7 @@ class Figure:
     styles: dict[Key, CurveStyle] | None = None  # in place of the usual colours and dashes
     pending: int = 0  # panels still to come, which the layout leaves room for
     title: str | None = None  # above an export
+    show_ice: bool = True  # without them, the means of their clusters are still drawn
 
     @lazy
     def natural_range(self) -> Range:
@@ -77,6 +78,10 @@ class Figure:
         """With room for each cluster's mean. A brush leaves the axis still."""
         clusters = [subset for subset in self.subsets if not subset.brushed]
         means = [mean.estimate for panel in panels for mean in subset_means(panel, clusters)]
+        if not self.show_ice:
+            panels = [
+                replace(own, lines=tuple(replace(line, ice=None) for line in own.lines)) for own in panels
+            ]
         return ranges.fitted(panels, [*also, *means])
 
     def holding(self, previous: "Figure", bounds: Range) -> "Figure":
@@ -101,7 +106,9 @@ class Figure:
         focus = over_time = None
         if self.focus:
             size = (width * FOCUS_SHARE if beside else width, 1.75 * theme.panel_height)
-            focus = draw(self.focus.panel, styles, self.subsets, domains[-1], size, theme, self.focus)
+            focus = self._shown(
+                draw(self.focus.panel, styles, self.subsets, domains[-1], size, theme, self.focus)
+            )
             if self.focus.over_time:
                 over_time = over_time_plot(self.focus.over_time, focus, theme)
             width -= (size[0] + SPACING) * beside
@@ -126,9 +133,12 @@ class Figure:
             first = not rows[-1]
             size = (span * step - SPACING + margin * first, height)
             drawing = draw(panel, styles, self.subsets, domain, size, theme, y_labels=first or not label_once)
-            rows[-1].append((drawing, span))
+            rows[-1].append((self._shown(drawing), span))
             free -= span
         return FigureLayout(columns, step * columns - SPACING + margin, rows, focus, over_time, beside)
+
+    def _shown(self, drawing: Drawing) -> Drawing:
+        return drawing if self.show_ice else replace(drawing, ice=None)
 
     def chart(self, which: str, theme: str, width: float | None) -> Chart:
         return self._charts(which, theme, width, math.inf)[0]

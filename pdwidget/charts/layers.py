@@ -161,9 +161,14 @@ class Layers:
         if "observed" in look.parts:
             seen = self.table("observed").transform_filter(f"{here} && {self._visible('estimate')}")
             shift = start + (0.7 * size if place else look.observed_shift)
-            tips = [_tip("estimate", "Observed", look.y.numbers), _tip("rows", "Rows", ",")]
+            offset = {"expr": f"{shift} + {look.dodge if place or self.levels else 0} * datum.dodge"}
+            tips = [
+                _tip("series", "Points"),
+                _tip("estimate", "Mean", look.y.numbers),
+                _tip("rows", "Rows", ","),
+            ]
             yield seen.mark_point(
-                **at, filled=True, xOffset=shift, size=4 * size, opacity=0.9, style="observed"
+                **at, filled=True, xOffset=offset, size=4 * size, opacity=0.9, style="observed"
             ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=tips)
 
         apart = place or self.levels

@@ -15,6 +15,8 @@ from pdwidget.common.arrays import Floats
 
 # From low to high. Each can be seen on white and on black.
 RAMP = ("#e3a008", "#5fb04a", "#1f9e9a", "#3b6fc4", "#8e44ad")
+# For when groups or clusters have taken those hues.
+VIOLETS = ("#d2aef5", "#b985ee", "#9d5ce0", "#813bc7", "#6526a3")
 SURVIVAL_STEPS = 1_000  # more than the pixels of its axis
 
 
@@ -60,7 +62,7 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
             )
         steps = [_steps(style.label, times, curve) for style, curve in zip(styles, curves, strict=True)]
         plots.append(Plot(chart, {name: stacked(steps), "horizon": horizon}))
-    return joined(plots, False, spacing=8)
+    return joined(plots, False, spacing=14)
 
 
 def _styles(survival: SurvivalCurves, above: Drawing, theme: Theme) -> list[CurveStyle]:
@@ -69,7 +71,8 @@ def _styles(survival: SurvivalCurves, above: Drawing, theme: Theme) -> list[Curv
     if not theme.in_colour:
         return [nth(label, at, at, theme) for at, label in enumerate(labels)]
     if survival.ordered:
-        ramp = [*(RAMP[round(at)] for at in np.linspace(0, len(RAMP) - 1, survival.ordered)), theme.faint]
+        colours = VIOLETS if len({own.colour for own in above.look.series if own.joined}) > 1 else RAMP
+        ramp = [*(colours[round(at)] for at in np.linspace(0, len(RAMP) - 1, survival.ordered)), theme.faint]
         return [replace(nth(label, 0, 0, theme), colour=c) for label, c in zip(labels, ramp, strict=False)]
     styles: list[CurveStyle] = []
     for label in labels:

@@ -96,17 +96,19 @@ def count_tables(axis: Axis, groups: Mapping[str, Line], step: float, theme: The
     return {"count_bars": stacked(bars)}
 
 
-def histogram_table(axis: Axis, edges: Floats, counts: Ints) -> Columns:
+def histogram_table(axis: Axis, edges: Floats, counts: Ints, log: bool) -> Columns:
     """Heights are densities, so that bins of unequal width compare fairly."""
-    density = counts / np.where(np.diff(edges) > 0, np.diff(edges), np.inf)
+    widths = np.diff(np.log(edges) if log else edges)
+    density = counts / np.where(widths > 0, widths, np.inf)
     edges = np.clip(edges, axis.values[0], axis.values[axis.size - 1]).astype(float)
     seen = (np.diff(edges) > 0) & (counts > 0)
     share = density[seen] / (density[seen].max(initial=0) or 1)
     return {"x": edges[:-1][seen], "x2": edges[1:][seen], "rows": counts[seen], "share": share}
 
 
-def observed_table(axis: Axis, observed: Observed) -> Columns:
-    """Only what lies within the panel."""
+def observed_table(axis: Axis, observed: Observed, series: Mapping[str | None, tuple[str, float]]) -> Columns:
+    """Only what lies within the panel. `series` has each group's label, and the dodge of its curve."""
+    groups = observed.groups or [None] * len(observed.levels)
     apart = np.array([level == MISSING for level in observed.levels])
     x: Any
     if axis.discrete:
@@ -121,7 +123,8 @@ def observed_table(axis: Axis, observed: Observed) -> Columns:
     return {
         "x": [x[at] for at in kept] if isinstance(x, list) else x[kept],
         "place": apart[kept],
-        "series": [OBSERVED] * len(kept),
+        "series": [series[groups[at]][0] for at in kept],
+        "dodge": np.array([series[groups[at]][1] for at in kept]),
         "estimate": np.asarray(observed.estimate, dtype=float)[kept],
         "rows": np.asarray(observed.count)[kept],
     }

@@ -42,11 +42,23 @@ def test_the_keyboard_enlarges_a_panel_and_its_keys_are_no_notebook_commands(lab
     reading = Reading(screen.ready().control("figure", "Survival over time"))
 
     lab.execute("""
-        from pdwidget.explainer import explore, settings
-        found = explore.over_time(w.explainer, "age", settings.Settings())
+        model, X, _ = data
+        ages = np.quantile(X.age, [0.1, 0.3, 0.5, 0.7, 0.9], method="nearest")
+        means = [model.predict_survival_function(X.assign(age=age), True).mean(0) for age in ages]
     """)
-    for line, curve in zip(reading.lines, lab.value("found.curves"), strict=True):
-        reading.y.agrees(line[::2, 1], curve)
+    times, means = np.array(lab.value("model.unique_times_")), np.array(lab.value("means"))
+    for line, mean in zip(reading.lines, means, strict=True):
+        # A pixel to the right of each time, the line is where the model is within those two pixels.
+        places = reading.x.pixel(times)
+        drawn = line[np.searchsorted(line[:, 0], places + 1) - 1, 1]
+        assert (drawn > reading.y.pixel(mean) - 1).all()
+        assert (drawn < reading.y.pixel(mean[np.searchsorted(places, places + 2) - 1]) + 1).all()
+
+    at = len(times) // 2
+    screen.page.mouse.move(float(reading.x.pixel(times[at])), float(reading.y.pixel(means[-1, at])))
+    tooltip = screen.page.locator("#pdw-tooltip.visible")
+    shown = tooltip.locator("tr", has_text="Survival").locator(".value").text_content()
+    assert abs(float(shown) - means[-1, at]) < 0.05
 
 
 def test_hovering_over_a_line_lights_its_row_in_every_panel(lab):
@@ -83,6 +95,18 @@ def test_a_brush_selects_rows_draws_their_mean_and_says_what_sets_them_apart(lab
     assert lab.value("len(w.selection)") == 0
 
 
+def test_a_brush_takes_no_line_that_the_range_hides(lab):
+    screen = lab.explain("models.two_slopes()[:2]", f"{EVERY_LINE}, y_range=(0.3, 1.2)")
+    dose, mouse = screen.read("dose"), screen.page.mouse
+    for top, arms in ((0.27, []), (1.1, ["a"])):
+        mouse.move(float(dose.x.pixel(0.7)), float(dose.y.pixel(top)))
+        mouse.down()
+        mouse.move(float(dose.x.pixel(0.9)), float(dose.y.pixel(-1.2)), steps=3)
+        mouse.up()
+        screen.ready()
+        assert lab.value("list(set(w.selection.arm))") == arms
+
+
 def test_centred_lines_are_clustered_and_each_cluster_has_a_rule(lab):
     screen = lab.explain("models.two_slopes()[:2]", f"{EVERY_LINE}, focus='dose'")
     screen.press("More").tick("Center").choose("Clusters", "2")
@@ -95,7 +119,7 @@ def test_centred_lines_are_clustered_and_each_cluster_has_a_rule(lab):
 
 
 def test_the_merge_slider_recolours_the_levels_and_refits_say_how_stable_a_group_is(lab):
-    screen = lab.explain("models.untidy()", "features='city', focus='city', refits=3")
+    screen = lab.explain("models.untidy()", "features='city', focus='city', observed=False, refits=3")
     counts = set()
     for position in (1, 6, 18):
         reading = Reading(screen.slide("Merge levels", position).enlarged)

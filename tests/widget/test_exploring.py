@@ -84,6 +84,9 @@ def test_with_split_by_the_outcome_and_survival_over_time_are_per_group(opened):
             own = (X.ascites == group) & (X.hepato == level)
             times, survival = kaplan_meier_estimator(*(y[field][own] for field in y.dtype.names))
             expected.append((own.sum(), survival[times <= 1000][-1]))
+    assert seen["series"] == ["Observed · ascites: 0"] * 2 + ["Observed · ascites: 1"] * 2
+    colours = {entry["label"]: entry["colour"] for entry in peer.picture["grid"]["legend"]}
+    assert colours["Observed · ascites: 0"] == colours["ascites: 0"] != colours["Observed · ascites: 1"]
     np.testing.assert_allclose(np.column_stack([seen["rows"], seen["estimate"]]), expected)
 
 
@@ -93,6 +96,7 @@ def test_a_log_axis_gets_bins_that_are_equally_wide_on_it(opened):
     bars = focus(peer)["tables"]["histogram"]
     assert np.ptp(np.log(bars["x2"] / bars["x"])[1:-1]) < 1e-9
     assert np.ptp(bars["rows"]) <= 1
+    assert bars["share"].min() > 0.9
     w.focus = "count"
     bars = focus(peer)["tables"]["histogram"]
     inner = [X["count"].between(*ends).sum() for ends in zip(bars["x"], bars["x2"], strict=True)]
@@ -159,6 +163,16 @@ def test_clusters_are_described_by_the_feature_that_makes_them(opened):
     _, peer = opened(*models.two_slopes(), focus="dose", clusters=2)
     rules = [entry.split(": ")[1] for entry in peer.legend if entry.startswith("Cluster")]
     assert sorted(rules) == ["arm is a", "arm is b"]
+
+
+def test_without_ice_lines_the_clusters_keep_their_means(opened):
+    w, peer = opened(*models.two_slopes(), focus="dose")
+    means = focus(peer.move("Clusters", "2"))["tables"]["curve"]["estimate"]
+    assert focus(peer)["ice"]
+    peer.move("ICE lines", False)
+    assert [panel["ice"] for panel in (focus(peer), *peer.panels)] == [None] * 4
+    np.testing.assert_array_equal(focus(peer)["tables"]["curve"]["estimate"], means)
+    assert not [name for name in w.to_vegalite()["datasets"] if name.endswith("_ice")]
 
 
 def test_a_rule_on_a_column_of_0_and_1_names_the_value(opened):

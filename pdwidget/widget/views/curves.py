@@ -63,6 +63,7 @@ class CurvesView(View):
     ) -> Self:
         traits = request.traits
         drawn |= {"columns": traits.columns, "share_y": traits.share_y, "y_range": traits.y_range}
+        drawn["show_ice"] = traits.ice
         figure = Figure(curves.panels, curves.label, curves.by, pending=len(curves.pending), **drawn)
         return cls(curves, figure, overlays, notes=(*notes, *_range_notes(figure)))
 
