@@ -57,3 +57,27 @@ def survival_outcome(risk, seed=0):
     rng = np.random.default_rng(seed)
     event, censoring = rng.exponential(np.exp(-np.asarray(risk))), rng.exponential(2, len(risk))
     return Surv.from_arrays(event <= censoring, np.minimum(event, censoring))
+
+
+def trial(rows=240, seed=0):
+    """A simulated study, with an outcome of each kind that statistical models take."""
+    rng = np.random.default_rng(seed)
+    patient = rng.permutation(np.arange(rows) // 4)
+    age, dose = rng.uniform(30, 80, rows), rng.uniform(1, 4, rows)
+    arm, site = rng.choice(["control", "test"], rows), rng.choice([1, 2, 5], rows)
+    effect = (age - 55) / 30 + 0.3 * (dose - 2) - 0.5 * (arm == "test") + 0.1 * site
+    years, time = rng.uniform(0.5, 3, rows), rng.exponential(6 * np.exp(-effect))
+    died, grade = rng.logistic(effect) > 0, np.digitize(rng.logistic(effect), [-0.5, 1])
+    censored = rng.uniform(2, 15, rows)
+    columns = {
+        **{"patient": patient, "age": age, "dose": dose, "arm": arm, "site": site, "years": years},
+        "cases": rng.integers(1, 4, rows),
+        "score": rng.normal(effect + rng.normal(size=rows)[patient]),
+        "cost": rng.gamma(8, np.exp(effect / 3) / 8),
+        "share": rng.beta(4 * np.exp(effect), 4),
+        "visits": rng.poisson(rng.gamma(3, years * np.exp(effect) / 3)),
+        **{"died": died.astype(int), "outcome": np.where(died, "dead", "alive"), "grade": grade + 1},
+        "stage": pd.Categorical.from_codes(grade, ["low", "middle", "high"], ordered=True),
+        **{"time": np.minimum(time, censored).round(1) + 0.1, "event": (time < censored).astype(int)},
+    }
+    return pd.DataFrame(columns)

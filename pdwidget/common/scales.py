@@ -12,7 +12,7 @@ Family = Literal["regression", "classification", "survival"]
 
 # What a model can be asked for. Each scale is one of these, or a function of one.
 Quantity = Literal[
-    "response", "margin", "logodds", "score", "incidence", "surv", "rmst", "cumhaz", "mortality"
+    "response", "margin", "logodds", "score", "incidence", "surv", "rmst", "cumhaz", "mortality", "log_hazard"
 ]
 
 # With competing risks, the target of a scale that is of no single cause.
@@ -72,5 +72,7 @@ SCALES = {scale.name: scale for scale in (
           better="lower", bounds=_POSITIVE),
     Scale("mortality", "survival", "mortality", "Mortality", "Mortality", better="lower", bounds=_POSITIVE),
     Scale("score", None, "score", "Model score", "Model score"),
+    Scale("hazard", None, "log_hazard", "Relative hazard", "Relative hazard",
+          transform=np.exp, better="lower", bounds=_POSITIVE, additive=False, curved=True),
 )}
 # fmt: on

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Bools, Floats
 from pdwidget.models.query import Query
 from pdwidget.models.steps import step_values, step_widths
 
@@ -55,7 +55,7 @@ class Link:
         outputs = list(query.outputs)
         if query.quantity == "logodds":
             return Readout(outputs, clipped_logodds, linear=False)
-        if self.inverse is None or query.quantity == "margin":
+        if self.inverse is None or query.quantity in ("margin", "log_hazard"):
             return Readout(outputs)
         return Readout(outputs, self.inverse, linear=False)
 
@@ -109,6 +109,25 @@ def _against_the_rest(margins: Floats, outputs: list[int]) -> Floats:
     return logodds
 
 
+@dataclass(frozen=True, kw_only=True)
+class Cumulative(Link):
+    """
+    Ordered classes: `cdf` of margin k is the probability of a class above the k-th. Two classes have one
+    margin, as in a probit model, and it is their score.
+    """
+
+    cdf: Callable[[Floats], Floats]
+
+    def readout(self, query: Query, count: int) -> Readout:
+        if query.quantity == "score" and count == 1:
+            return Logit().readout(query, count)
+        return Readout(list(range(count)), partial(self._shares, query=query), linear=False)
+
+    def _shares(self, margins: Floats, query: Query) -> Floats:
+        shares = -np.diff(self.cdf(margins), axis=-1, prepend=1, append=0)[..., list(query.outputs)]
+        return clipped_logodds(shares) if query.quantity == "logodds" else shares
+
+
 def logistic(classes: int) -> Link:
     return Logit() if classes <= 2 else Softmax()
 
@@ -119,14 +138,18 @@ class Hazards(Link):
 
     times: Floats
     baseline: Floats
+    is_event_time: Bools | None = None  # of all strata, if it is the baseline of one
 
     def readout(self, query: Query, count: int) -> Readout:
-        if query.quantity == "score":
+        if query.quantity in ("score", "log_hazard"):
             return Readout([0])
         if query.quantity == "rmst":
             return Readout([0], partial(self._rmst, horizons=query.times), linear=False)
         if query.quantity == "mortality":
-            hazards = self.baseline[np.diff(self.baseline, prepend=0) > 0].sum(keepdims=True)
+            events = (
+                np.diff(self.baseline, prepend=0) > 0 if self.is_event_time is None else self.is_event_time
+            )
+            hazards = self.baseline[events].sum(keepdims=True)
         else:
             hazards = step_values(self.times, self.baseline, query.times, before=0)
         if query.quantity == "surv":

@@ -40,14 +40,16 @@ class Spec:
     is_event_time: Bools | None = None
     better: Literal["higher", "lower"] | None = None  # of a survival model's score
     remedy: str = ""  # how to get the family's other scales
+    auto: str | None = None  # the default scale, if it is not the family's first
 
     @property
     def scales(self) -> list[str]:
-        return [
+        names = [
             name
             for name, scale in SCALES.items()
             if scale.family in (self.family, None) and scale.quantity in self.quantities
         ]
+        return sorted(names, key=lambda name: name != self.auto)
 
     def overall(self, times: tuple[float, ...] = (), scale: str | None = None) -> Query:
         """A scale, by default the auto one, on every output. The last of two classes says all there is."""
@@ -58,6 +60,8 @@ class Spec:
 
     def read(self, own: Predictions, query: Query) -> Floats:
         """Rows by the query's width, from the model's own methods."""
+        if query.quantity == "log_hazard":
+            return query.transformed(own.adapter.log_hazards(own.X))
         read = {"regression": self._regression, "classification": self._classes, "survival": self._survival}
         return query.transformed(read[self.family](own, query))
 
@@ -95,8 +99,14 @@ class Spec:
 def spec_of(own: Predictions, inputs: ModelInput, outcome: Outcome | None) -> Spec:
     family = own.adapter.family or _family(own, outcome)
     if family == "survival":
-        return _survival_spec(own, inputs)
-    return (_class_spec if family == "classification" else _regression_spec)(own, inputs, outcome)
+        spec = _survival_spec(own, inputs)
+    else:
+        spec = (_class_spec if family == "classification" else _regression_spec)(own, inputs, outcome)
+    if not (own.adapter.is_stock and own.adapter.has_proportional_hazards):
+        return spec
+    # Without curves or a risk score of the library's own, the relative hazard is all that it means.
+    is_auto = family == "regression" or not (own.survival or own.adapter.has_score)
+    return replace(spec, quantities=spec.quantities | {"log_hazard"}, auto="hazard" if is_auto else None)
 
 
 def _family(own: Predictions, outcome: Outcome | None) -> Family:
@@ -159,9 +169,10 @@ def _survival_spec(own: Predictions, inputs: ModelInput) -> Spec:
     adapter, risk = own.adapter, own.adapter.scores_risk
     better: Any = None if risk is None else "lower" if risk else "higher"
     if not own.survival:
-        return Spec(inputs, "survival", frozenset(["score"]), better=better, remedy=_NO_CURVES)
+        remedy = adapter.no_curves or _NO_CURVES
+        return Spec(inputs, "survival", frozenset(["score"]), better=better, remedy=remedy)
     quantities: set[Quantity] = {"surv", "rmst"}
-    if adapter.family and hasattr(adapter.estimator, "predict"):
+    if adapter.has_score:
         quantities.add("score")
     is_event_time = adapter.event_times
     if own.hazard:

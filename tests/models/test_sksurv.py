@@ -56,6 +56,8 @@ def test_every_scale(model, route):
         "mortality": lambda X: [f(event_times).sum() for f in getattr(model, HAZARD)(X)],
         "score": model.predict,
     }
+    if any(name in str(model) for name in ("Boosting", "CoxPH", "Coxnet")):
+        oracles["hazard"] = lambda X: np.exp(model.predict(X))
     assert ex.capabilities.scales == list(oracles)
     for scale, oracle in oracles.items():
         assert_exact(ex, oracle, X, route, features=["x0"], grid=4, scale=scale, time=time)

@@ -1,15 +1,18 @@
 """What each model library needs beyond `fit` and `predict`: one file per library, and the registry."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from inspect import isroutine
 from typing import Any
 
-from pdwidget.models.adapters import catboost, lightgbm, sklearn, sksurv, xgboost
+from pdwidget.models.adapters import catboost, lifelines, lightgbm, sklearn, sksurv, statsmodels, xgboost
 from pdwidget.models.adapters.base import Adapter, class_name, library_of
 from pdwidget.models.adapters.function import Function
 
 # By "package.Class", so that no library is imported. The first class that a model derives from decides.
-REGISTRY: dict[str, type[Adapter]] = {
+REGISTRY: dict[str, Callable[..., Adapter]] = {
+    **statsmodels.ADAPTERS,
+    **lifelines.ADAPTERS,
     **catboost.ADAPTERS,
     **lightgbm.ADAPTERS,
     **xgboost.ADAPTERS,
@@ -49,7 +52,7 @@ def _attributes(part: Any) -> dict[str, Any]:
 
 
 @lru_cache(256)
-def _match(kind: type) -> tuple[type[Adapter] | None, bool]:
+def _match(kind: type) -> tuple[Callable[..., Adapter] | None, bool]:
     """The adapter for a class, and whether the class predicts with its library's code alone."""
     names = set(map(class_name, kind.__mro__))
     adapter = next((adapter for name, adapter in REGISTRY.items() if name in names), None)

@@ -12,8 +12,10 @@ from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.scales import Family
 from pdwidget.data.forms import ArrayForm, Form
 from pdwidget.data.table import Table
+from pdwidget.models.covariance import Covariance
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.query import Query
+from pdwidget.models.recorded import Recorded
 from pdwidget.models.routes.base import ParsedModel
 
 PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
@@ -137,7 +139,13 @@ class Adapter:
         """By position, the columns that need another type before the model takes them."""
         return {}
 
+    def recorded(self, table: Table) -> Recorded | None:
+        """What it knows about these rows, if it has a formula or keeps its data."""
+        return None
+
     # What it gives
+
+    no_curves = ""  # for an error: how to get survival curves, where the usual advice does not apply
 
     @property
     def family(self) -> Family | None:
@@ -171,6 +179,20 @@ class Adapter:
         return False
 
     @property
+    def note(self) -> str:
+        """For a caption: what its predictions assume."""
+        return ""
+
+    @property
+    def has_score(self) -> bool:
+        """Whether a model with survival curves also gives one number for each row."""
+        return self.family is not None and hasattr(self.estimator, "predict")
+
+    @property
+    def has_proportional_hazards(self) -> bool:
+        return False
+
+    @property
     def scores_risk(self) -> bool | None:
         return getattr(self.estimator, "_predict_risk_score", True)
 
@@ -191,6 +213,10 @@ class Adapter:
 
     def margins(self, X: Any) -> Floats:
         return as_columns(self.estimator.decision_function(X))
+
+    def log_hazards(self, X: Any) -> Floats:
+        """Relative ones, if it has proportional hazards. They are the first of its link's margins."""
+        return as_columns(self.predict(X))
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
         """The times, and rows by times, from `predict_survival_function` or its like; None if it has none."""
@@ -217,6 +243,11 @@ class Adapter:
         The model as arrays, for a fast route, or None. `sample` is a few rows as the estimator gets them.
         It may raise, and the self-check compares what it returns with the model.
         """
+        return None
+
+    @property
+    def covariance(self) -> Covariance | None:
+        """Of an unpenalised regression that `parse` reads into a `Linear`."""
         return None
 
     @property

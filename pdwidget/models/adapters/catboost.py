@@ -67,6 +67,10 @@ class CatBoost(Booster):
         link = _LINKS.get(self._loss, IDENTITY)
         return IDENTITY if self.is_native and link is LOG else link
 
+    @property
+    def has_proportional_hazards(self) -> bool:
+        return self._loss == "Cox"
+
     def margins(self, X: Any) -> Floats:
         return as_columns(self.estimator.predict(X, prediction_type="RawFormulaVal"))
 

@@ -7,6 +7,7 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper
 from pdwidget.models.adapters.sklearn import Staged, members, read_splits, tree_gains
+from pdwidget.models.covariance import Covariance
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
@@ -44,6 +45,10 @@ class _Boosted(Staged):
         return super().curves(X, method) if self.estimator.loss == "coxph" else None
 
     @property
+    def has_proportional_hazards(self) -> bool:
+        return bool(self.estimator.loss == "coxph")
+
+    @property
     def link(self) -> Link:
         return _hazards(self.estimator._baseline_model) if self.estimator.loss == "coxph" else LOG
 
@@ -68,12 +73,21 @@ class ComponentwiseBoosting(_Boosted):
 
 
 class Cox(Estimator):
+    has_proportional_hazards = True
+
+    @property
+    def covariance(self) -> Covariance | None:
+        model = self.estimator
+        return None if np.any(model.alpha) else Covariance(None, efron=model.ties == "efron")
+
     def parse(self, sample: Any) -> ParsedModel | None:
         return Linear(self.estimator.coef_[:, None], np.zeros(1), _hazards(self.estimator._baseline_model))
 
 
 class Coxnet(Estimator):
     """It predicts with the last penalty of its path."""
+
+    has_proportional_hazards = True
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
         return super().curves(X, method) if self.estimator.fit_baseline_model else None

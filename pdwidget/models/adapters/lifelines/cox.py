@@ -1,0 +1,91 @@
+"""The Cox models with Breslow's baseline hazard."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.lazy import lazy
+from pdwidget.data.table import Table
+from pdwidget.models.adapters.lifelines.fitter import Fitter, as_list
+from pdwidget.models.adapters.regression import as_curves
+from pdwidget.models.covariance import Covariance
+from pdwidget.models.links import IDENTITY, Link
+from pdwidget.models.recorded import Recorded
+
+
+class _Cox(Fitter):
+    has_proportional_hazards = True
+
+    @lazy
+    def coefficients(self) -> Floats:
+        return self.strata.coefficients(self.estimator.params_.to_numpy())
+
+    @property
+    def intercepts(self) -> Floats:
+        """Its hazards are relative to the mean of each column of the design."""
+        centre = self.estimator._norm_mean.to_numpy() @ self.estimator.params_.to_numpy()
+        return np.array([-centre, 0][: self.coefficients.shape[1]])
+
+    def predict(self, X: Any) -> Any:
+        return self.estimator.predict_log_partial_hazard(self.design.named(X)).to_numpy()
+
+
+class Cox(_Cox):
+    has_score = True
+
+    @property
+    def stratum_keys(self) -> Any:
+        return self.estimator.baseline_cumulative_hazard_.columns
+
+    @lazy
+    def _times(self) -> Floats:
+        """Those of its steps. Between them, lifelines would interpolate."""
+        return np.asarray(self.estimator.baseline_cumulative_hazard_.index, dtype=float)
+
+    @lazy
+    def link(self) -> Link:
+        baselines = self.estimator.baseline_cumulative_hazard_.to_numpy(float).T
+        return self.strata.link(self._times, dict(zip(self.strata.keys or [()], baselines, strict=True)))
+
+    def curves(self, X: Any, method: str) -> tuple[Floats, Floats]:
+        return as_curves(self._times, self.hazards(X, times=self._times), method)
+
+    @property
+    def event_times(self) -> Bools:
+        return np.asarray((self.estimator.baseline_hazard_ > 0).any(axis=1))
+
+    @property
+    def covariance(self) -> Covariance | None:
+        """Of a robust fit it keeps only the diagonal, so the rows give it anew."""
+        return None if np.any(self.estimator.penalizer) else Covariance(None, efron=True)
+
+
+class TimeVarying(_Cox):
+    link = IDENTITY
+    no_curves = "A time-varying Cox model gives relative hazards only, because survival depends on a history."
+
+    def curves(self, X: Any, method: str) -> None:
+        return None
+
+    @property
+    def covariance(self) -> Covariance | None:
+        model = self.estimator
+        return None if np.any(model.penalizer) else Covariance(model.variance_matrix_.to_numpy())
+
+    def recorded(self, table: Table) -> Recorded:
+        """Its strata change no relative hazard, so only refits need them."""
+        own, names = super().recorded(table), as_list(self.setting("strata") or [])
+        if not names or not set(names) <= set(table.names):
+            return own
+        strata = table.frame[own.complete].groupby(names, observed=True).ngroup().to_numpy()
+        return replace(own, arguments={**own.arguments, "strata": strata})
+
+    def fit(self, model: Any, frame: pd.DataFrame, names: dict[str, Any]) -> None:
+        if "entry_col" not in names:
+            raise ValueError(f"X lacks its column {model.start_col!r}")
+        model.strata = None
+        names["start_col"], names["stop_col"] = names.pop("entry_col"), names.pop("duration_col")
+        super().fit(model, frame, names)

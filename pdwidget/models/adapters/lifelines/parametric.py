@@ -1,0 +1,130 @@
+"""The parametric models, such as the AFT fitters. Each of their parameters has a linear predictor."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.linalg import block_diag
+
+from pdwidget.common.arrays import Floats
+from pdwidget.common.lazy import lazy
+from pdwidget.models.adapters.lifelines.fitter import Fitter
+from pdwidget.models.adapters.regression import as_curves
+from pdwidget.models.covariance import Covariance
+from pdwidget.models.query import Query
+from pdwidget.models.survival_links import Parametric
+
+
+class Smooth(Fitter):
+    @property
+    def stratum_keys(self) -> Any:
+        return self.setting("strata_values")
+
+    def _by_parameter(self, values: pd.Series) -> Floats:
+        return np.asarray(block_diag(*(values[name].to_numpy()[:, None] for name in self.parameters)))
+
+    @lazy
+    def coefficients(self) -> Floats | None:
+        """Strata choose among the parameters, which no linear predictor does."""
+        return None if self.strata.names else self._by_parameter(self.estimator.params_)
+
+    @lazy
+    def _times(self) -> Floats:
+        return np.unique(self.setting("durations", "timeline")).astype(float)
+
+    @lazy
+    def link(self) -> Parametric:
+        model, kinks = self.estimator, self.setting("breakpoints")
+        events = np.unique(model.durations[model.event_observed]) if self.is_right_censored else self._times
+        return Parametric(
+            hazard=partial(_cumulative_hazard, model, list(self.parameters)),
+            event_times=events,
+            kinks=() if kinks is None else tuple(kinks),
+            log_hazard=self._log_hazard if self.has_proportional_hazards else (1, 0),
+        )
+
+    def curves(self, X: Any, method: str) -> tuple[Floats, Floats]:
+        """Only their last time matters, because `on_times` answers."""
+        times = np.quantile(self._times, np.linspace(0, 1, 11))
+        return as_curves(times, self.hazards(X, times=times), method)
+
+    def on_times(self, X: Any, query: Query) -> Floats:
+        return self.link.read(lambda times: self.hazards(X, times=times), query)
+
+    @property
+    def has_proportional_hazards(self) -> bool:
+        is_weibull = self.kind == "WeibullAFTFitter" and not self.parameters["rho_"].variables
+        return is_weibull or self.kind.endswith("PHFitter")
+
+    def _first_margin(self, frame: pd.DataFrame) -> Floats:
+        name, design = next(iter(self.parameters.items()))
+        return np.asarray(design(frame[design.variables]) @ self.estimator.params_[name].to_numpy())
+
+    @lazy
+    def _log_hazard(self) -> tuple[float, float]:
+        """Relative to the row that lifelines keeps as typical: medians, and the commonest levels."""
+        params = self.estimator.params_
+        slope = -np.exp(params["rho_"].iloc[0]) if "rho_" in self.parameters else 1
+        return slope, self._first_margin(self.estimator._central_values.infer_objects())[0]
+
+    def log_hazards(self, X: Any) -> Floats:
+        slope, zero = self._log_hazard
+        return slope * (self._first_margin(self.design.named(X))[:, None] - zero)
+
+    @property
+    def covariance(self) -> Covariance | None:
+        """Of a robust fit it keeps only the diagonal."""
+        model, own = self.estimator, self.estimator.variance_matrix_.to_numpy()
+        if (
+            self.coefficients is None
+            or np.any(model.penalizer)
+            or model.robust
+            or not (own.diagonal() > 0).all()
+        ):
+            return None
+        places = np.flatnonzero(self._by_parameter(model.params_ * 0 + 1))
+        matrix = np.zeros((self.coefficients.size,) * 2)
+        matrix[np.ix_(places, places)] = own
+        return Covariance(matrix)
+
+    def fit(self, model: Any, frame: pd.DataFrame, names: dict[str, Any]) -> None:
+        """The subclasses' `fit` only turns a formula and `ancillary` into these regressors."""
+        from lifelines.fitters import ParametricRegressionFitter
+
+        regressors = {
+            name: _as_given(own, model.fit_intercept) for name, own in model.regressors.mappings.items()
+        }
+        if self.strata.names:
+            frame = frame.set_index(self.strata.names).sort_index()
+        ParametricRegressionFitter.fit(model, frame, **names, regressors=regressors)
+
+
+def _as_given(mapping: Any, has_intercept: bool) -> Any:
+    """A list of columns or a formula, which the model keeps only in its parsed form."""
+    if isinstance(mapping, list):
+        return mapping[:-1] if has_intercept else mapping
+    terms = [
+        ":".join(
+            f"`{own.expr}`" if own.eval_method.value == "lookup" else f"{{{own.expr}}}"
+            for own in term.factors
+        )
+        if term.degree
+        else "1"
+        for term in mapping.formula
+    ]
+    return " + ".join(["0", *terms])
+
+
+def _cumulative_hazard(model: Any, names: list[str], margins: Floats, times: Floats) -> Floats:
+    """
+    The model's own function, with each margin as the only column of its parameter. A margin that is the same
+    in every row goes as the coefficient instead, because the Cox models read no column for their baseline.
+    """
+    params, columns = {}, {}
+    for name, own in zip(names, margins.T, strict=True):
+        is_constant = own.min() == own.max()
+        params[name] = own[:1] if is_constant else np.ones(1)
+        columns[name] = (np.ones_like(own) if is_constant else own)[:, None]
+    at_each = [model._cumulative_hazard(params, np.full(len(margins), time), columns) for time in times]
+    return np.column_stack(at_each)

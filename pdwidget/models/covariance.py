@@ -1,0 +1,15 @@
+"""What an analytic interval needs to know about an unpenalised regression, beside its parsed `Linear`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    # Of `coefficients.ravel()`: the model's own, which may be robust or clustered. A Cox model needs none.
+    matrix: Floats | None
+    df: float = np.inf  # of the model's own t tests
+    efron: bool = False  # of a Cox model, whose ties are else Breslow's
