@@ -11,7 +11,6 @@ from pdwidget.common.errors import check_choice, check_count, check_number
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES
 from pdwidget.explainer.keywords import Keywords, boolean, count, keyword, keywords, one_of
-from pdwidget.explainer.keywords import takes_keywords as takes_keywords
 
 DEFAULT_POINTS = 50
 
