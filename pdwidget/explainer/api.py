@@ -52,7 +52,7 @@ class Explainer:
 
     def __repr__(self) -> str:
         state = self.state
-        models = ", ".join(member.name or member.model.final.kind for member in state.members)
+        models = ", ".join(own.name or own.model.final.kind for own in state.models)
         return f"<Explainer of {models} on {len(state.table):,} rows and {len(state.positions):,} columns>"
 
     @takes_keywords(CurvesArguments)
@@ -89,9 +89,9 @@ class Explainer:
                     f"This table would have {cells:,} cells, and the limit is {limits.ICE_TABLE_CELLS:,}. "
                     "Lower sample or grid."
                 )
-            member = state.only_member("An ICE table")
+            model = state.only_model("An ICE table")
             query, _ = resolved(state, settings, single="an ICE table")
-            (cube,) = member.fit.predictor.ice(state.rows, [points.sweep], query)
+            (cube,) = model.predictor.ice(state.rows, [points.sweep], query)
             columns = pd.Index(points.names, name=points.feature.name, tupleize_cols=False)
             return pd.DataFrame(cube[:, :, 0], state.table.index[state.rows.positions], columns, copy=False)
 

@@ -67,8 +67,8 @@ def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> P
 def _require_missing_taken(state: ExplainerState, grid: Grid, argument: str) -> None:
     # Two rows, because many functions squeeze a single row's answer out of shape.
     sweep = grid.feature.sweep(grid.cells[np.array([-1, -1])])
-    for member in state.members:
-        if reason := member.check.why_not_taken(sweep):
+    for model in state.models:
+        if reason := model.check.why_not_taken(sweep):
             raise ValueError(
                 f"{argument}[{grid.feature.name!r}] asks for the missing value, which the model does not "
                 f"take. {reason}"

@@ -30,7 +30,6 @@ class Capabilities:
 
 
 def capabilities_of(state: ExplainerState) -> Capabilities:
-    state.voice_doubts()  # they call the model once, which a later check of settings must not
     outputs, names = state.outputs, state.table.frame.columns
     repeated = set(names[names.duplicated()])
     return Capabilities(
@@ -46,7 +45,7 @@ def capabilities_of(state: ExplainerState) -> Capabilities:
             for own in state.table.features
             if own.name not in repeated and why_no_groups(own) is None
         },
-        models=[member.name for member in state.members if member.name is not None],
+        models=[model.name for model in state.models if model.name is not None],
         rows=len(state.rows),
         has_y=state.outcome is not None,
         why_no_bands=state.why_no_bands,

@@ -12,46 +12,55 @@ from pdwidget.data.grid import Grid
 from pdwidget.data.groups import Group
 from pdwidget.data.rows import Rows
 from pdwidget.effects.registry import CURVE_FUNCTIONS
-from pdwidget.explainer.fits import Fit
+from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.inference.learner import Refit
+from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 
 
 @dataclass(frozen=True)
 class Estimand:
-    """What a curve is of, apart from the fit and the feature."""
+    """What a curve is of, apart from the feature. It has a series for each class or horizon of its query."""
 
+    model: ExplainedModel
     query: Query
     method: str = "pd"
     cut: float | None = None  # for twins
     group: Group | None = None
 
+    def sample(self, state: ExplainerState) -> Rows:
+        """Of all the groups."""
+        return state.rows_by(self.group.feature if self.group else None)
+
     def among(self, rows: Rows) -> Rows:
+        """Those of some rows that its mean runs over."""
         return rows if self.group is None else self.group.among(rows)
 
 
-def estimates(state: ExplainerState, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
+def estimates(state: ExplainerState, estimand: Estimand, grids: Sequence[Grid]) -> list[Floats]:
     """Points by width, for each grid."""
-    return _through_cache((fit, estimand), grids, lambda new: _compute(state, fit, new, estimand))
+    predictor, sample = estimand.model.predictor, estimand.sample(state)
+    return _through_cache(estimand, grids, lambda new: _compute(state, estimand, new, predictor, sample))
 
 
 def refit_estimates(
-    state: ExplainerState, fit: Fit, grids: Sequence[Grid], estimand: Estimand
+    state: ExplainerState, estimand: Estimand, grids: Sequence[Grid], refit: Refit
 ) -> list[Floats]:
     """As `estimates`, with NaN at each point that the refit cannot give."""
 
-    def leniently(new: Sequence[Grid], points: Sequence[Ints]) -> list[Floats]:
+    def leniently(new: Sequence[Grid], points: Sequence[Ints], rows: Rows) -> list[Floats]:
         curves = [np.full((len(grid), estimand.query.width), np.nan) for grid in new]
         asked = [place for place, own in enumerate(points) if len(own)]
         parts = [_part(new[at], points[at]) for at in asked]
         try:
-            found = _compute(state, fit, parts, estimand)
+            found = _compute(state, estimand, parts, refit.predictor, rows)
         except Exception:  # noqa: BLE001 - such as an encoder that never met a rare number
             if len(new) > 1:
-                return [leniently([grid], [own])[0] for grid, own in zip(new, points, strict=True)]
+                return [leniently([grid], [own], rows)[0] for grid, own in zip(new, points, strict=True)]
             if METHODS[estimand.method].pointwise and len(points[0]) > 1:
-                return [np.fmax(*(leniently(new, [half])[0] for half in np.array_split(points[0], 2)))]
+                return [np.fmax(*(leniently(new, [half], rows)[0] for half in np.array_split(points[0], 2)))]
             return curves
         for place, curve in zip(asked, found, strict=True):
             curves[place][points[place]] = curve
@@ -59,9 +68,10 @@ def refit_estimates(
 
     def compute(new: Sequence[Grid]) -> list[Floats]:
         with briefly():
-            return leniently(new, [np.flatnonzero(fit.knows(grid)) for grid in new])
+            rows = refit.rows_in(estimand.sample(state), state.data, state.training, state.seed)
+            return leniently(new, [refit.points_met(grid, state.training) for grid in new], rows)
 
-    return _through_cache((fit, estimand), grids, compute)
+    return _through_cache((estimand, refit), grids, compute)
 
 
 def _through_cache(
@@ -75,15 +85,16 @@ def _through_cache(
     return found
 
 
-def _compute(state: ExplainerState, fit: Fit, grids: Sequence[Grid], estimand: Estimand) -> list[Floats]:
+def _compute(
+    state: ExplainerState, estimand: Estimand, grids: Sequence[Grid], predictor: Predictor, drawn: Rows
+) -> list[Floats]:
     method, group = estimand.method, estimand.group
-    sample = state.rows_by(group.feature if group else None)
-    rows = estimand.among(fit.rows_in(sample))
+    sample, rows = estimand.sample(state), estimand.among(drawn)
     if not rows.total_weight:
         return [np.full((len(grid), estimand.query.width), np.nan) for grid in grids]
     features = ranked(state) if METHODS[method].twins else state.features
     shared = {"sample": sample, "group": group, "features": features, "cut": estimand.cut, "seed": state.seed}
-    return CURVE_FUNCTIONS[method](fit.predictor, rows, grids, estimand.query, **shared)
+    return CURVE_FUNCTIONS[method](predictor, rows, grids, estimand.query, **shared)
 
 
 def _part(grid: Grid, points: Ints) -> Grid:

@@ -101,14 +101,14 @@ def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurv
         if state.outputs.times is None:
             raise ValueError("Survival over time needs a model that gives survival curves.")
         grid = _few_points(panel_grid(state, state.feature(feature, has_grid=True), settings).grid)
-        every_time = np.unique(np.concatenate([member.outputs.times for member in state.members]))
+        every_time = np.unique(np.concatenate([model.spec.times for model in state.models]))
         times = step_times(every_time[every_time <= state.outputs.times[-1]], TIME_STEPS)
         query = Query(SCALES["surv"], times=tuple(times.tolist()))
         curves = {}
-        for member, group in product(state.members, _groups(state, settings)):
-            names = [member.name, f"{group.feature.title}: {group.name}" if group else None]
+        for model, group in product(state.models, _groups(state, settings)):
+            names = [model.name, f"{group.feature.title}: {group.name}" if group else None]
             title = ", ".join(filter(None, names))
-            (curves[title],) = estimates(state, member.fit, [grid], Estimand(query, group=group))
+            (curves[title],) = estimates(state, Estimand(model, query, group=group), [grid])
         labels = (*point_texts(grid), *[MISSING] * grid.has_missing)
         return SurvivalCurves(
             times, labels, curves, None, 0 if grid.feature.categorical else len(grid.present)
@@ -154,7 +154,7 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
             state.some_rows(RULE_ROWS, "rules", by_weight=False),
         )
         grid, query = panel_grid(state, own, settings).grid, resolved(state, settings)[0]
-        (cube,) = ice_lines(state.members[0].fit.predictor, rows, [grid], query)
+        (cube,) = ice_lines(state.models[0].predictor, rows, [grid], query)
         nearest = nearest_clusters(ice, labels, cube[:, :, 0])
         others = [column for column in state.features if column is not own]
         X, categorical = _numbers(others, rows.positions)
@@ -202,4 +202,4 @@ def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerg
     with ex.state.in_use() as state:
         target = targets_of(state, resolved(state, settings)[0])[0]
         own = whole_panel_grid(state, state.feature(feature, has_grid=True))
-        return merged(state, state.members[0], own, replace(settings, target=target, method="pd"))
+        return merged(state, state.models[0], own, replace(settings, target=target, method="pd"))

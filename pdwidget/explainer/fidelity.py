@@ -22,7 +22,7 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
     with state.in_use():
         (query, measure), outputs = resolved(state, Settings(target=target)), state.outputs
         ours = fitted.predict(X, measure.time)
-        theirs = state.members[0].fit.predictor.predict(_rows(state, fitted, X), query)[:, 0]
+        theirs = state.models[0].predictor.predict(_rows(state, fitted, X), query)[:, 0]
     is_score = query.quantity == "score"
     r2, largest = agreement(ours, theirs, outputs.family, is_score=is_score)
     metric, scores = metric_of(outputs.family, is_score=is_score), [np.nan, np.nan]

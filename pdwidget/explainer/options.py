@@ -13,6 +13,11 @@ def _check_refit(name: str, refit: Any) -> None:
         raise TypeError(f"{name} must be a function (X, y) -> model, not {refit!r}.")
 
 
+def _check_train(name: str, train: Any) -> None:
+    if not isinstance(train, tuple | list) or len(train) != 2 or any(part is None for part in train):
+        raise TypeError(f"{name} must be a pair (X, y): the rows that the model was fitted on.")
+
+
 def _check_labels(name: str, labels: Any) -> None:
     if not isinstance(labels, Mapping):
         raise TypeError(f"{name} must be {{column: title}}, not a {type(labels).__name__}.")
@@ -57,7 +62,17 @@ class Options(Keywords):
         _check_declarations,
         is_data=True,
     )
-    sample_weight: Any = keyword(None, "Row weights, used in every mean and refit.", is_data=True)
+    sample_weight: Any = keyword(
+        None,
+        "Row weights, or the name of their column. They are used in every mean and refit.",
+        is_data=True,
+    )
+    train: tuple[Any, Any] | None = keyword(
+        None,
+        "`(X, y)` that the model was fitted on, if `X` holds other rows. Refits draw from these.",
+        _check_train,
+        is_data=True,
+    )
     sample: int | None = keyword(
         5000,
         "How many rows are averaged over, drawn once with the seed. `None` is all.",

@@ -20,7 +20,7 @@ SURFACE_POINTS = 20
 
 
 def surface(state: ExplainerState, a: Hashable, b: Hashable, settings: Settings) -> Surface:
-    member = state.only_member("A surface")
+    model = state.only_model("A surface")
     query, measure = resolved(state, settings, single="a surface")
     grids = by_feature(state, settings.grid, "grid")
     features = [
@@ -36,7 +36,7 @@ def surface(state: ExplainerState, a: Hashable, b: Hashable, settings: Settings)
         )
 
     def compute() -> Surface:
-        predictor = member.fit.predictor
+        predictor = model.predictor
         estimate, interaction = pairs.surface(predictor, state.rows, first.grid, second.grid, query)
         count = pairs.cell_counts(first.grid, second.grid)
         return Surface(first.axis, second.axis, estimate, interaction, count, measure, state.route)
@@ -46,7 +46,7 @@ def surface(state: ExplainerState, a: Hashable, b: Hashable, settings: Settings)
 
 def interactions(state: ExplainerState, settings: Settings) -> Interactions:
     check_count("nvars", settings.nvars, 2, limits.INTERACTION_FEATURES)
-    member = state.only_member("Ranking interactions")
+    model = state.only_model("Ranking interactions")
     query, measure = resolved(state, settings, single="a ranking of pairs")
     if len(state.features) < 2:
         raise ValueError("Interactions need two features, but the model has one.")
@@ -54,7 +54,7 @@ def interactions(state: ExplainerState, settings: Settings) -> Interactions:
 
     def compute() -> Interactions:
         rows = state.some_rows(pairs.INTERACTION_ROWS, "interactions")
-        found, h2, strength = pairs.interaction_strengths(member.fit.predictor, rows, features, query)
+        found, h2, strength = pairs.interaction_strengths(model.predictor, rows, features, query)
         order = np.argsort(-strength, kind="stable")
         return Interactions(
             features=tuple(feature.name for feature in features),

@@ -20,7 +20,6 @@ def resolved(
     state: ExplainerState, settings: Settings, *, single: str | None = None
 ) -> tuple[Query, Measure]:
     """What the models are asked, and its name. `single` names a result with room for one output."""
-    state.voice_doubts()
     outputs = state.outputs
     name = outputs.scales[0] if settings.scale == "auto" else settings.scale
     if name not in outputs.scales:

@@ -15,7 +15,6 @@ from pdwidget.results.importance import Importance
 
 def importance(state: ExplainerState, method: str) -> Importance:
     scores, features = _scores(state, method), ranked(state, method)
-    state.voice_doubts()
     return Importance(
         method=method,
         features=tuple(feature.name for feature in features),
@@ -43,7 +42,7 @@ def _scores(state: ExplainerState, method: str) -> Scores:
         if reason := why_no_ranking(state, method):
             raise ValueError(reason)
         return RANKING_FUNCTIONS[method](
-            predictors=[member.fit.predictor for member in state.members],
+            predictors=[model.predictor for model in state.models],
             rows=state.rows,
             features=state.features,
             query=overall_query(state),
@@ -57,5 +56,5 @@ def _scores(state: ExplainerState, method: str) -> Scores:
 
 def _keywords(state: ExplainerState) -> dict[str, Any]:
     """What is known without reading the models."""
-    models = [member.model for member in state.members]
+    models = [own.model for own in state.models]
     return {"models": models, "table": state.table, "outputs": state.outputs, "outcome": state.outcome}

@@ -14,8 +14,7 @@ from pdwidget.data.rows import Rows
 from pdwidget.effects.merging import MERGE_METHODS, merge_path
 from pdwidget.explainer.axes import PanelGrid, axis_of
 from pdwidget.explainer.estimates import Estimand, refit_estimates
-from pdwidget.explainer.fits import Fit
-from pdwidget.explainer.member import Member
+from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
@@ -37,12 +36,16 @@ def merge_levels(
 ) -> LevelMerge:
     check_penalty(penalty)
     check_choice("method", method, MERGE_METHODS)
-    member, own = state.only_member("Merging levels"), whole_panel_grid(state, state.feature(feature))
-    return merged(state, member, own, Settings(time=time, target=target), method).at(penalty)
+    model, own = state.only_model("Merging levels"), whole_panel_grid(state, state.feature(feature))
+    return merged(state, model, own, Settings(time=time, target=target), method).at(penalty)
 
 
 def merged(
-    state: ExplainerState, member: Member, own: PanelGrid, settings: Settings, method: str = MERGE_METHOD
+    state: ExplainerState,
+    model: ExplainedModel,
+    own: PanelGrid,
+    settings: Settings,
+    method: str = MERGE_METHOD,
 ) -> LevelMerge:
     """On the scale of `settings`, but a classifier on its log-odds. Refits are used only if they exist."""
     grid = own.grid
@@ -56,13 +59,12 @@ def merged(
 
     def compute() -> Any:
         rows = rows_for(state, grid)
-        (ice,) = member.fit.predictor.ice(rows, [grid.sweep], query)
+        (ice,) = model.predictor.ice(rows, [grid.sweep], query)
         return merge_path(ice[..., 0], rows.weights, method)
 
-    path = cached(("merging", member, grid.key, query, method), compute)
-    done = member.refits.get(str(settings.band_kind)) or max(member.refits.values(), key=len, default=[])
-    fits = [fit for fit in done if isinstance(fit, Fit)]
-    means = [refit_estimates(state, fit, [grid], Estimand(query))[0][:, 0] for fit in fits]
+    path = cached(("merging", model, grid.key, query, method), compute)
+    refits = model.refits.at_hand(settings.band_kind) if model.has_refits else []
+    means = [refit_estimates(state, Estimand(model, query), [grid], refit)[0][:, 0] for refit in refits]
     return LevelMerge(
         own.axis, tuple(grid.names), measure.label, path, PENALTY, np.array(means) if means else None
     )

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,20 +13,17 @@ from pdwidget.common.errors import listing, not_among
 from pdwidget.common.forks import process_lock
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import workers_reserved
-from pdwidget.common.progress import warn
+from pdwidget.data.dataset import read_dataset, read_train
 from pdwidget.data.feature import Feature
 from pdwidget.data.features import FeatureTable
 from pdwidget.data.groups import groups_of
 from pdwidget.data.outcome import Outcome
-from pdwidget.data.rows import Rows, read_weights
+from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import sample, topped_up
-from pdwidget.explainer.fits import Fit, Training
-from pdwidget.explainer.likeness import why_unlike
-from pdwidget.explainer.member import Member
+from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
-from pdwidget.models.query import Query
 from pdwidget.models.snapshot import snapshot
 from pdwidget.models.spec import Spec, in_common
 
@@ -52,16 +48,20 @@ class ExplainerState:
         )
         first, *others = (own.missing_codes(self.table).items() for own in named.values())
         self.table.mark_missing(dict(set(first).intersection(*others)))
-        self.outcome = None if y is None else Outcome(y, len(self.table))
-        self.weights = read_weights(options.sample_weight, len(self.table))
-        self.rows = self.all_rows = Rows.of(self.table.frame, self.weights)
+        self.data = self.training = read_dataset(self.table, y, options.sample_weight)
+        self.outcome, self.weights = self.data.outcome, self.data.weights
+        self.rows = self.all_rows = self.data.rows
         if options.sample is not None and options.sample < len(self.table):
             self.rows = sample(self.all_rows, options.sample, self.seed, "sample").detached()
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
         self.table.read = {at for own in named.values() for at in own.used(own.first.positions(self.table))}
+        if options.train is not None:
+            self.training = read_train(options.train, self.table, self.positions, options.sample_weight)
         refits = _refit_functions(options.refit, model)
-        self.members = [
-            Member(name, own, refits.get(name), self.table, self.rows, self.outcome, self.n_jobs)
+        self.models = [
+            ExplainedModel(
+                name, own, refits.get(name), self.data, self.training, self.rows, self.seed, self.n_jobs
+            )
             for name, own in named.items()
         ]
         self.cache = Cache()
@@ -85,18 +85,18 @@ class ExplainerState:
 
     @lazy
     def outputs(self) -> Spec:
-        return in_common({member.name: member.outputs for member in self.members})
+        return in_common({model.name: model.spec for model in self.models})
 
     @property
     def route(self) -> str:
         """The slowest that any of the models takes."""
-        names = [member.fit.predictor.route.name for member in self.members]
+        names = [model.predictor.route.name for model in self.models]
         return max(names, key=["linear", "trees", "predict"].index)
 
-    def only_member(self, what: str) -> Member:
-        if len(self.members) > 1:
-            raise ValueError(f"{what} needs one model, but {len(self.members)} are being compared.")
-        return self.members[0]
+    def only_model(self, what: str) -> ExplainedModel:
+        if len(self.models) > 1:
+            raise ValueError(f"{what} needs one model, but {len(self.models)} are being compared.")
+        return self.models[0]
 
     @lazy
     def features(self) -> list[Feature]:
@@ -125,11 +125,6 @@ class ExplainerState:
             raise ValueError(f"{what} needs y. Pass it after X.")
         return self.outcome
 
-    def voice_doubts(self) -> None:
-        for member in self.members:
-            if member.doubt:
-                warn(member.doubt if member.name is None else f"{member.name}: {member.doubt}")
-
     def response(self, place: int, outcome: Outcome | None = None) -> Floats:
         """What one output predicts: a column of y, or 1 for the rows in a class and else 0."""
         outcome = outcome or self.needs_outcome("This")
@@ -139,26 +134,10 @@ class ExplainerState:
 
     @property
     def why_no_bands(self) -> str | None:
-        if self.outcome is None:
-            return "Bands come from refits of the model, which need y. Pass it after X."
-        for member in self.members:
-            if reason := member.why_no_refit:
-                return reason if member.name is None else f"{member.name}: {reason}"
+        for model in self.models:
+            if reason := model.why_no_refit:
+                return reason if model.name is None else f"{model.name}: {reason}"
         return None
-
-    @lazy
-    def _training(self) -> Training:
-        return Training(self.table, self.needs_outcome("A band"), self.weights, self.seed)
-
-    def refits(self, member: Member, kind: str, count: int, query: Query) -> list[Fit]:
-        """Clones are first compared with the model, on `query`."""
-        if member.doubt and query.times:  # other units of time need no refit to confirm them
-            raise ValueError(f"bands: {member.doubt}")
-        fits = member.refitted(self._training, kind, count)
-        compare = partial(why_unlike, member.fit, fits, self.rows, query, member.doubt)
-        if member.refit is None and (reason := cached(("unlike", member, kind, count), compare)):
-            raise ValueError(f"bands: {reason}")
-        return fits
 
 
 def _named_models(model: Any) -> dict[str | None, Model]:

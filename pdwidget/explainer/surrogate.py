@@ -57,7 +57,7 @@ def surrogate(
     state: ExplainerState, features: Any, *, linear: Any, monotonic: Any, penalty: float, target: Any = None
 ) -> Surrogate:
     check_penalty(penalty)
-    member, outcome = state.only_member("A surrogate"), state.needs_outcome("A surrogate")
+    model, outcome = state.only_model("A surrogate"), state.needs_outcome("A surrogate")
     require_statsmodels()
     straight = _columns(state, linear, "linear")
     directions = _directions(state, monotonic, straight)
@@ -74,7 +74,7 @@ def surrogate(
     for column, own in zip(columns, grids, strict=True):
         report("Terms", len(parts), len(columns))
         rows = rows_for(state, own.grid)
-        ice = member.fit.predictor.ice(rows, [own.grid.sweep], query)[0][..., 0]
+        ice = model.predictor.ice(rows, [own.grid.sweep], query)[0][..., 0]
         ice = log_hazard(ice, query.quantity, state.outputs.better) if family == "survival" else ice
         curve = np.average(ice, axis=0, weights=rows.weights)
         if not column.categorical:

@@ -1,8 +1,11 @@
-"""Confidence bands from refits: which rows each refit gets, and the interval from their curves."""
+"""Which rows each refit gets."""
+
+from dataclasses import replace
 
 import numpy as np
 
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Ints
+from pdwidget.data.rows import Rows
 
 LEAST_PER_STRATUM = 2
 
@@ -33,22 +36,13 @@ def draw(kind: str, strata: Ints, rng: np.random.Generator) -> Ints:
     return np.repeat(np.arange(rows), np.bincount(drawn, minlength=rows))
 
 
-def least_refits(refits: int) -> int:
-    """How many must give a point for it to have a band."""
-    return min(refits, max(3, refits // 5))
+def stretch(kind: str, rows: int) -> float:
+    """From the spread of refits to the standard error of a fit on all the rows."""
+    size = subsample_size(rows)
+    return float(np.sqrt(size / max(1, rows - size))) if kind == "subsample" else 1.0
 
 
-def half_widths(kind: str, curves: Floats, rows: int, level: float) -> tuple[Floats, Ints]:
-    """From the refits' curves, stacked, with NaN where one gives no value. Also returns how many do."""
-    from scipy.special import stdtrit
-
-    given = ~np.isnan(curves)
-    usable = given.sum(axis=0)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        deviations = np.where(given, curves - np.nansum(curves, axis=0) / usable, 0)
-        error = np.hypot.reduce(deviations, axis=0) / np.sqrt(usable - 1)
-    if kind == "subsample":
-        size = subsample_size(rows)
-        error = error * np.sqrt(size / max(1, rows - size))
-    widths = stdtrit(np.maximum(usable - 1, 1), (1 + level) / 2) * error
-    return np.where(usable >= least_refits(len(curves)), widths, np.nan), usable
+def reweighted(sample: Rows, variance: float, rng: np.random.Generator) -> Rows:
+    """For rows that no refit draws. With a `variance` of 1, their mean varies as under the bootstrap."""
+    factors = rng.gamma(1 / variance, variance, len(sample))
+    return replace(sample, weights=factors if sample.weights is None else factors * sample.weights)

@@ -101,7 +101,7 @@ def with_fixed_shares(kind, strata, rng):
 
 def report(learner, *, fixed_shares=False):
     truth = average_curve(learner, 3 * learner.samples)
-    with patch("pdwidget.explainer.fits.draw", with_fixed_shares) if fixed_shares else nullcontext():
+    with patch("pdwidget.inference.learner.draw", with_fixed_shares) if fixed_shares else nullcontext():
         found = [coverage(learner, kind, truth, learner.samples, learner.refits) for kind in BANDS]
     cells = [f"{100 * share:.1f}% ± {100 * error:.1f}" for share, error in found]
     if fixed_shares:

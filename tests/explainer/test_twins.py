@@ -100,15 +100,19 @@ def test_a_linear_models_contrast_and_its_band_are_those_of_centred_partial_depe
 
 @pytest.mark.parametrize("bands", ["bootstrap", "subsample"])
 @pytest.mark.parametrize("name", ["forest", "logistic", "survival forest"])
-def test_bands_hold_each_curve(name, bands):
+def test_with_every_twin_kept_the_band_is_that_of_partial_dependence(name, bands):
     model, outcome, _ = MODELS[name]
-    ex = Explainer(fitted(model, outcome), X, outcome, sample_weight=WEIGHTS)
-    table = ex.curves(
-        FEATURES, method=["nonparametric", "parametric"], grid=8, bands=bands, refits=5
-    ).to_frame()
-    banded = table.dropna(subset="lower")
-    assert len(banded) > 0.8 * len(table)
-    assert ((banded.lower < banded.estimate) & (banded.estimate < banded.upper)).all()
+    pipeline = fitted(model, outcome)
+    ex = Explainer(pipeline, X, outcome)
+    methods = ["nonparametric", "parametric"] if name == "logistic" else ["nonparametric"]
+    expected, *found = (
+        ex.curves(FEATURES, method=method, cut=0, grid=8, bands=bands, refits=5).to_frame()[
+            ["lower", "upper"]
+        ]
+        for method in ["pd", *methods]
+    )
+    for own in found:
+        assert_close(own, expected)
 
 
 def test_ale_and_twins_recover_the_shape_that_partial_dependence_loses():

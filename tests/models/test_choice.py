@@ -116,7 +116,7 @@ def test_random_tables_pipelines_and_models(seed):
     ex = Explainer(model, X, sample_weight=weights)
 
     # n0 reaches the model as it is, in the last encoded column, so its grid can sit on the thresholds.
-    parsed, grid = ex.state.members[0].fit.predictor.route.parsed, 5
+    parsed, grid = ex.state.models[0].predictor.route.parsed, 5
     if isinstance(parsed, Ensemble) and len(cuts := parsed.structure.cuts[parsed.structure.cut_start[-2] :]):
         grid = {name: X[name].dropna()[:4] for name in numbers} | {"n0": around(rng.choice(cuts, 3))}
     predict = model.predict if classes == 1 else lambda X: model.predict_proba(X)[:, -1]
@@ -188,7 +188,7 @@ def test_a_final_model_gets_the_frame_that_set_output_promises(library):
     model = encoded(KNeighborsRegressor()).set_output(transform=library).fit(X, y)
     ex = Explainer(model, X)
     assert_exact(ex, model.predict, X, "predict")
-    assert isinstance(ex.state.members[0].fit.predictor.route, EncodedRoute)
+    assert isinstance(ex.state.models[0].predictor.route, EncodedRoute)
 
 
 def test_any_model_behind_columnwise_steps_encodes_its_rows_once(monkeypatch):

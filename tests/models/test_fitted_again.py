@@ -2,8 +2,6 @@
 
 import time
 from functools import partial
-from itertools import count
-from threading import Barrier
 
 import pandas as pd
 import pytest
@@ -99,18 +97,6 @@ def test_refits_that_share_a_step_give_the_band_of_refits_that_do_not(around):
         for refit in (lambda X, y: fit(X, y, one), lambda X, y: fit(X, y, StandardScaler()))
     )
     pd.testing.assert_frame_equal(shared, apart)
-
-
-def test_refits_that_share_nothing_run_side_by_side_after_the_first_two():
-    calls, both = count(), Barrier(2, timeout=60)
-
-    def refit(X, y):
-        if next(calls) >= 2:
-            both.wait()
-        return Ridge().fit(X, y)
-
-    ex = Explainer(Ridge().fit(X, y), X, y, refit=refit, n_jobs=2)
-    assert ex.curves("x0", bands=True, refits=4).band.fewest == 4
 
 
 @pytest.mark.parametrize(

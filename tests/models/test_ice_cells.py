@@ -38,7 +38,7 @@ def test_each_cell_is_the_models_own_prediction(route, points, columns, chunk, m
     first = [] if route == "WholeRoute" else [SplineTransformer(n_knots=3)]
     model = make_pipeline(*first, *MODELS[route]).fit(X, y)
     state, rng = Explainer(model, X).state, np.random.default_rng(points)
-    fit = state.members[0].fit
+    fit = state.models[0]
     assert type(fit.predictor.route).__name__ == route
 
     cells = IceCells(rng.integers(len(X), size=700), rng.integers(points, size=700))

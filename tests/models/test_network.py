@@ -21,7 +21,7 @@ def explained(network, outcome):
     encoder = make_column_transformer((OneHotEncoder(), ["city"]), remainder=StandardScaler())
     model = make_pipeline(encoder, network.set_params(max_iter=20, random_state=0)).fit(X, outcome)
     ex = Explainer(model, X)
-    assert isinstance(ex.state.members[0].fit.predictor.route, NetworkRoute)
+    assert isinstance(ex.state.models[0].predictor.route, NetworkRoute)
     return ex, model
 
 

@@ -239,3 +239,12 @@ def test_a_function_is_checked_in_a_few_calls():
     calls = []
     Explainer(lambda rows: calls.append(len(rows)) or by_stratum(rows), SHOPS).curves("size", grid=3)
     assert len(calls) <= 6
+
+
+def test_survival_curves_in_a_table_are_refused_with_a_way_out():
+    class Tabular:
+        def predict_survival_function(self, rows):
+            return pd.DataFrame(np.ones((3, len(rows))), index=[1, 2, 3])
+
+    with pytest.raises(ValueError, match=r"gives a table.*lambda rows"):
+        Explainer(Tabular(), X).curves()

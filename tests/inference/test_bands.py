@@ -1,5 +1,6 @@
 import gc
 import pickle
+import tracemalloc
 
 import catboost
 import lightgbm
@@ -27,6 +28,7 @@ from tests.oracle import assert_close, brute_ice
 
 X, y = friedman(200, 5)
 LINEAR = LinearRegression().fit(X, y)
+EXPLAINER = Explainer(LINEAR, X, y)
 
 
 def recording(fits, learner=LinearRegression):
@@ -52,15 +54,24 @@ def test_the_band_is_a_t_interval_of_each_refits_curve_over_its_own_rows(kind, r
     assert_close(table.estimate - table.lower, width)
 
 
-def test_a_centred_linear_band_is_the_textbook_interval_for_the_slope():
-    design = np.column_stack([X, np.ones(200)])
-    error = np.sqrt(np.sum((y - LINEAR.predict(X)) ** 2) / 194 * np.linalg.inv(design.T @ design)[3, 3])
-    table = (
-        Explainer(LINEAR, X, y)
-        .curves("x3", grid={"x3": [0, 1]}, center=True, bands=True, refits=200)
-        .to_frame()
-    )
-    assert table.upper[1] - table.estimate[1] == pytest.approx(1.97 * error, rel=0.2)
+def slope_error(X, y, weights):
+    """White's standard error of the weighted least-squares slope of x3."""
+    design = np.column_stack([X, np.ones(len(X))])
+    solver = np.linalg.solve((design.T * weights) @ design, design.T * weights)
+    return np.linalg.norm(solver[3] * (y - design @ (solver @ y)))
+
+
+def half_width_of_slope(ex, **settings):
+    table = ex.curves(
+        "x3", grid={"x3": [0.3, 0.7]}, center=True, bands=True, refits=200, **settings
+    ).to_frame()
+    return (table.upper[1] - table.estimate[1]) / 0.4
+
+
+@pytest.mark.parametrize("method", ["pd", "ale", "nonparametric", "parametric"])
+def test_a_centred_linear_band_is_the_textbook_interval_for_the_slope(method):
+    found = half_width_of_slope(EXPLAINER, method=method)
+    assert found == pytest.approx(1.97 * slope_error(X, y, 1), rel=0.15)
 
 
 def test_the_band_of_a_probability_includes_the_error_of_the_class_shares():
@@ -107,10 +118,8 @@ def test_settings_need_no_new_refits_and_no_forest_is_kept(pbc, behind):
         assert (table.lower < table.upper).any()
         assert (table.lower >= 0).all()
     assert (len(calls), forests()) == (1 + 4, before)
-    assert (
-        len(pickle.dumps(ex.state.members[0].refits["bootstrap"][0].predictor))
-        < len(pickle.dumps(model)) / 10
-    )
+    kept = ex.state.models[0].refits.made["bootstrap"][0]
+    assert len(pickle.dumps(kept.predictor)) < len(pickle.dumps(model)) / 10
     ex.curves(bands=True, refits=6, nvars=1, grid=5)
     assert len(calls) == 1 + 6
 
@@ -139,14 +148,11 @@ def early_stopped():
 @pytest.mark.filterwarnings("ignore:.*eval_set")
 def test_a_booster_is_refitted_to_the_rounds_that_early_stopping_chose():
     for model in early_stopped():
-        ex = Explainer(model, X, y)
+        ex = Explainer(model, X[:150], y[:150])
         assert ex.curves(bands=True, refits=3).to_frame().eval("lower < upper").all()
-        member = ex.state.members[0]
-        trees = [
-            len(fit.predictor.route.parsed.structure.roots)
-            for fit in (member.fit, *member.refits["bootstrap"])
-        ]
-        assert len(set(trees)) == 1
+        (own,) = ex.state.models
+        fits = [own, *own.refits.made["bootstrap"]]
+        assert len({len(fit.predictor.route.parsed.structure.roots) for fit in fits}) == 1
 
 
 def test_a_search_has_the_bands_of_its_best_model():
@@ -238,16 +244,36 @@ def test_a_few_failed_refits_are_counted():
     assert Explainer(LINEAR, X, y, refit=flaky, n_jobs=1).curves(bands=True, refits=10).band.fewest == 8
 
 
-def test_refits_are_weighted():
-    spoilt, weights = y.where(X.index < 100, 1000.0), (X.index < 100).astype(float)
+@pytest.mark.parametrize(
+    "refit", [None, lambda X, y, sample_weight: LinearRegression().fit(X, y, sample_weight)]
+)
+def test_refits_are_weighted(refit):
+    spoilt, weights = y.where(X.index < 150, 1000.0), np.where(X.index < 150, 0.2 + X.x0, 0)
     model = LinearRegression().fit(X, spoilt, sample_weight=weights)
+    found = half_width_of_slope(Explainer(model, X, spoilt, sample_weight=weights, refit=refit))
+    assert found == pytest.approx(1.97 * slope_error(X, spoilt, weights), rel=0.15)
 
-    def refit(X, y, sample_weight):
-        return LinearRegression().fit(X, y, sample_weight)
 
-    for options in ({}, {"refit": refit}):
-        table = Explainer(model, X, spoilt, sample_weight=weights, **options).curves(bands=True).to_frame()
-        assert (table.upper - table.lower).between(0.1, 6).all()
+def test_a_level_with_few_rows_has_students_interval_for_their_mean():
+    rows = pd.DataFrame({"kind": np.repeat(["a", "rare"], [195, 5])})
+    model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
+    rare = Explainer(model, rows, y).curves(bands=True, refits=100).to_frame().iloc[1]
+    assert rare.upper - rare.estimate == pytest.approx(stats.t.ppf(0.975, 4) * stats.sem(y[195:]), rel=0.15)
+
+
+def test_memory_does_not_grow_with_the_refits():
+    rng = np.random.default_rng(0)
+    wide, outcome = rng.random((2000, 50)), rng.random(2000)
+    ex = Explainer(Ridge().fit(wide, outcome), wide, outcome, n_jobs=1)
+    ex.curves(0, bands=True, refits=3)
+    tracemalloc.start()
+    try:
+        ex.curves(0, bands=True, refits=23)
+        gc.collect()
+        kept, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert kept < wide.nbytes  # for all twenty
 
 
 def test_cancelling_keeps_the_finished_refits():

@@ -1,0 +1,118 @@
+"""A table with all that belongs to its rows: y, weights and groups."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.errors import listing
+from pdwidget.common.lazy import lazy
+from pdwidget.data.feature import Feature
+from pdwidget.data.forms import Form
+from pdwidget.data.outcome import Outcome
+from pdwidget.data.rows import Rows, read_weights
+from pdwidget.data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """The rows that are explained, or those of `train=`."""
+
+    table: Table  # with the columns of X, in their order
+    given: Table  # as the user passed it
+    outcome: Outcome | None
+    weights: Floats | None
+    is_train: bool = False
+
+    @lazy
+    def rows(self) -> Rows:
+        return Rows.of(self.table.frame, self.weights)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def share_left_out(self, sample: Rows) -> float:
+        """Of the rows that have any weight."""
+        weighed = len(self) if self.weights is None else np.count_nonzero(self.weights)
+        return float(max(0, 1 - len(sample) / weighed))
+
+    def numbers(self, feature: Feature) -> Floats:
+        """A feature of X in these rows, as its grids number it. A level that X lacks is -1."""
+        if not self.is_train:
+            return feature.numbers()
+        values = feature.decoded(self.table.frame.iloc[:, list(feature.positions)])
+        numbers = feature.as_numbers(values)
+        return np.where(np.isnan(numbers) & values.notna().to_numpy(), -1, numbers)
+
+    def level_sizes(self, feature: Feature, points: Floats) -> Floats:
+        """How many rows that have weight hold each level, or the missing value. Infinity for a number."""
+        is_level = np.isnan(points) | feature.categorical
+        if not is_level.any():
+            return np.full(len(points), np.inf)
+        numbers = self.numbers(feature)
+        held = pd.Series(numbers if self.weights is None else numbers[self.weights > 0])
+        return np.where(is_level, held.value_counts(dropna=False).reindex(points, fill_value=0), np.inf)
+
+
+def read_dataset(table: Table, y: Any, sample_weight: Any, prefix: str = "") -> Dataset:
+    """`prefix` starts each error about `train=`."""
+    try:
+        outcome = None if y is None else Outcome(_in_order("y", y, table), len(table))
+        weights = read_weights(per_row("sample_weight", sample_weight, table), len(table))
+    except ValueError as error:
+        raise ValueError(f"{prefix}{error}") from None
+    return Dataset(table, table, outcome, weights)
+
+
+def read_train(train: Any, X: Table, needed: Sequence[int], sample_weight: Any) -> Dataset:
+    """`needed` are the positions in X of the columns that the models take."""
+    if sample_weight is not None and pd.api.types.is_list_like(sample_weight):
+        raise TypeError(
+            "sample_weight: with train=, pass the name of a column that both X and the training rows have."
+        )
+    try:
+        given = Table(train[0], names=X.names)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"train: {error}") from None
+    data = read_dataset(given, train[1], sample_weight, "train: ")
+    return replace(data, table=_with_columns_of(X, given, needed), is_train=True)
+
+
+def _with_columns_of(X: Table, given: Table, needed: Sequence[int]) -> Table:
+    """A column that no model takes may be absent, and is then left empty."""
+    if X.names == given.names and type(X.form) is type(given.form):
+        return given
+    if not (X.form.named and given.form.named) and len(X.names) == len(given.names):
+        found: Ints = np.arange(len(X.names))
+    else:
+        found = np.array([given.names.index(name) if name in given.names else -1 for name in X.names])
+    if absent := [X.names[position] for position in needed if found[position] < 0]:
+        raise ValueError(f"train: its rows lack columns that X has and the model takes: {listing(absent)}.")
+    empty = pd.Series(np.nan, given.frame.index)
+    columns = [given.frame.iloc[:, position] if position >= 0 else empty for position in found]
+    table = Table(pd.concat(columns, axis=1).set_axis(X.frame.columns, axis=1))
+    table.form = X.form
+    return table
+
+
+def per_row(argument: str, given: Any, table: Table) -> Any:
+    """The values of an option that takes either a value for each row or the name of a column."""
+    if given is None or pd.api.types.is_list_like(given):
+        return _in_order(argument, given, table)
+    return table.frame.iloc[:, table.position(given, argument)]
+
+
+def _in_order(argument: str, values: Any, table: Table) -> Any:
+    """Values whose index is that of X in another order could be meant by label or by position."""
+    if isinstance(values, pd.Series | pd.DataFrame) and type(table.form) is Form:
+        own, index = values.index, table.index
+        alike = len(own) == len(index) and own.nlevels == index.nlevels and not own.equals(index)
+        if alike and own.isin(index).all() and index.isin(own).all():
+            raise ValueError(
+                f"{argument} has the index of X in another order. To match the rows by label, pass "
+                f"{argument}.loc[X.index]. To match them by position, pass {argument}.set_axis(X.index)."
+            )
+    return values

@@ -1,0 +1,54 @@
+"""One of the models that an explainer compares, or its only one."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from pdwidget.common.lazy import lazy
+from pdwidget.data.dataset import Dataset
+from pdwidget.data.rows import Rows
+from pdwidget.inference.learner import learner_of
+from pdwidget.inference.refits import Refits
+from pdwidget.models.model import Model
+from pdwidget.models.predictor import Predictor
+from pdwidget.models.selfcheck import SelfCheck
+from pdwidget.models.spec import Spec
+
+
+@dataclass(eq=False)
+class ExplainedModel:
+    name: str | None
+    model: Model
+    refit: Callable[..., Any] | None
+    data: Dataset
+    training: Dataset
+    rows: Rows  # the sample of `data` that means run over
+    seed: int
+    n_jobs: int | None
+
+    @lazy
+    def check(self) -> SelfCheck:
+        return SelfCheck(self.model, self.data.table, self.rows, self.data.outcome, self.n_jobs)
+
+    @property
+    def spec(self) -> Spec:
+        return self.check.spec
+
+    @property
+    def predictor(self) -> Predictor:
+        return self.check.predictor
+
+    @property
+    def why_no_refit(self) -> str | None:
+        if self.training.outcome is None:
+            return "Bands come from refits of the model, which need y. Pass it after X."
+        return None if self.refit else self.model.why_no_refit(weighted=self.training.weights is not None)
+
+    @lazy
+    def refits(self) -> Refits:
+        learner = learner_of(self.model, self.refit, self.check, self.data.table, self.training, self.seed)
+        return Refits(learner, self.predictor, self.n_jobs)
+
+    @property
+    def has_refits(self) -> bool:
+        return "refits" in vars(self)
