@@ -23,7 +23,7 @@ def rounded(grid: Grid, ordered: Floats) -> Grid:
     span, steps = points[-1] - points[0], max(LEAST_STEPS, 2 * len(points))
     if feature.holds != "numbers":
         units = np.array(TIME_UNITS) / (DAY if feature.holds == "durations" else 1)
-        unit = next((unit for unit in units if span >= steps * unit), units[-1])
+        unit = next((own for own in units if span >= steps * own or not (points % own).any()), units[-1])
         step = unit * _power_of_ten(np.full(len(points), max(span / steps / unit, 1)))
     else:
         # Small values keep their own digits, as a log axis needs.

@@ -71,3 +71,16 @@ def test_dates_of_birth_are_rounded_but_codes_and_a_given_grid_are_not():
     assert pd.to_datetime(table.get_group("born").level).isin(born).sum() <= 2
     assert table.get_group("postcode").value.tolist() == [10115, 20095, 50667, 80331]
     assert table.get_group("pay").value.tolist() == [0.123456, 0.5]
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_rounded_grid_stays_in_range_close_to_the_rows_and_of_their_kind(seed):
+    rng = np.random.default_rng(seed)
+    numbers = (rng.normal(size=25) + rng.choice([0, 5, 1000])) * 10.0 ** rng.integers(-9, 9)
+    days = rng.integers(0, [4, 60, 900, 40_000][seed % 4], 25)
+    X = pd.DataFrame({"number": numbers, "day": pd.Timestamp("1900-01-01") + pd.to_timedelta(days, "D")})
+    number, day = (own.axis.values for own in Explainer(lambda X: X.number, X).curves(list(X)).panels)
+    for points, rows in ((number, numbers), (day / 86_400_000 + 25_567, days)):
+        assert np.abs(points[:, None] - rows).min(axis=0).max() <= np.ptp(rows) / 100
+        assert rows.min() - np.ptp(rows) / 1e5 <= points[0] < points[-1] <= rows.max() + np.ptp(rows) / 1e5
+    assert not (day % 86_400_000).any()
