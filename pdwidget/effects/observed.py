@@ -52,13 +52,27 @@ def binned_rows(grid: Grid, among: Bools) -> list[Ints]:
 
 
 def observed_means(
-    query: Query, y: Floats | tuple[Bools, Floats], weights: Floats, bins: list[Ints]
+    query: Query,
+    y: Floats | tuple[Ints, Floats],
+    weights: Floats,
+    bins: list[Ints],
+    quantile: float | None = None,
 ) -> Floats:
-    """On the query's scale. `y` is what one output predicts, or the events and their times."""
+    """
+    On the query's scale. `y` is what one output predicts, or else the causes and times of `Outcome.events`.
+    An output that predicts a `quantile` is held against that, and not against the mean.
+    """
     if isinstance(y, tuple):
-        (event, time), horizon = y, query.times[0]
+        (causes, time), horizon, cause = y, query.times[0], query.outputs[0] + 1
         means = np.array(
-            [observed_survival(query.quantity, event[at], time[at], weights[at], horizon) for at in bins]
+            [
+                observed_survival(query.quantity, causes[at], time[at], weights[at], horizon, cause)
+                for at in bins
+            ]
+        )
+    elif quantile is not None:
+        means = np.array(
+            [np.quantile(y[at], quantile, weights=weights[at], method="inverted_cdf") for at in bins]
         )
     else:
         means = np.array([np.average(y[at], weights=weights[at]) for at in bins])
@@ -78,14 +92,21 @@ def quantile_bins(x: Floats) -> Ints:
 
 
 def observed_survival(
-    quantity: Quantity, event: Bools, time: Floats, weights: Floats, horizon: float
+    quantity: Quantity, causes: Ints, time: Floats, weights: Floats, horizon: float, cause: int = 1
 ) -> float:
-    """Kaplan-Meier, its area or Nelson-Aalen. NaN where follow-up ends before the horizon with rows alive."""
+    """
+    Kaplan-Meier, its area, Nelson-Aalen, or Aalen-Johansen for one `cause`. NaN where follow-up ends before
+    the horizon with rows alive.
+    """
+    event = causes > 0
     sets = RiskSets.of(event, time, weights)
     hazards = sets.hazards(weights)
     survival = np.cumprod(1 - hazards)
     if horizon > sets.times[-1] and not event[time == sets.times[-1]].all():
         return np.nan
+    if quantity == "incidence":
+        steps = RiskSets.of(causes == cause, time, weights).hazards(weights) * np.append(1, survival[:-1])
+        return step_at(sets.times, np.cumsum(steps), horizon, before=0)
     if quantity == "cumhaz":
         return step_at(sets.times, np.cumsum(hazards), horizon, before=0)
     if quantity == "rmst":

@@ -47,7 +47,8 @@ def permutation_losses(
     unit, query, score = _measure(outputs, outcome, query, rows)
 
     def losses(predictor: Predictor) -> tuple[Floats, Floats]:
-        is_reversed = outputs.family == "survival" and _falls_with_risk(predictor, rows, query, score)
+        is_of_one_event = outputs.family == "survival" and not outputs.targets
+        is_reversed = is_of_one_event and _falls_with_risk(predictor, rows, query, score)
         own = (lambda predictions: score(-predictions)) if is_reversed else score
         return _losses(predictor, rows, features, query, own, generator(seed, "shuffles"))
 
@@ -64,6 +65,9 @@ def _measure(outputs: Spec, outcome: Outcome, query: Query, rows: Rows) -> tuple
     """The loss's name, what the model is asked, and how its answers are scored."""
     if outputs.family == "regression":
         return "Loss in R²", query, r_squared(outcome.responses(query.width)[rows.positions], rows.weights)
+    if query.quantity == "incidence":
+        (causes, time), at = outcome.events(outputs.targets), rows.positions
+        return "Loss in concordance", query, competing_concordance(causes[at], time[at], rows.weights)
     if outputs.family == "survival":
         event, time = outcome.survival
         query = Query(SCALES["score"]) if "score" in outputs.scales else query
@@ -158,3 +162,12 @@ def concordance(event: Bools, time: Floats, weights: Floats | None) -> Score:
         return float(concordant_weight(ranks, event, outlived_by, weights) / total)
 
     return score
+
+
+def competing_concordance(causes: Ints, time: Floats, weights: Floats | None) -> Score:
+    """Wolbers' C, averaged over the causes that occur. A row with another cause never has this one."""
+    scores = {}
+    for cause in np.unique(causes[causes > 0]):
+        competes = (causes > 0) & (causes != cause)
+        scores[cause - 1] = concordance(causes == cause, np.where(competes, np.inf, time), weights)
+    return lambda incidences: float(np.mean([own(incidences[:, [at]]) for at, own in scores.items()]))

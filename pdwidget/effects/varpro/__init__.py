@@ -1,6 +1,8 @@
 """Variable priority (Lu and Ishwaran): a ranking from X and y alone."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -28,11 +30,16 @@ def variable_priorities(
 ) -> Scores:
     from pdwidget.effects.varpro.priority import varpro  # numba is slow to import
 
-    family, event = outputs.family, None
+    family, events = outputs.family, list[Any]([None])
     if family == "survival":
-        event, y = outcome.survival[0][rows.positions], outcome.survival[1]
+        causes, y = outcome.events(outputs.targets)
+        # A feature that moves the hazard of any cause moves the incidence of every one.
+        events = [causes[rows.positions] == cause for cause in np.unique(causes[causes > 0]).tolist() or [1]]
     else:
         y = outcome.numbers[:, 0] if family == "regression" else outcome.places.astype(float)
     X, categorical = (matrix(features, rows.positions), np.array([own.categorical for own in features]))
-    found = varpro(X, categorical, family, y[rows.positions], event, rows.weights, seed, n_jobs)
-    return Scores(found.importance, found.se, "Variable priority (z)", found.selected)
+    found = [
+        varpro(X, categorical, family, y[rows.positions], own, rows.weights, seed, n_jobs) for own in events
+    ]
+    scores = Scores.mean_of([(own.importance, own.se) for own in found], "Variable priority (z)")
+    return replace(scores, selected=np.logical_or.reduce([own.selected for own in found]))

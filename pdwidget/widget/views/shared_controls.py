@@ -18,6 +18,11 @@ from pdwidget.widget.traits import same
 Controls = Iterator[Control]
 
 SLIDER_PANELS = 48
+TARGET_WORDS = {
+    "classification": ("Class", "All classes"),
+    "regression": ("Output", "All outputs"),
+    "survival": ("Cause", "Each cause"),
+}
 
 
 def scale_of(capabilities: Capabilities, settings: Settings) -> Scale:
@@ -33,7 +38,7 @@ def one_target(capabilities: Capabilities, settings: Settings) -> Any:
 
 
 def measure(request: Request, *, several_targets: bool = False) -> Controls:
-    """Scale, Horizon and Class."""
+    """Scale, Horizon, and Class or Cause."""
     if (capabilities := request.capabilities) is None:
         return
     traits = request.traits
@@ -51,14 +56,14 @@ def measure(request: Request, *, several_targets: bool = False) -> Controls:
         step = 1 if 100 <= last < 1e5 else step_for(last)
         low, high = (on_step(end, step) for end in capabilities.time_range)
         yield slider("time", "Horizon", time, (low, high, step))
-    if capabilities.targets:
-        classes = capabilities.family == "classification"
+    if capabilities.targets and (capabilities.family != "survival" or scale.quantity == "incidence"):
+        label, every = TARGET_WORDS[capabilities.family]
         choices = [(target, str(target)) for target in capabilities.targets]
         if several_targets and len(choices) <= limits.GROUPS:
-            choices.append(("all", "All classes" if classes else "All outputs"))
+            choices.append(("all", every))
         target = traits.target if several_targets else one_target(capabilities, traits)
         target = capabilities.default_target if target is None else target
-        yield select("target", "Class" if classes else "Output", target, choices)
+        yield select("target", label, target, choices)
 
 
 def features(request: Request, shown: list[Any]) -> Controls:
