@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -14,10 +14,13 @@ from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.methods import MISSING
 from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
+from pdwidget.data.dataset import Dataset
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
+from pdwidget.data.outcome import Outcome
 from pdwidget.effects.merging import merge_path
 from pdwidget.effects.surrogate.fitted import Fitted, design, without_rows
+from pdwidget.effects.surrogate.held_out import are_held_out
 from pdwidget.effects.surrogate.regression import Regression, regress, regress_with_signs, require_statsmodels
 from pdwidget.effects.surrogate.rounding import rounded_curve
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
@@ -158,7 +161,14 @@ def _label(query: Query, measure: Measure) -> str:
 
 
 def _is_held_out(state: ExplainerState, output: int) -> bool:
-    return False
+    if not state.training.is_train:
+        return False
+
+    def numbers(data: Dataset) -> Floats:
+        y, _ = response(state, cast(Outcome, data.outcome), output)
+        return np.column_stack([*map(data.numbers, state.features), y])
+
+    return are_held_out(numbers(state.data), numbers(state.training))
 
 
 def _unit(feature: Feature) -> float:

@@ -231,6 +231,12 @@ def test_the_summary_reads_like_a_statistics_packages():
     assert ["AIC", f"{fit.aic + 2:.8g}"] in lines
 
 
+def test_a_function_for_a_derived_column_stays_out_of_the_pickle():
+    rows = X[NUMBERS].assign(square=X.wave**2)
+    ex = Explainer(LinearRegression().fit(rows, y), rows, y, derived={"square": lambda rows: rows.wave**2})
+    assert_close(pickle.loads(pickle.dumps(ex.surrogate())).predict(rows), ex.surrogate().predict(rows))
+
+
 def test_without_statsmodels_the_install_command_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "statsmodels.genmod.generalized_linear_model", None)
     with pytest.raises(ImportError, match=r"pip install .*surrogate"):

@@ -56,7 +56,7 @@ def design(terms: Sequence[Term], numbers: Sequence[Floats]) -> Floats:
 
 def without_rows(grid: Grid) -> Feature:
     """A column that reads cells as the grid's own does. The grid must hold every level."""
-    return replace(grid.feature, series=series_of(grid.cells))
+    return replace(grid.feature, series=series_of(grid.cells), following=())
 
 
 def read(column: Column, cells: pd.Series) -> Floats:

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from pdwidget.common.arrays import Floats
+from pdwidget.data.rounding import SHARED_BY
 
-SHARED_BY = 5  # rows that must hold a value for it to be kept as it is
 TIME_DIGITS = 3
 
 

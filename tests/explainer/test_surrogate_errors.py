@@ -1,0 +1,66 @@
+"""A surrogate gives p-values only where they hold their level."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import statsmodels.api as sm
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sksurv.ensemble import RandomSurvivalForest
+from sksurv.util import Surv
+
+from pdwidget import Explainer
+
+FORESTS = {"gaussian": RandomForestRegressor, "binomial": RandomForestClassifier, "cox": RandomSurvivalForest}
+
+
+def noise(seed, family="gaussian"):
+    """A forest that has learnt noise, its own rows, and new ones."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(300, 4)), columns=[*"abcd"])
+    y = {
+        "gaussian": rng.normal(size=300),
+        "binomial": rng.integers(2, size=300),
+        "cox": Surv.from_arrays(rng.random(300) < 0.7, rng.exponential(size=300)),
+    }[family]
+    model = FORESTS[family](4, min_samples_leaf=3, random_state=0).fit(X[:150], y[:150])
+    return model, (X[:150], y[:150]), (X[150:], y[150:])
+
+
+def noise_p_values(family, seeds, **options):
+    for seed in seeds:
+        model, train, test = noise(seed, family)
+        table = Explainer(model, *test, train=train, n_jobs=1).surrogate(**options).to_frame()
+        yield from table.p_value[table.term != "(Intercept)"]
+
+
+@pytest.mark.parametrize("family", FORESTS)
+def test_on_held_out_rows_noise_is_seldom_significant(family):
+    p_values = np.array(list(noise_p_values(family, range(25), linear="d")))
+    assert len(p_values) == 100
+    assert (p_values < 0.05).mean() <= 0.11
+    assert 0.35 < (p_values < 0.5).mean() < 0.65
+
+
+@pytest.mark.parametrize("options", [{}, {"linear": "a"}, {"features": "a", "linear": "b"}])
+@pytest.mark.parametrize("given", ["no train", "the same rows", "some of them", "as Polars", "half new"])
+def test_on_the_training_rows_there_are_no_errors(given, options):
+    model, (X, y), (new, new_y) = noise(0)
+    rows = {
+        "some of them": (X[40:90], y[40:90]),
+        "as Polars": (pl.from_pandas(X.astype("float32")), y),
+        "half new": (pd.concat([X, new]), np.append(y, new_y)),
+    }.get(given, (X, y))
+    surrogate = Explainer(model, *rows, train=None if given == "no train" else (X, y)).surrogate(**options)
+    assert surrogate.to_frame().estimate.notna().all()
+    assert surrogate.to_frame()[["se", "statistic", "p_value"]].isna().all(axis=None)
+    assert "train=" in surrogate.summary()
+    assert "Std. error" not in surrogate.summary()
+    assert "AIC" not in surrogate.statistics
+
+
+def test_features_that_the_user_names_as_linear_have_the_usual_errors():
+    model, (X, y), _ = noise(0)
+    found = Explainer(model, X, y).surrogate([], linear=["a", "b"]).to_frame()
+    fit = sm.OLS(y, sm.add_constant(X[["a", "b"]])).fit()
+    np.testing.assert_allclose(found.iloc[:, 1:].T, [fit.params, fit.bse, fit.tvalues, fit.pvalues])
