@@ -11,10 +11,11 @@ from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.data.column import SKETCH_ROWS, Column
 from pdwidget.data.feature import Feature
-from pdwidget.data.forms import to_pandas
+from pdwidget.data.forms import ForeignForm, to_pandas
 
 # A smaller X is copied, so that a later change to it cannot mix with cached results.
 MOST_COPIED_CELLS = 5_000_000
+WATCHED_ROWS = 16  # of a larger one
 
 
 class Table:
@@ -37,12 +38,21 @@ class Table:
         if not self.form.named and names is not None and len(names) == frame.shape[1]:
             self.frame.columns = list(names)
         self.names: list[Hashable] = self.frame.columns.tolist()
+        shared = frame.size > MOST_COPIED_CELLS and not isinstance(self.form, ForeignForm)
+        self._watched = self.frame.iloc[:: -(-len(frame) // WATCHED_ROWS)].copy() if shared else None
         self.labels = dict(labels or {})
         self._as_levels = {self.position(name, "categorical") for name in categorical}
         self._missing_codes: Mapping[int, Any] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
+
+    def require_unchanged(self) -> None:
+        if self._watched is not None and not self.frame.take(self._watched.index).equals(self._watched):
+            raise ValueError(
+                "X has been edited in place since it was passed, and it is too large to have been copied. "
+                "Make a new Explainer or widget."
+            )
 
     def mark_missing(self, codes: Mapping[int, Any]) -> None:
         """By position, the values that stand for a missing one. Call it before any feature is read."""

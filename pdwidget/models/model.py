@@ -51,12 +51,19 @@ class Model:
         return all(adapter.thread_safe and adapter.is_stock for adapter in self._adapters)
 
     @lazy
-    def is_stock(self) -> bool:
-        """Whether it predicts with known libraries' code alone, with no function of the user's in a step."""
+    def is_fixed(self) -> bool:
+        """Whether a snapshot holds all that it predicts with: no code of the user's, and no shared part."""
         functions = (getattr(own.estimator, name, None) for own in self._adapters for name in _FUNCTIONS)
-        return all(own.is_stock for own in self._adapters) and all(
-            function is None or isinstance(function, np.ufunc) for function in functions
+        return (
+            all(own.can_copy for own in self._adapters)
+            and all(function is None or isinstance(function, np.ufunc) for function in functions)
+            and not any(map(why_frozen, [*self.steps, self.final.estimator]))
         )
+
+    @property
+    def is_rowwise(self) -> bool:
+        """Whether it is known, with no test, to predict each row from that row alone."""
+        return self.is_fixed and all(own.rowwise for own in self._adapters)
 
     @lazy
     def _adapters(self) -> list[Adapter]:

@@ -28,6 +28,7 @@ from pdwidget.models.query import Query
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedRoute, Route, SweepRequest
 from pdwidget.models.routes.candidates import encoded_routes, parsed_routes, whole_route
 from pdwidget.models.routes.encoding import Encoding
+from pdwidget.models.rowwise import Baseline, at_first_and_last_levels
 from pdwidget.models.spec import Spec, spec_of
 
 log = logging.getLogger("pdwidget")
@@ -36,27 +37,7 @@ BASE_ROWS = 11  # a prime, so that these rows seldom share a mean with all the p
 MOST_PER_COLUMN = 4
 LEAST_PROBES, MOST_PROBES = 24, 512  # but each column gets one
 SWEPT_COLUMNS = 3
-MOST_CODES = 50  # a column of whole numbers with a wider range is not taken for levels
 SATURATED = 0.999  # near such a probability, every link gives the same
-NOISE = 1e-3  # of the predictions' range; a network's rounding depends on the size of its batch
-
-_RANDOM = (
-    "The model gives other predictions each time that it gets the same rows. Put a network in evaluation "
-    "mode, as with model.eval(), and have a function return the mean rather than a random draw."
-)
-_CHANGED = (
-    "The model's predictions have changed since it was passed: it was fitted again, or a variable that it "
-    "reads has changed. pdwidget cannot copy a function or your own class, so make a new Explainer or widget."
-)
-_REORDERED = (
-    "The model's prediction for a row depends on the order of the rows. If it sorts them, return the "
-    "predictions in the order given, or as a pandas Series with the rows' own index."
-)
-_BY_BATCH = (
-    "The model's prediction for a row depends on the other rows that it gets, so its curves would be wrong. "
-    "Common causes are pd.get_dummies or scaling inside a function, and a network in training mode. Use an "
-    "encoder or scaler that was fitted once, as in a Pipeline, or put the network in evaluation mode."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +88,9 @@ class SelfCheck:
         self.predictions, self.spec = self._first_call(table)
         if self.spec.family == "classification" and self.spec.link is not IDENTITY:
             self._avoid_saturation(table, rows, pool[:MOST_PROBES])
-        self._levels = None if model.is_stock else _first_and_last_levels(table, rows, positions)
+        self._swept = (
+            [] if model.is_rowwise else at_first_and_last_levels(self._probes.base, table, rows, positions)
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker needs only what `for_refit` reads."""
@@ -144,10 +127,14 @@ class SelfCheck:
     def predictor(self) -> Predictor:
         with caching(Cache()):
             route = self._fast_route() or whole_route(self.model, self.spec, self.predictions)
-        if self.model.is_stock:
+        if self.model.is_rowwise:
             return Predictor(route, self.spec, self.n_jobs)
-        self._require_rowwise(route)
-        return Predictor(route, self.spec, self.n_jobs, partial(self._require_unchanged, route))
+        query = _queries(self.spec)[0]
+        first = self.spec.read(self.predictions, query)
+        baseline = Baseline(partial(route.predict, query=query), self._probes.rows.frame(), first)
+        baseline.require_rowwise(self._swept)
+        is_fixed = self.model.is_fixed or (isinstance(route, ParsedRoute) and not self.model.steps)
+        return Predictor(route, self.spec, self.n_jobs, None if is_fixed else baseline.require_unchanged)
 
     def why_not_taken(self, sweep: Sweep) -> str | None:
         """The model's own objection to values that X lacks, which a fast route might not share."""
@@ -163,13 +150,12 @@ class SelfCheck:
         try:
             if self._parsed_as == _build(refit):
                 own, query = _called(refit, self.spec.inputs, self._probes.rows), _queries(self.spec)[0]
+                expected = self.spec.read(own, query)
                 for route in parsed_routes(refit, self.spec, own):
                     if route.encoding:
                         matrix = route.encoding.matrix(own.X)
-                        found = route.predict_encoded(
-                            self._probes.swept(route.encoding, matrix, matrix), query
-                        )
-                        if agree(found, self.spec.read(own, query), route.tolerance):
+                        swept = self._probes.swept(route.encoding, matrix, matrix)
+                        if agree(route.predict_encoded(swept, query), expected, route.tolerance):
                             return Predictor(route, self.spec)
         except Exception:  # such as an encoder that never met a probe's level
             log.debug("A refit needs the whole self-check.", exc_info=True)
@@ -178,8 +164,6 @@ class SelfCheck:
     @lazy
     def _parsed_as(self) -> list[Any] | None:
         return _build(self.model) if isinstance(self.predictor.route, ParsedRoute) else None
-
-    # Whether a fast route gives the model's own predictions
 
     @lazy
     def _expected(self) -> dict[Query, Floats]:
@@ -238,49 +222,6 @@ class SelfCheck:
         totals = np.concatenate(ice, axis=1).sum(axis=0)
         return agree(found, own, route.tolerance) and agree(np.concatenate(sums), totals, route.tolerance)
 
-    # Whether code that is not a known library's gives each row a prediction of its own
-
-    def _on(self, route: Route, frame: pd.DataFrame) -> Floats:
-        return route.predict(frame.reset_index(drop=True), _queries(self.spec)[0])
-
-    @lazy
-    def _first(self) -> Floats:
-        return self.spec.read(self.predictions, _queries(self.spec)[0])
-
-    def _is_same(self, found: Floats, expected: Floats) -> bool:
-        finite = self._first[np.isfinite(self._first)]
-        noise = NOISE * np.ptp(finite) if len(finite) else 0
-        return found.shape == expected.shape and np.allclose(found, expected, SINGLE_PRECISION, noise, True)
-
-    def _require_unchanged(self, route: Route) -> None:
-        frame = self._probes.rows.frame()
-        if not self._is_same(now := self._on(route, frame), self._first):
-            raise ValueError(_CHANGED if self._is_same(self._on(route, frame), now) else _RANDOM)
-
-    def _require_rowwise(self, route: Route) -> None:
-        """Rows are predicted in a mixed batch in another order, then with one level each, then alone."""
-        frame, base = self._probes.rows.frame(), self._probes.base
-        ends = [self._levels[np.full(len(base), end)].values for end in (0, 1)] if self._levels else []
-        batches = [base.frame(cells) for cells in ends]
-        try:
-            mixed = self._on(route, pd.concat([frame, *batches])[::-1])[::-1]
-        except Exception:  # noqa: BLE001 - it may refuse those levels together
-            batches, mixed = [], self._on(route, frame[::-1])[::-1]
-        # The row comes twice, because many functions squeeze a single row's answer out of shape.
-        cases = [(frame.iloc[[0, 0]], mixed[[0, 0]])]
-        cases += [(batch, mixed[-len(batch) :]) for batch in batches[-1:]]
-        failure = None
-        try:
-            if self._is_same(mixed[: len(frame)], self._first) and all(
-                self._is_same(self._on(route, batch), expected) for batch, expected in cases
-            ):
-                return
-        except Exception as error:  # noqa: BLE001 - it predicted these very rows among others
-            failure = error
-        self._require_unchanged(route)
-        in_any_order = self._is_same(self._on(route, frame[::-1])[::-1], self._first)
-        raise ValueError(_BY_BATCH if in_any_order else _REORDERED) from failure
-
 
 def _called(model: Model, inputs: ModelInput, rows: Rows) -> Predictions:
     return Predictions(model.final, replace(inputs, steps=model.steps)(rows.frame()), len(rows))
@@ -298,17 +239,3 @@ def _build(model: Model) -> list[Any]:
     final = model.final
     kinds = [type(part) for part in (*model.steps, final.estimator, final.link)]
     return [kinds, model.column_names, model.first.column_count, final.classes, final.link is IDENTITY]
-
-
-def _first_and_last_levels(table: Table, rows: Rows, positions: list[int]) -> Sweep | None:
-    """For each column that a function might turn into dummies."""
-    cells = {}
-    for at in positions:
-        column = table.columns[at]
-        if column.why_no_panel is None and (
-            column.categorical or (column.kind == "integer" and np.ptp(column.extent) <= MOST_CODES)
-        ):
-            numbers = column.numbers(rows.positions)
-            ends = [np.argmin(np.nan_to_num(sign * numbers, nan=np.inf)) for sign in (1, -1)]
-            cells[at] = rows.cells(at)[np.array(ends)]
-    return Sweep(cells) if cells else None

@@ -1,6 +1,7 @@
 """The self-check can fail, and a row's prediction must belong to that row."""
 
 import dataclasses
+import sys
 
 import numpy as np
 import pandas as pd
@@ -90,7 +91,7 @@ def spoilt(method, change):
 @pytest.mark.parametrize(
     ("model", "owner", "name", "change"),
     [
-        (Ridge(), LinearRoute, "_without", lambda found: (found[0], found[1][::-1])),
+        (Ridge(), LinearRoute, "_shifted", lambda found: dataclasses.replace(found, shifts=-found.shifts)),
         (RandomForestRegressor(3), Ensemble, "sums", lambda found: [own[::-1] for own in found]),
         (RandomForestRegressor(3), Encoding, "sweeps", lambda found: found[::-1]),
         (KNeighborsRegressor(), EncodedRoute, "answer", lambda found: [own * 1.01 for own in found]),
@@ -106,12 +107,10 @@ def test_a_fault_in_the_sweep_code_alone_is_caught(monkeypatch, model, owner, na
 class Hidden:
     """An attribute that only scikit-learn itself can read, as if another version had renamed it."""
 
-    def __init__(self, name, value=None):
+    def __init__(self, name, value):
         self.name, self.value = name, value
 
     def __get__(self, instance, owner):
-        import sys
-
         if sys._getframe(1).f_globals["__name__"].startswith("pdwidget"):
             raise AttributeError(self.name)
         return vars(instance)[self.name] if self.value is None else self.value.__get__(instance, owner)

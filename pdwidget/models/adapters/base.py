@@ -18,6 +18,7 @@ from pdwidget.models.query import Query
 from pdwidget.models.recorded import Recorded
 from pdwidget.models.routes.base import ParsedModel
 
+MOST_COPIED_BYTES = 1 << 20
 PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
 
 
@@ -74,6 +75,7 @@ class Adapter:
 
     thread_safe = False
     copyable = False
+    rowwise = False  # a row's prediction cannot depend on its batch, as it can with a formula's `x.mean()`
 
     @property
     def can_copy(self) -> bool:
@@ -303,6 +305,7 @@ class Estimator(Adapter):
 
     thread_safe = True
     copyable = True
+    rowwise = True
 
     @property
     def is_fitted(self) -> bool:
@@ -348,6 +351,9 @@ def copied(part: Any) -> Any:
     if hasattr(part, "partial_fit") or getattr(part, "warm_start", False):
         return deepcopy(part)
     own = copy(part)
+    for name, value in vars(own).items():  # such as coefficients, which people do edit in place
+        if isinstance(value, np.ndarray) and value.nbytes <= MOST_COPIED_BYTES:
+            vars(own)[name] = value.copy(order="K")
     if Adapter(own).is_a("sklearn.Pipeline", "sklearn.FeatureUnion"):
         for name in {"steps", "transformer_list"}.intersection(vars(own)):
             setattr(own, name, [(label, copied(inner)) for label, inner in getattr(own, name)])

@@ -20,6 +20,11 @@ class Booster(Estimator):
     classifier: str
 
     @property
+    def can_copy(self) -> bool:
+        """A native booster is trained on in place, and copying one would write out all its trees."""
+        return self.is_stock and not self.is_native
+
+    @property
     def has_margins(self) -> bool:
         """They come from keywords of `predict`, which a subclass may have dropped."""
         return self.is_stock

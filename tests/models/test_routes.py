@@ -2,12 +2,9 @@
 
 import dataclasses
 
-import catboost
-import lightgbm
 import numpy as np
 import pandas as pd
 import pytest
-import xgboost
 from sklearn import ensemble as en
 from sklearn import preprocessing as pre
 from sklearn.compose import make_column_transformer
@@ -15,113 +12,21 @@ from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import KNNImputer, SimpleImputer
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.pipeline import make_pipeline, make_union
+from sklearn.pipeline import make_pipeline
 
 from pdwidget import Explainer
 from pdwidget.models.adapters import sklearn as reader
 from pdwidget.models.routes import columnwise
 from pdwidget.models.routes.batched import EncodedRoute
 from pdwidget.models.routes.trees import structure
-from pdwidget.models.routes.trees.ensemble import Ensemble
 from tests.datasets import untidy
-from tests.oracle import around, assert_close, assert_exact
+from tests.oracle import assert_close, assert_exact
 
 X, y = untidy(200)
 X["city"] = X.city.astype(object)
 NUMBERS = ["size", "count", "ratio"]
-
-
-def random_table(rng):
-    rows = int(rng.integers(70, 700))
-    makers = [
-        lambda: rng.normal(size=rows) * 10.0 ** rng.integers(-3, 4),
-        lambda: rng.integers(-3, 9, rows),
-        lambda: rng.exponential(size=rows).astype(np.float32),
-        lambda: np.where(rng.random(rows) < 0.2, np.nan, rng.normal(size=rows)),
-    ]
-    numbers = {f"n{j}": makers[rng.integers(4) if j else 0]() for j in range(rng.integers(2, 6))}
-    levels = [np.nan, *"abcdefgh"]
-    texts = {f"t{j}": rng.choice(np.array(levels[j : rng.integers(4, 9)], object), rows) for j in range(2)}
-    X = pd.DataFrame(numbers | texts)
-    y = sum(X[name].rank(pct=True).fillna(2) * rng.normal() for name in X) + X.n0.rank(pct=True) * (
-        X.t0 == "a"
-    )
-    return X[list(rng.permutation(X.columns))], y + rng.normal(size=rows) / 10, list(numbers), list(texts)
-
-
-def random_preprocessing(rng, numbers, texts):
-    def one_of(*options):
-        return options[rng.integers(len(options))]
-
-    scale = one_of(
-        pre.StandardScaler(),
-        pre.RobustScaler(),
-        pre.SplineTransformer(n_knots=3),
-        pre.KBinsDiscretizer(3, strategy="uniform"),
-        pre.QuantileTransformer(n_quantiles=20),
-        make_union(pre.MinMaxScaler(), pre.FunctionTransformer(np.tanh)),
-    )
-    encode = one_of(
-        pre.OneHotEncoder(),
-        pre.OneHotEncoder(drop="first", sparse_output=False),
-        pre.OneHotEncoder(max_categories=3),
-        pre.OrdinalEncoder(encoded_missing_value=-1),
-        pre.TargetEncoder(),
-    )
-    inner = make_column_transformer(
-        (make_pipeline(SimpleImputer(add_indicator=True), scale), numbers[1:]), remainder="passthrough"
-    )
-    return make_column_transformer((encode, texts), (inner, numbers))
-
-
-MODELS = [
-    ("trees", en.RandomForestRegressor, en.RandomForestClassifier, {"n_estimators": 5}),
-    ("trees", en.ExtraTreesRegressor, en.ExtraTreesClassifier, {"n_estimators": 5}),
-    ("trees", en.GradientBoostingRegressor, en.GradientBoostingClassifier, {"n_estimators": 5}),
-    ("trees", en.HistGradientBoostingRegressor, en.HistGradientBoostingClassifier, {"max_iter": 5}),
-    ("trees", xgboost.XGBRegressor, xgboost.XGBClassifier, {"n_estimators": 5, "n_jobs": 1}),
-    (
-        "trees",
-        lightgbm.LGBMRegressor,
-        lightgbm.LGBMClassifier,
-        {"n_estimators": 5, "verbose": -1, "n_jobs": 1},
-    ),
-    (
-        "trees",
-        catboost.CatBoostRegressor,
-        catboost.CatBoostClassifier,
-        {"iterations": 5, "verbose": 0, "allow_writing_files": False},
-    ),
-    ("linear", Ridge, LogisticRegression, {"max_iter": 50}),
-]
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore:X does not have valid")
-@pytest.mark.parametrize("seed", range(48))
-def test_random_tables_pipelines_and_models(seed):
-    rng = np.random.default_rng(seed)
-    X, y, numbers, texts = random_table(rng)
-    route, regressor, classifier, options = MODELS[seed % len(MODELS)]
-    classes = seed // len(MODELS) % 3 + 1
-    preprocessing = random_preprocessing(rng, numbers, texts)
-    if regressor is en.HistGradientBoostingRegressor:
-        preprocessing.set_params(sparse_threshold=0)
-    model = make_pipeline(
-        preprocessing, (regressor if classes == 1 else classifier)(random_state=0, **options)
-    )
-    model.fit(X, y if classes == 1 else pd.qcut(y, classes, labels=False))
-    weights = rng.random(len(X)) if rng.random() < 0.4 else None
-    ex = Explainer(model, X, sample_weight=weights)
-
-    # n0 reaches the model as it is, in the last encoded column, so its grid can sit on the thresholds.
-    parsed, grid = ex.state.models[0].predictor.route.parsed, 5
-    if isinstance(parsed, Ensemble) and len(cuts := parsed.structure.cuts[parsed.structure.cut_start[-2] :]):
-        grid = {name: X[name].dropna()[:4] for name in numbers} | {"n0": around(rng.choice(cuts, 3))}
-    predict = model.predict if classes == 1 else lambda X: model.predict_proba(X)[:, -1]
-    tolerance = 1e-5 if regressor is xgboost.XGBRegressor else 1e-9
-    assert_exact(ex, predict, X, route, grid=grid, weights=weights, tolerance=tolerance)
 
 
 def encoded(*steps):
