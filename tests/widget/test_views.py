@@ -11,9 +11,9 @@ import pytest
 from pdwidget import Explainer
 from pdwidget.charts.plot import Plot, source
 from pdwidget.widget import views
+from pdwidget.widget.controls import measure_controls
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import Traits
-from pdwidget.widget.views import shared_controls
 from pdwidget.widget.views.base import View
 from tests.widget import models
 
@@ -32,7 +32,7 @@ class Spread(View):
 
     @classmethod
     def controls(cls, request, shown):
-        return shared_controls.measure(request)
+        return measure_controls(request)
 
     def plots(self, theme, width):
         bars = source("bars").mark_bar().encode(alt.X("estimate:Q"), alt.Y("feature:N"))

@@ -9,9 +9,8 @@ import pandas as pd
 from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import THEMES, Chart
 from pdwidget.results.importance import Importance
-from pdwidget.widget.controls import Changes, Control
+from pdwidget.widget.controls import Changes, Control, rank_controls
 from pdwidget.widget.request import Request
-from pdwidget.widget.views import shared_controls
 from pdwidget.widget.views.base import View
 
 FEWEST_BARS = 30
@@ -31,7 +30,7 @@ class ImportanceView(View):
 
     @classmethod
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
-        return shared_controls.ranking(request)
+        return rank_controls(request)
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
         return {"view": "curves", "focus": self.importance.features[at]} if what == "importance" else {}

@@ -11,9 +11,8 @@ from pdwidget.charts.theme import Chart, theme_named
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.results.interactions import Interactions
 from pdwidget.results.surface import SHOWS, Surface
-from pdwidget.widget.controls import Changes, Control, placed, select, slider
+from pdwidget.widget.controls import Changes, Control, measure_controls, one_target, placed, select, slider
 from pdwidget.widget.request import Request
-from pdwidget.widget.views import shared_controls
 from pdwidget.widget.views.base import View
 
 SLIDER_FEATURES = 15
@@ -40,7 +39,7 @@ class InteractionsView(View):
     @classmethod
     def compute(cls, request: Request, previous: Self | None, on_partial: Callable[[Self], None]) -> Self:
         explainer, traits, pair = request.explainer, request.traits, request.traits.pair
-        target = shared_controls.one_target(explainer.capabilities, traits)
+        target = one_target(explainer.capabilities, traits)
         asked = {"scale": traits.scale, "time": traits.time, "target": target}
         ranked = explainer.interactions(max(traits.nvars, 2), rank=traits.rank, **asked)
         grid: dict[str, Any] = {"grid": traits.grid} if isinstance(traits.grid, Mapping) else {}
@@ -51,7 +50,7 @@ class InteractionsView(View):
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
         offered = len(request.titles)
         count = min(max(request.traits.nvars, 2), offered)
-        yield from shared_controls.measure(request)
+        yield from measure_controls(request)
         yield slider("nvars", "Features", count, (2, min(offered, SLIDER_FEATURES), 1))
         yield from placed("draw", _surface_controls(request))
 
