@@ -45,7 +45,7 @@ class Dataset:
             return feature.numbers()
         values = feature.decoded(self.table.frame.iloc[:, list(feature.positions)])
         numbers = feature.as_numbers(values)
-        return np.where(np.isnan(numbers) & values.notna().to_numpy(), -1, numbers)
+        return np.where(np.isnan(numbers) & feature.without_code(values).notna().to_numpy(), -1, numbers)
 
     def level_sizes(self, feature: Feature, points: Floats) -> Floats:
         """How many rows that have weight hold each level, or the missing value. Infinity for a number."""
@@ -67,17 +67,13 @@ def read_dataset(table: Table, y: Any, sample_weight: Any, prefix: str = "") -> 
     return Dataset(table, table, outcome, weights)
 
 
-def read_train(train: Any, X: Table, needed: Sequence[int], sample_weight: Any) -> Dataset:
+def read_train(given: Table, y: Any, X: Table, needed: Sequence[int], sample_weight: Any) -> Dataset:
     """`needed` are the positions in X of the columns that the models take."""
     if sample_weight is not None and pd.api.types.is_list_like(sample_weight):
         raise TypeError(
             "sample_weight: with train=, pass the name of a column that both X and the training rows have."
         )
-    try:
-        given = Table(train[0], names=X.names)
-    except (TypeError, ValueError) as error:
-        raise type(error)(f"train: {error}") from None
-    data = read_dataset(given, train[1], sample_weight, "train: ")
+    data = read_dataset(given, y, sample_weight, "train: ")
     return replace(data, table=_with_columns_of(X, given, needed), is_train=True)
 
 

@@ -41,7 +41,7 @@ def curves(
     by = None if settings.by is None else state.table.feature(settings.by, "by")
     groups = [] if by is None else _groups(state, by)
     estimands = _estimands(state, settings, query, groups)
-    features = _chosen(state, settings, len(estimands), query.width)
+    features = _chosen(state, settings, len(estimands), query)
     axes = panel_grids(state, features, settings)
     result = Curves(
         panels=(),
@@ -89,7 +89,7 @@ def _estimands(
     ]
 
 
-def _chosen(state: ExplainerState, settings: Settings, lines: int, targets: int) -> list[Feature]:
+def _chosen(state: ExplainerState, settings: Settings, lines: int, query: Query) -> list[Feature]:
     """The size is checked first, because a ranking can take a while."""
     grids = by_feature(state, settings.grid, "grid")
     if settings.features is None:
@@ -103,6 +103,9 @@ def _chosen(state: ExplainerState, settings: Settings, lines: int, targets: int)
         named = dict.fromkeys(state.table.feature(name, "features") for name in names)
         features = [state.feature(own.name, "features", has_grid=own in grids) for own in named]
         count = len(features)
+        for feature in features:
+            if reason := state.why_no_curve(feature, query):
+                raise ValueError(f"features: {reason}")
 
     def most_points(feature: Feature) -> int:
         if hasattr(grids.get(feature), "__len__"):
@@ -112,13 +115,15 @@ def _chosen(state: ExplainerState, settings: Settings, lines: int, targets: int)
         return DEFAULT_POINTS if isinstance(settings.grid, Mapping) else settings.grid
 
     ice = min(settings.ice_lines, len(state.rows)) * len(state.models) if settings.ice else 0
-    points = sum(sorted(map(most_points, features))[-count:]) * (lines + ice) * targets
+    points = sum(sorted(map(most_points, features))[-count:]) * (lines + ice) * query.width
     if points > limits.DRAWN_POINTS:
         raise ValueError(
             f"These settings would draw up to {points:,} points, and the limit is {limits.DRAWN_POINTS:,}. "
             "Lower nvars, grid or ice_lines."
         )
-    return ranked(state, settings.rank)[:count] if settings.features is None else features
+    if settings.features is not None:
+        return features
+    return [own for own in ranked(state, settings.rank) if not state.why_no_curve(own, query)][:count]
 
 
 def _panels(

@@ -1,7 +1,7 @@
 """One of the models that an explainer compares, or its only one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pdwidget.common.lazy import lazy
@@ -11,6 +11,7 @@ from pdwidget.inference.learner import learner_of
 from pdwidget.inference.refits import Refits
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
+from pdwidget.models.recorded import Recorded
 from pdwidget.models.selfcheck import SelfCheck
 from pdwidget.models.spec import Spec
 
@@ -22,6 +23,7 @@ class ExplainedModel:
     refit: Callable[..., Any] | None
     data: Dataset
     training: Dataset
+    recorded: Recorded | None  # of the training rows
     rows: Rows  # the sample of `data` that means run over
     seed: int
     n_jobs: int | None
@@ -47,6 +49,8 @@ class ExplainedModel:
     @lazy
     def refits(self) -> Refits:
         learner = learner_of(self.model, self.refit, self.check, self.data.table, self.training, self.seed)
+        if self.recorded:
+            learner = replace(learner, arguments=self.recorded.arguments)
         return Refits(learner, self.predictor, self.n_jobs)
 
     @property

@@ -61,7 +61,9 @@ def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | No
     with ex.state.in_use() as state:
         query, _ = resolved(state, settings)
         is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
-        is_observable = query.quantity not in ("margin", "score", "mortality") and query.width == 1
+        is_observable = (
+            query.quantity not in ("margin", "score", "mortality", "log_hazard") and query.width == 1
+        )
         if state.outcome is None or is_change or not is_observable:
             return None
         grid = panel_grid(state, state.feature(feature, has_grid=True), settings).grid

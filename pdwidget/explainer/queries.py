@@ -1,5 +1,6 @@
 """From a user's scale, time and target to a query that the models can answer."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +49,8 @@ def resolved(
     better = outputs.better if name == "score" else None
     unit = state.table.labels.get(TIME_UNIT)
     measure = Measure(name, time, targets if several else targets[0], _response(state), better, unit)
-    return query, measure
+    is_log_hazard = name == "score" and outputs.family == "survival" and "hazard" in outputs.scales
+    return query, replace(measure, title="Log relative hazard" if is_log_hazard else None, notes=state.notes)
 
 
 def targets_of(state: ExplainerState, query: Query) -> list[Any]:

@@ -1,7 +1,8 @@
 """The models and the data of one explainer, and all that has been computed from them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,13 @@ from pdwidget.data.groups import groups_of
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import sample, topped_up
+from pdwidget.data.table import Table
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.options import Options
+from pdwidget.explainer.recorded import complete_rows
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
+from pdwidget.models.query import Query
 from pdwidget.models.snapshot import snapshot
 from pdwidget.models.spec import Spec, in_common
 
@@ -37,18 +41,13 @@ class ExplainerState:
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
         named = _named_models(model)
-        self.table = FeatureTable(
-            X,
-            names=next((own.column_names for own in named.values() if own.column_names), None),
-            categorical=[] if options.categorical is None else as_list(options.categorical),
-            labels=options.labels,
-            level_labels=options.level_labels,
-            one_hot=options.one_hot,
-            derived=options.derived,
-        )
+        models, has_refit = list(named.values()), options.refit is not None
+        self.complete = training = complete_rows(models, X, y, partial(_table, models, options))
+        self.table: FeatureTable = self.complete.table
         first, *others = (own.missing_codes(self.table).items() for own in named.values())
         self.table.mark_missing(dict(set(first).intersection(*others)))
-        self.data = self.training = read_dataset(self.table, y, options.sample_weight)
+        y, weights = self.complete.y(y, has_refit=has_refit), self.complete.weights(options.sample_weight)
+        self.data = self.training = read_dataset(self.table, y, weights)
         self.outcome, self.weights = self.data.outcome, self.data.weights
         self.rows = self.all_rows = self.data.rows
         if options.sample is not None and options.sample < len(self.table):
@@ -56,13 +55,23 @@ class ExplainerState:
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
         self.table.read = {at for own in named.values() for at in own.used(own.first.positions(self.table))}
         if options.train is not None:
-            self.training = read_train(options.train, self.table, self.positions, options.sample_weight)
+            training = complete_rows(models, *options.train, partial(_training_table, self.table))
+            y = training.y(options.train[1], has_refit=has_refit)
+            self.training = read_train(training.table, y, self.table, self.positions, options.sample_weight)
         refits = _refit_functions(options.refit, model)
         self.models = [
             ExplainedModel(
-                name, own, refits.get(name), self.data, self.training, self.rows, self.seed, self.n_jobs
+                name,
+                own,
+                refits.get(name),
+                self.data,
+                self.training,
+                recorded,
+                self.rows,
+                self.seed,
+                self.n_jobs,
             )
-            for name, own in named.items()
+            for (name, own), recorded in zip(named.items(), training.records, strict=True)
         ]
         self.cache = Cache()
 
@@ -120,6 +129,26 @@ class ExplainerState:
             )
         return feature
 
+    def why_no_curve(self, feature: Feature, query: Query) -> str | None:
+        """On this scale."""
+        strata = {position for own in self.complete.records if own for position in own.strata}
+        if query.quantity in ("log_hazard", "score") and not strata.isdisjoint(feature.changed):
+            return f"{feature.name!r} is a stratum, which has no relative hazard. Use a scale such as 'surv'."
+        return None
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """For a caption: what the predictions assume, and which rows are left out."""
+        notes = [
+            own.model.final.note + ("" if own.name is None else f" for {own.name}")
+            for own in self.models
+            if own.model.final.note
+        ]
+        if dropped := self.complete.dropped:
+            rows = "row with a missing value is" if dropped == 1 else "rows with missing values are"
+            notes.append(f"{dropped:,} {rows} left out")
+        return tuple(notes)
+
     def needs_outcome(self, what: str) -> Outcome:
         if self.outcome is None:
             raise ValueError(f"{what} needs y. Pass it after X.")
@@ -138,6 +167,25 @@ class ExplainerState:
             if reason := model.why_no_refit:
                 return reason if model.name is None else f"{model.name}: {reason}"
         return None
+
+
+def _table(models: list[Model], options: Options, X: Any, levels: Sequence[Hashable]) -> FeatureTable:
+    return FeatureTable(
+        X,
+        names=next((own.column_names for own in models if own.column_names), None),
+        categorical=[*([] if options.categorical is None else as_list(options.categorical)), *levels],
+        labels=options.labels,
+        level_labels=options.level_labels,
+        one_hot=options.one_hot,
+        derived=options.derived,
+    )
+
+
+def _training_table(X: Table, given: Any, levels: Sequence[Hashable]) -> Table:
+    try:
+        return Table(given, names=X.names)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"train: {error}") from None
 
 
 def _named_models(model: Any) -> dict[str | None, Model]:

@@ -1,9 +1,9 @@
 """How one model is fitted again on other rows. All of it can be sent to a worker."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import generator, sample
 from pdwidget.data.table import Table
 from pdwidget.inference.resampling import draw, reweighted, stretch
+from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.refit_function import RefitFunction
@@ -77,6 +78,7 @@ class Learner:
     strata: Ints  # each row's class or event state
     compared: Rows  # on which fits are compared with the model
     seed: int
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # of the model's own fit, for each row
 
     def fit(self, task: Task) -> Refit:
         kind, rng, count = task[0], generator(self.seed, *task), len(self.data)
@@ -88,7 +90,11 @@ class Learner:
         if self.function is None:
             y = self.outcome.for_fitting(self.check.spec.family, drawn)
             X = self.check.spec.inputs(rows.frame())
-            model = self.model.refitted(X, y, rows.weights, None if kind == "given" else seed)
+            if isinstance(final := self.model.final, Regression) and self.arguments:
+                own = {name: values[drawn] for name, values in self.arguments.items()}
+                model = Model.of(final.refit_with(X, y, own))
+            else:
+                model = self.model.refitted(X, y, rows.weights, None if kind == "given" else seed)
         else:
             y, given = take(self.outcome.source, drawn), self.data.given
             y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y

@@ -116,9 +116,13 @@ class Design:
 
     def complete(self, X: pd.DataFrame) -> Bools:
         """The rows in which no factor is missing. It refuses a factor that is not a function of one row."""
-        frame = self.named(X)
-        with np.errstate(invalid="ignore"):
-            values = [factor(frame) for factor in self.factors]
+        frame, values = self.named(X), []
+        for factor in self.factors:
+            try:
+                with np.errstate(invalid="ignore"):
+                    values.append(factor(frame))
+            except Exception as error:
+                raise ValueError(f"The model cannot read its term {factor.code} from X. {error}") from error
         complete = ~np.any([np.isnan(own).any(axis=1) for own in values], axis=0)
         for factor, own in zip(self.factors, values, strict=True):
             if factor.evaluate and complete.any():

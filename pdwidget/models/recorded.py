@@ -1,10 +1,13 @@
 """What a statistical model knows about the rows of a table, from its formula and from its own fit."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from pdwidget.common.arrays import Bools, Floats
+from pdwidget.data.forms import take
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,9 +18,22 @@ class Recorded:
     categorical: Sequence[int] = ()  # the positions of the columns that it takes as levels
     y: Any = None
     y_is_computed: bool = False  # by the formula, as in log(y), so no column of the user's is this y
+    strata: Sequence[int] = ()  # the positions of the columns that a Cox model is stratified by
     weights: Floats | None = None  # that count cases. Weights that state precision belong to the fit alone
     exposure: Floats | None = None
     groups: Any = None
     entry: Floats | None = None  # the times at which rows come under observation
-    arguments: Mapping[str, Any] = field(default_factory=dict)  # arrays that `Adapter.refit` takes as `own`
+    arguments: Mapping[str, Any] = field(default_factory=dict)  # of its fit, for `Regression.refit_with`
     influence: Callable[[], Floats] | None = None  # rows by `coefficients.ravel()` (dfbeta)
+
+    def among(self, kept: Bools) -> "Recorded":
+        """Of a table that holds only some of its complete rows."""
+        places, influence = np.flatnonzero(kept[self.complete]), self.influence
+        fields = {name: getattr(self, name) for name in ("y", "weights", "exposure", "groups", "entry")}
+        return replace(
+            self,
+            complete=np.ones(len(places), bool),
+            arguments={name: values[places] for name, values in self.arguments.items()},
+            influence=influence and (lambda: influence()[places]),
+            **{name: take(values, places) for name, values in fields.items() if values is not None},
+        )

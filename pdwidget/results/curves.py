@@ -108,6 +108,7 @@ class Curves(Result):
         features = caption.features([axis.title for axis in axes])
         return caption.sentence(
             f"{self.label}, as a function of {features}: {', '.join(filter(None, how))}",
+            *self.measure.notes,
             caption.hidden_levels(axes),
             caption.references(self.panels),
             caption.bands(self.band, self.lines),

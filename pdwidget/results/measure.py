@@ -22,6 +22,8 @@ class Measure:
     response: str | None = None  # y's name, or its entry in `labels`
     better: Literal["higher", "lower"] | None = None  # also known for a survival model's score
     time_unit: str | None = None
+    title: str | None = None  # in place of the scale's, where the model says what its score is
+    notes: tuple[str, ...] = ()  # clauses for a caption: what the predictions assume, and rows left out
 
     @property
     def name(self) -> str:
@@ -30,7 +32,7 @@ class Measure:
             return NO_SCALE
         time = "t" if self.time is None else _rounded(self.time)
         horizon = f"{time} {self.time_unit}" if self.time_unit else f"time {time}"
-        return SCALES[self.scale].title.format(target=self._target_in_words(), time=horizon)
+        return self.title or SCALES[self.scale].title.format(target=self._target_in_words(), time=horizon)
 
     @property
     def label(self) -> str:

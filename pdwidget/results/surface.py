@@ -36,6 +36,7 @@ class Surface(Result):
     def caption(self) -> str:
         return caption.sentence(
             f"{self.measure.label}, as a function of {self.a.title} and {self.b.title}: partial dependence",
+            *self.measure.notes,
             caption.hidden_levels([self.a, self.b]),
             "faded or dotted cells hold no rows" * (not self.count.all()),
         )

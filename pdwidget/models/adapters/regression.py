@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.lazy import lazy
 from pdwidget.data.forms import Form
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.design import Design, level_numbers
 from pdwidget.models.links import Hazards, Link
+from pdwidget.models.recorded import Recorded
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
 from pdwidget.models.survival_links import Stratified
@@ -56,9 +58,18 @@ class Regression(Adapter):
         types = self.column_types([column for _, column in frame.items()])
         return frame.astype({frame.columns[place]: dtype for place, dtype in types.items()})
 
-    def categorical_in(self, table: Table) -> list[int]:
-        positions = self.positions(table)
-        return [positions[place] for place in self.design.categorical(self.inputs_of(table))]
+    @lazy
+    def strata(self) -> "Strata":
+        return Strata([], [])
+
+    def recorded(self, table: Table) -> Recorded:
+        """What the design alone says."""
+        positions, X, design = self.positions(table), self.inputs_of(table), self.design
+        return Recorded(
+            design.complete(X),
+            categorical=[positions[place] for place in design.categorical(X)],
+            strata=[positions[design.variables.index(name)] for name in self.strata.names],
+        )
 
     @property
     def has_margins(self) -> bool:
@@ -71,6 +82,15 @@ class Regression(Adapter):
         if self.coefficients is None or self.design.inputs is None:
             return None
         return Linear(self.coefficients, self.intercepts, self.link, self.design)
+
+    def refit(
+        self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
+    ) -> Any:
+        return self.refit_with(X, y, {})
+
+    def refit_with(self, X: Any, y: Any, arguments: dict[str, Any]) -> Any:
+        """`arguments` are those of `recorded`, for these rows."""
+        raise NotImplementedError
 
 
 def as_curves(times: Floats, hazards: Floats, method: str) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """What lifelines' regression models share. They name the columns of their table, and keep none of it."""
 
-from collections.abc import Mapping
 from copy import copy
+from dataclasses import replace
 from functools import reduce
 from operator import add
 from typing import Any
@@ -79,7 +79,8 @@ class Fitter(Regression):
 
         time, event = column("duration_col", "stop_col"), column("event_col")
         weights, entry = column("weights_col"), column("entry_col", "start_col")
-        groups, complete = column("cluster_col", "id_col"), self.design.complete(self.inputs_of(table))
+        groups, known = column("cluster_col", "id_col"), super().recorded(table)
+        complete = known.complete
         for values in (time, event, weights, entry, groups):
             if values is not None and values.notna().any():
                 complete = complete & values.notna().to_numpy()
@@ -95,10 +96,10 @@ class Fitter(Regression):
             y = None if y.isna().any(axis=None) else y.astype({"event": bool}).reset_index(drop=True)
         weights, entry = (None if own is None else own[complete].to_numpy(float) for own in (weights, entry))
         arguments = {"weights_col": weights, "entry_col": entry}
-        return Recorded(
-            complete,
-            self.categorical_in(table),
-            y,
+        return replace(
+            known,
+            complete=complete,
+            y=y,
             weights=weights,
             groups=None if groups is None else groups[complete].to_numpy(),
             entry=entry,
@@ -116,18 +117,13 @@ class Fitter(Regression):
         return f"y holds right-censored times, but this {self.kind} was fitted to others. {PASS_REFIT}"
 
     def refit(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        weights: Floats | None,
-        offset: Floats | None,
-        seed: int | None,
-        own: Mapping[str, Any] | None = None,
+        self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
     ) -> Any:
-        columns = {"duration_col": y["time"], "event_col": y["event"], **(own or {})}
-        if self.setting("weights_col") and weights is not None:
-            columns.setdefault("weights_col", weights)
+        is_weighted = self.setting("weights_col") and weights is not None
+        return self.refit_with(X, y, {"weights_col": weights} if is_weighted else {})
+
+    def refit_with(self, X: Any, y: Any, arguments: dict[str, Any]) -> Any:
+        columns = {"duration_col": y["time"], "event_col": y["event"], **arguments}
         names, model = {keyword: f"<{keyword}>" for keyword in columns}, self.copy()
         self.fit(model, self.design.named(X).assign(**{names[own]: columns[own] for own in columns}), names)
         return model

@@ -1,7 +1,8 @@
 """What all of statsmodels' results share: the design, the fitted rows, the covariance and refits."""
 
 import re
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -173,20 +174,20 @@ class Results(Regression):
         return {"offset": self.offset}
 
     def recorded(self, table: Table) -> Recorded:
-        X, levels = self.inputs_of(table), self.categorical_in(table)
-        complete, places = self.design.complete(X), None
-        if self.model.exog is None or not complete.any():
-            return Recorded(complete, levels)
-        if (places := self.rows.places(table, complete, self.exog_of(X[complete]))) is None:
-            return self._of_other_rows(table.frame, complete, levels)
+        known = super().recorded(table)
+        if self.model.exog is None or not known.complete.any():
+            return known
+        exog = self.exog_of(self.inputs_of(table)[known.complete])
+        if (places := self.rows.places(table, known.complete, exog)) is None:
+            return self._of_other_rows(table.frame, known)
         own = places[places >= 0]
         arguments = {
             name: np.asarray(values)[own] for name, values in self.arguments.items() if values is not None
         }
-        return Recorded(
-            places >= 0,
-            levels,
-            self.y.iloc[own].reset_index(drop=True),
+        return replace(
+            known,
+            complete=places >= 0,
+            y=self.y.iloc[own].reset_index(drop=True),
             y_is_computed=self._formula is not None and self.rows.response is None,
             weights=None if self.weights is None else self.weights[own],
             exposure=np.exp(arguments["offset"]) if self._is_rate else None,
@@ -196,7 +197,7 @@ class Results(Regression):
             influence=partial(self._influence, own) if self.has_scores else None,
         )
 
-    def _of_other_rows(self, frame: pd.DataFrame, complete: Any, levels: list[int]) -> Recorded:
+    def _of_other_rows(self, frame: pd.DataFrame, known: Recorded) -> Recorded:
         """The columns that gave the fit its y, weights and exposure give theirs too."""
 
         def like(values: Any) -> Any:
@@ -207,12 +208,13 @@ class Results(Regression):
             offset = like(self.offset)
             found["exposure"] = like(np.exp(self.offset)) if offset is None else np.exp(offset)
         found = {name: values for name, values in found.items() if values is not None}
+        complete = known.complete
         for name in found.keys() - {"y"}:
             complete = complete & found[name].notna().to_numpy()
         if "y" in found and pd.DataFrame(found["y"])[complete].isna().any(axis=None):
             del found["y"]  # the model can still predict for these rows
         kept = {name: values[complete].reset_index(drop=True) for name, values in found.items()}
-        return Recorded(complete, levels, **kept)
+        return replace(known, complete=complete, **kept)
 
     # Its errors
 
@@ -265,19 +267,10 @@ class Results(Regression):
             return f"The results of fit_regularized do not keep their penalty. {PASS_REFIT}"
         return None
 
-    def refit(
-        self,
-        X: Any,
-        y: Any,
-        *,
-        weights: Floats | None,
-        offset: Floats | None,
-        seed: int | None,
-        own: Mapping[str, Any] | None = None,
-    ) -> Adapter:
+    def refit_with(self, X: Any, y: Any, arguments: dict[str, Any]) -> Adapter:
         """On the model's own design, so a spline keeps its knots and a factor its levels."""
         endog = pd.Index(self.classes).get_indexer(y) if self.classes else y
-        refit = type(self)(self.fit(X, endog, dict(own or {})), is_stock=True)
+        refit = type(self)(self.fit(X, endog, arguments), is_stock=True)
         vars(refit).update({name: getattr(self, name) for name in self._kept_in_refits})
         return refit
 
