@@ -1,7 +1,6 @@
 """The `Explainer`: the public calls, each handed to the module that assembles its result."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import fields
 from threading import Lock
 from typing import Any
 
@@ -23,8 +22,6 @@ from pdwidget.results.interactions import Interactions
 from pdwidget.results.merge import LevelMerge
 from pdwidget.results.surface import Surface
 from pdwidget.results.surrogate import Surrogate
-
-OPTIONS = tuple(field.name for field in fields(Options))
 
 
 class Explainer:

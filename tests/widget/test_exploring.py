@@ -1,5 +1,7 @@
 """The enlarged panel, the brush, clusters and merged levels."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -88,6 +90,16 @@ def test_with_split_by_the_outcome_and_survival_over_time_are_per_group(opened):
     colours = {entry["label"]: entry["colour"] for entry in peer.picture["grid"]["legend"]}
     assert colours["Observed · ascites: 0"] == colours["ascites: 0"] != colours["Observed · ascites: 1"]
     np.testing.assert_allclose(np.column_stack([seen["rows"], seen["estimate"]]), expected)
+
+
+@pytest.mark.parametrize("feature", ["bili", "hepato"])
+def test_survival_over_time_takes_no_colour_of_a_group_or_cluster(opened, feature):
+    settings = {"categorical": "hepato", "by": "trt", "clusters": 2, "over_time": True, "ice_lines": 20}
+    _, peer = opened(*models.pbc(), nvars=1, focus=feature, **settings)
+    lines = json.loads(peer.picture["plots"][0]["spec"])["vconcat"][0]["layer"][1]
+    colours = lines["encoding"]["color"]["scale"]["range"]
+    assert len(set(colours)) == len(colours) > 1
+    assert not set(colours) & {entry["colour"] for entry in peer.picture["grid"]["legend"]}
 
 
 def test_a_log_axis_gets_bins_that_are_equally_wide_on_it(opened):
