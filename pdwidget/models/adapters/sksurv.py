@@ -1,5 +1,6 @@
 """scikit-survival's trees, forests, boosting and linear models."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -74,6 +75,10 @@ class ComponentwiseBoosting(_Boosted):
 
 class Cox(Estimator):
     has_proportional_hazards = True
+
+    def copy(self) -> Any:
+        """A later fit writes into its baseline hazard."""
+        return deepcopy(self.estimator)
 
     @property
     def covariance(self) -> Covariance | None:
