@@ -5,13 +5,19 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from pdwidget.explainer.api import Explainer
+    from pdwidget.models.competing_risks import CompetingRisks
     from pdwidget.results.curves import Curves
     from pdwidget.widget.widget import PDWidget
 
-__all__ = ["Curves", "Explainer", "PDWidget"]
+__all__ = ["CompetingRisks", "Curves", "Explainer", "PDWidget"]
 
 # Loaded on first use, so that a script with no widget never pays for ipywidgets or Altair.
-_HOMES = {"Curves": "results.curves", "Explainer": "explainer.api", "PDWidget": "widget.widget"}
+_HOMES = {
+    "CompetingRisks": "models.competing_risks",
+    "Curves": "results.curves",
+    "Explainer": "explainer.api",
+    "PDWidget": "widget.widget",
+}
 
 
 def __getattr__(name: str) -> Any:

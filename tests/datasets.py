@@ -81,3 +81,11 @@ def trial(rows=240, seed=0):
         **{"time": np.minimum(time, censored).round(1) + 0.1, "event": (time < censored).astype(int)},
     }
     return pd.DataFrame(columns)
+
+
+def competing(rows, seed=0):
+    """Cause 1 has the constant hazard exp(first), and cause 2 exp(second) / 2. Censoring has 0.4."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(rows, 3)), columns=["first", "second", "noise"])
+    times = rng.exponential(1 / np.c_[np.full(rows, 0.4), np.exp(X["first"]), np.exp(X["second"]) / 2])
+    return X, pd.DataFrame({"time": times.min(axis=1), "cause": times.argmin(axis=1)})

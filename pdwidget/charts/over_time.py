@@ -24,7 +24,8 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
     """One chart for each model and group. They line up with the enlarged panel above them."""
     styles = _styles(survival, above, theme)
     times = np.asarray(survival.times, dtype=float)
-    feature = drawable(above.panel.axis.title)
+    feature, name_of_y = drawable(above.panel.axis.title), drawable(survival.name)
+    top = max(float(np.max(curves)) for curves in survival.curves.values()) or 1.0
     widest = min(max(theme.text_width(own.label) for own in styles), 110) + 4 * theme.font_size
     legend = {"title": feature, "symbolType": "stroke", "symbolSize": 400}
     legend |= {"orient": "top", "offset": 6, "labelLimit": 110, "titleLimit": above.width}
@@ -33,14 +34,14 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
     x_axis = {"title": "Time", "tickCount": 5, "format": tick_format((times.max(),)), "labelFlush": True}
     x = alt.X("time:Q", scale={"nice": False}, axis=x_axis)
     # The title stands in the room that the panel above gives to its labels.
-    y_axis = {"title": "Survival", "titleX": 12 - above.look.y.extent, "minExtent": above.look.y.extent}
+    y_axis = {"title": name_of_y, "titleX": 12 - above.look.y.extent, "minExtent": above.look.y.extent}
     y_axis |= {"grid": True, "domain": False, "ticks": False, "tickCount": 5, "labelPadding": 5}
-    y = alt.Y("survival:Q", scale={"domain": [0, 1]}, axis=y_axis)
+    y = alt.Y("survival:Q", scale={"domain": [0, round(top, 9)], "nice": True}, axis=y_axis)
     tips = [
         alt.Tooltip("label:N", title="Value"),
         alt.Tooltip("time:Q", title="From time", format=".5~g"),
         alt.Tooltip("until:Q", title="Until", format=".5~g"),
-        alt.Tooltip("survival:Q", title="Survival", format=".3f"),
+        alt.Tooltip("survival:Q", title=name_of_y, format=".3f"),
     ]
     horizon: Columns = {"time": [] if survival.horizon is None else [float(survival.horizon)]}
     plots = []
@@ -60,7 +61,7 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
             chart.title = alt.Title(
                 drawable(title), anchor="middle", fontSize=theme.font_size, fontWeight="normal"
             )
-        steps = [_steps(style.label, times, curve) for style, curve in zip(styles, curves, strict=True)]
+        steps = [_steps(style.label, times, curve, top) for style, curve in zip(styles, curves, strict=True)]
         plots.append(Plot(chart, {name: stacked(steps), "horizon": horizon}))
     return joined(plots, False, spacing=14)
 
@@ -80,9 +81,9 @@ def _styles(survival: SurvivalCurves, above: Drawing, theme: Theme) -> list[Curv
     return styles
 
 
-def _steps(label: str, times: Floats, curve: Floats) -> Columns:
+def _steps(label: str, times: Floats, curve: Floats, top: float) -> Columns:
     """Without the times at which the curve has not visibly moved."""
-    kept = np.diff(np.floor(curve * SURVIVAL_STEPS), prepend=np.inf) != 0
+    kept = np.diff(np.floor(curve / top * SURVIVAL_STEPS), prepend=np.inf) != 0
     kept[-1] = True
     starts = times[kept]
     until = np.append(starts[1:], starts[-1])

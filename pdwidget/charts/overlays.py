@@ -34,6 +34,7 @@ class SurvivalCurves:
     curves: dict[str, Floats]  # (labels, times), by the title of their model and group, which may be empty
     horizon: float | None
     ordered: int = 0  # how many of the labels, from the first, are numbers that ascend
+    name: str = "Survival"  # or the incidence of a cause
 
 
 @dataclass(frozen=True, eq=False)

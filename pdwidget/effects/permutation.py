@@ -63,6 +63,9 @@ def _falls_with_risk(predictor: Predictor, rows: Rows, query: Query, score: Scor
 
 def _measure(outputs: Spec, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:
     """The loss's name, what the model is asked, and how its answers are scored."""
+    if outputs.quantiles:
+        y = outcome.responses(1)[rows.positions]
+        return "Loss in pinball D²", query, pinball_skill(y, outputs.quantiles, rows.weights)
     if outputs.family == "regression":
         return "Loss in R²", query, r_squared(outcome.responses(query.width)[rows.positions], rows.weights)
     if query.quantity == "incidence":
@@ -123,6 +126,18 @@ def r_squared(y: Floats, weights: Floats | None) -> Score:
     if not variance.all():
         raise ValueError("y is constant, so it gives no score to lose.")
     return lambda predictions: float(1 - np.mean(mean_square(y - predictions) / variance))
+
+
+def pinball_skill(y: Floats, quantiles: Sequence[float], weights: Floats | None) -> Score:
+    """The share of a constant's pinball loss that the predictions remove, averaged over the quantiles."""
+
+    def loss(predictions: Floats) -> Floats:
+        errors = y - predictions
+        return np.asarray(np.average(errors * quantiles - errors.clip(max=0), axis=0, weights=weights))
+
+    if not (constant := loss(np.quantile(y[:, 0], quantiles, weights=weights, method="inverted_cdf"))).all():
+        raise ValueError("y is constant, so it gives no score to lose.")
+    return lambda predictions: float(1 - np.mean(loss(predictions) / constant))
 
 
 def log_likelihood(classes: Ints, weights: Floats | None) -> Score:

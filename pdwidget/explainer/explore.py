@@ -86,26 +86,30 @@ def _observed(state: ExplainerState, grid: Grid, query: Query, groups: tuple[Gro
         own: outcomes.binned_rows(grid, (weights > 0) & (own is None or own.holds())) for own in groups
     }
     bins = [rows for own in by_group.values() for rows in own]
-    y = outcome.survival if query.scale.timed else state.response(query.outputs[0])
+    spec, place = state.outputs, query.outputs[0]
+    y = outcome.events(spec.targets) if query.scale.timed else state.response(0 if spec.quantiles else place)
     middles = [Grid(feature, np.quantile(feature.numbers(rows), [0.5], method="lower")) for rows in bins]
     return Observed(
         np.array([np.nan if feature.categorical else own.numbers[0] for own in middles]),
         tuple(own.texts[0] for own in middles),
-        outcomes.observed_means(query, y, weights, bins),
+        outcomes.observed_means(query, y, weights, bins, spec.quantiles[place] if spec.quantiles else None),
         np.array([len(rows) for rows in bins]),
         tuple(group.name for group, own in by_group.items() for _ in own if group),
     )
 
 
 def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
-    """Mean survival from time 0, at the commonest levels or a few quantiles, for each model and group."""
+    """Mean survival or incidence, at the commonest levels or a few quantiles, for each model and group."""
     with ex.state.in_use() as state:
         if state.outputs.times is None:
             raise ValueError("Survival over time needs a model that gives survival curves.")
         grid = _few_points(panel_grid(state, state.feature(feature, has_grid=True), settings).grid)
         every_time = np.unique(np.concatenate([model.spec.times for model in state.models]))
         times = step_times(every_time[every_time <= state.outputs.times[-1]], TIME_STEPS)
-        query = Query(SCALES["surv"], times=tuple(times.tolist()))
+        query, name = Query(SCALES["surv"], times=tuple(times.tolist())), "Survival"
+        if (shown := resolved(state, settings)[0]).quantity == "incidence":
+            query = Query(shown.scale, shown.outputs[:1], query.times)
+            name = f"Incidence: {targets_of(state, query)[0]}"
         curves = {}
         for model, group in product(state.models, _groups(state, settings)):
             names = [model.name, f"{group.feature.title}: {group.name}" if group else None]
@@ -113,7 +117,7 @@ def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurv
             (curves[title],) = estimates(state, Estimand(model, query, group=group), [grid])
         labels = (*point_texts(grid), *[MISSING] * grid.has_missing)
         return SurvivalCurves(
-            times, labels, curves, None, 0 if grid.feature.categorical else len(grid.present)
+            times, labels, curves, None, 0 if grid.feature.categorical else len(grid.present), name
         )
 
 

@@ -10,11 +10,11 @@ from pdwidget.common import limits
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
-from pdwidget.common.scales import SCALES
+from pdwidget.common.scales import ALL_CAUSES, SCALES, Scale
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
-from pdwidget.results.measure import TIME_UNIT, Measure
+from pdwidget.results.measure import TIME_UNIT, Measure, quantile_of
 
 
 def resolved(
@@ -25,6 +25,8 @@ def resolved(
     name = outputs.scales[0] if settings.scale == "auto" else settings.scale
     if name not in outputs.scales:
         remedy = outputs.remedy if SCALES[name].family == outputs.family else ""
+        if name == "incidence":
+            remedy = "For competing risks, pass pdwidget.CompetingRisks({cause: model})."
         message = (
             f"scale: {name!r} does not apply to this {outputs.family} model. Use {listing(outputs.scales)}."
         )
@@ -39,7 +41,9 @@ def resolved(
     if settings.time is not None and outputs.family != "survival":
         raise ValueError(f"time applies to survival models, and this is a {outputs.family} model.")
     time = _horizon(state, settings.time) if scale.timed else None
-    places, several = _places(state, settings.target)
+    if outputs.family == "survival" and not outputs.targets and state.outcome:
+        state.outcome.require_one_cause()
+    places, several = _places(state, settings.target, scale)
     if single and len(places) > 1:
         raise ValueError(
             f"target: {single} shows one class or output at a time. Choose among {listing(outputs.targets)}."
@@ -55,7 +59,8 @@ def resolved(
 
 def targets_of(state: ExplainerState, query: Query) -> list[Any]:
     """The class or output behind each of the query's outputs. None where the model has only one."""
-    return [state.outputs.targets[place] for place in query.outputs] if state.outputs.targets else [None]
+    targets = state.outputs.targets_on(query.scale)
+    return [targets[place] for place in query.outputs] if targets else [None]
 
 
 def overall_query(state: ExplainerState) -> Query:
@@ -68,12 +73,14 @@ def default_time(state: ExplainerState) -> float | None:
     times = state.outputs.times
     if times is None:
         return None
-    observed = times if state.outcome is None else state.outcome.survival[1]
+    observed = times if state.outcome is None else state.outcome.events(state.outputs.targets)[1]
     return float(min(np.median(observed), times[-1]))
 
 
 def default_place(state: ExplainerState) -> int:
-    """The last class, or the first output."""
+    """The last class, the quantile nearest the median, or the first cause or output."""
+    if quantiles := state.outputs.quantiles:
+        return int(np.argmin(np.abs(np.subtract(quantiles, 0.5))))
     return len(state.outputs.targets) - 1 if state.outputs.has_classes else 0
 
 
@@ -86,9 +93,10 @@ def _horizon(state: ExplainerState, time: float | None) -> float | None:
     return float(min(time, times[-1]))
 
 
-def _places(state: ExplainerState, target: Any) -> tuple[list[int], bool]:
+def _places(state: ExplainerState, target: Any, scale: Scale) -> tuple[list[int], bool]:
     targets = state.outputs.targets
-    if target is None:
+    is_of_all_causes = state.outputs.targets_on(scale) != targets
+    if target is None or (is_of_all_causes and isinstance(target, str) and target == ALL_CAUSES):
         return [default_place(state)], False
     if not targets:
         raise ValueError(
@@ -105,9 +113,11 @@ def _places(state: ExplainerState, target: Any) -> tuple[list[int], bool]:
         if own not in targets:
             raise ValueError(not_among("target", own, targets))
     places = list(dict.fromkeys(map(targets.index, wanted)))
-    return places, len(places) > 1
+    return ([0], False) if is_of_all_causes else (places, len(places) > 1)
 
 
 def _response(state: ExplainerState) -> str | None:
     name = state.outcome.name if state.outcome and state.outputs.family == "regression" else None
-    return None if name is None else str(state.table.labels.get(name, name))
+    title = None if name is None else str(state.table.labels.get(name, name))
+    quantiles = state.outputs.quantiles
+    return quantile_of(quantiles[0], title) if len(quantiles) == 1 else title

@@ -61,6 +61,8 @@ def surrogate(
 ) -> Surrogate:
     check_penalty(penalty)
     model, outcome = state.only_model("A surrogate"), state.needs_outcome("A surrogate")
+    if "incidence" in state.outputs.scales:
+        raise ValueError("A surrogate is a Cox model of one event. Make one for the model of each cause.")
     require_statsmodels()
     straight = _columns(state, linear, "linear")
     directions = _directions(state, monotonic, straight)

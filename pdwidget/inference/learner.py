@@ -10,6 +10,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import Cache, cached, caching
+from pdwidget.common.errors import listing
 from pdwidget.common.parallel import single_threaded
 from pdwidget.data.cells import Cells
 from pdwidget.data.dataset import Dataset
@@ -88,7 +89,7 @@ class Learner:
             drawn = draw(kind, self.strata, rng)
         rows, seed = self.data.rows[drawn], int(rng.integers(2**31 - 1))
         if self.function is None:
-            y = self.outcome.for_fitting(self.check.spec.family, drawn)
+            y = self.outcome.for_fitting(self.check.spec.family, drawn, self.check.spec.targets)
             X = self.check.spec.inputs(rows.frame())
             if isinstance(final := self.model.final, Regression) and self.arguments:
                 own = {name: values[drawn] for name, values in self.arguments.items()}
@@ -99,7 +100,7 @@ class Learner:
             y, given = take(self.outcome.source, drawn), self.data.given
             y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
             model = self.function(given.form.restore(Rows.of(given.frame)[drawn].frame()), y, rows.weights)
-        predictor = self.check.for_refit(model, self.data.table, rows)
+        predictor = self.check.for_refit(model, self.data.table, rows, self.outcome)
         if (found := _described(predictor.spec)) != (wanted := _described(self.check.spec)):
             raise ValueError(f"the refit gives {found}, but the model {wanted}")
         return Refit(*task, predictor, np.bincount(drawn, minlength=count).astype(np.uint8))
@@ -123,12 +124,12 @@ def learner_of(
         outcome.responses(max(1, len(spec.targets)))
     strata: Ints = np.zeros(len(data), np.intp)
     if spec.family == "survival":
-        strata = outcome.survival[0].astype(np.intp)
+        strata = outcome.events(spec.targets)[0]
     elif outcome.frame.shape[1] == 1 and (spec.has_classes or len(outcome.labels) == 2):
         strata = outcome.places
     real = sample(data.rows, COMPARED_ROWS, seed, "compared", by_weight=False)
     refit = RefitFunction(function) if function else None
-    learner = Learner(model, refit, check, data, outcome, strata, _with_shuffled(real, X, seed), seed)
+    learner = Learner(check.model, refit, check, data, outcome, strata, _with_shuffled(real, X, seed), seed)
     try:
         learner.predictions(check.predictor)
     except Exception:  # noqa: BLE001 - it may take the logarithm of one column less another, say
@@ -174,7 +175,7 @@ def _or_reason(learner: Learner, make: Callable[[], T]) -> T | str:
 
 def _described(spec: Spec) -> str:
     if spec.family == "survival":
-        return "a survival prediction"
+        return f"the causes {listing(spec.targets)}" if spec.targets else "a survival prediction"
     if not spec.targets:
         return "one number"
     return f"{len(spec.targets)} {'classes' if spec.has_classes else 'outputs'}"

@@ -1,7 +1,7 @@
 """A fitted model, taken apart into its preprocessing steps and its final estimator."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,8 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
 from pdwidget.data.forms import ForeignForm
+from pdwidget.data.outcome import Outcome
+from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.adapters import adapt, adapter_of
 from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded, why_frozen
@@ -96,6 +98,10 @@ class Model:
 
     def _missing_markers(self, positions: list[int]) -> dict[int, Any]:
         return missing_markers([*self.steps, self.final.estimator], positions)
+
+    def bound(self, table: Table, rows: Rows, outcome: Outcome | None, inputs: ModelInput) -> "Model":
+        final = self.final.bound(table, rows, outcome, replace(inputs, steps=self.steps))
+        return self if final is self.final else replace(self, final=final)
 
     def used(self, positions: list[int]) -> list[int]:
         """Without the columns that the first step drops unread."""

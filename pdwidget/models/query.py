@@ -8,7 +8,7 @@ from pdwidget.common.scales import Quantity, Scale
 
 @dataclass(frozen=True)
 class Query:
-    """The answer has one column per time on a timed scale, and else one per output (a class, say)."""
+    """The answer has one column per output (a class, say). On a timed scale, each has one per time."""
 
     scale: Scale
     outputs: tuple[int, ...] = (0,)
@@ -20,7 +20,7 @@ class Query:
 
     @property
     def width(self) -> int:
-        return len(self.times if self.scale.timed else self.outputs)
+        return len(self.outputs) * (len(self.times) if self.scale.timed else 1)
 
     def transformed(self, quantity: Floats) -> Floats:
         return self.scale.transform(quantity) if self.scale.transform else quantity

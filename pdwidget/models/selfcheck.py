@@ -85,7 +85,7 @@ class SelfCheck:
         self.model, self.outcome, self.n_jobs = model, outcome, n_jobs
         positions, pool = model.first.positions(table), np.random.default_rng(1).permutation(len(rows))
         self._probes = Probes.of(table, rows, positions, np.resize(pool, BASE_ROWS), n_jobs)
-        self.predictions, self.spec = self._first_call(table)
+        self.predictions, self.spec = self._first_call(table, rows)
         if self.spec.family == "classification" and self.spec.link is not IDENTITY:
             self._avoid_saturation(table, rows, pool[:MOST_PROBES])
         self._swept = (
@@ -94,18 +94,20 @@ class SelfCheck:
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker needs only what `for_refit` reads."""
-        return {name: getattr(self, name) for name in ("outcome", "spec", "_probes", "_parsed_as")}
+        return {name: getattr(self, name) for name in ("spec", "_probes", "_parsed_as")}
 
-    def _first_call(self, table: Table) -> tuple[Predictions, Spec]:
+    def _first_call(self, table: Table, rows: Rows) -> tuple[Predictions, Spec]:
         errors = []
         for inputs in self.model.inputs(table):
             try:
-                own = _called(self.model, inputs, self._probes.rows)
+                model = self.model.bound(table, rows, self.outcome, inputs)
+                own = _called(model, inputs, self._probes.rows)
                 spec = spec_of(own, inputs, self.outcome)
                 spec.read(own, _queries(spec)[0])
             except Exception as error:  # noqa: BLE001 - a model may raise anything at the wrong kind of table
                 errors.append(error)
             else:
+                self.model = model
                 return own, spec
         raise ValueError(
             f"The model cannot predict on X. {type(errors[0]).__name__}: {errors[0]}"
@@ -121,7 +123,7 @@ class SelfCheck:
             inputs = self.spec.inputs
             base = pool[np.argsort(certainty(_called(self.model, inputs, rows[pool])))[:BASE_ROWS]]
             self._probes = Probes.of(table, rows, inputs.positions, base, self.n_jobs)
-            self.predictions, self.spec = self._first_call(table)
+            self.predictions, self.spec = self._first_call(table, rows)
 
     @lazy
     def predictor(self) -> Predictor:
@@ -145,7 +147,7 @@ class SelfCheck:
             return f"{type(error).__name__}: {error}".partition("\n")[0]
         return None if np.isfinite(found).all() else "Its prediction is NaN or infinite."
 
-    def for_refit(self, refit: Model, table: Table, rows: Rows) -> Predictor:
+    def for_refit(self, refit: Model, table: Table, rows: Rows, outcome: Outcome) -> Predictor:
         """If it is built like the model, which was parsed rightly, one call on the auto scale checks it."""
         try:
             if self._parsed_as == _build(refit):
@@ -159,7 +161,7 @@ class SelfCheck:
                             return Predictor(route, self.spec)
         except Exception:  # such as an encoder that never met a probe's level
             log.debug("A refit needs the whole self-check.", exc_info=True)
-        return replace(SelfCheck(refit, table, rows, self.outcome).predictor, require_unchanged=None)
+        return replace(SelfCheck(refit, table, rows, outcome).predictor, require_unchanged=None)
 
     @lazy
     def _parsed_as(self) -> list[Any] | None:

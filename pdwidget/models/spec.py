@@ -9,7 +9,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.errors import listing
-from pdwidget.common.scales import SCALES, Family, Quantity
+from pdwidget.common.scales import ALL_CAUSES, SCALES, Family, Quantity, Scale
 from pdwidget.data.outcome import Outcome
 from pdwidget.models.adapters.base import in_row_order
 from pdwidget.models.adapters.function import is_step_functions
@@ -32,12 +32,13 @@ class Spec:
     inputs: ModelInput
     family: Family
     quantities: frozenset[Quantity]
-    targets: list[Any] = field(default_factory=list)  # the classes, or a multi-output model's outputs
+    targets: list[Any] = field(default_factory=list)  # the classes, the causes or the outputs
     has_classes: bool = False
     link: Link = IDENTITY  # only if its margins do give its predictions that way
     score_is_margin: bool = False
     times: Floats | None = None
     is_event_time: Bools | None = None
+    quantiles: tuple[float, ...] = ()
     better: Literal["higher", "lower"] | None = None  # of a survival model's score
     remedy: str = ""  # how to get the family's other scales
     auto: str | None = None  # the default scale, if it is not the family's first
@@ -51,11 +52,16 @@ class Spec:
         ]
         return sorted(names, key=lambda name: name != self.auto)
 
+    def targets_on(self, scale: Scale) -> list[Any]:
+        """With competing risks, every scale but the incidence is of all the causes together."""
+        is_of_all = self.family == "survival" and self.targets and scale.quantity != "incidence"
+        return [ALL_CAUSES] if is_of_all else self.targets
+
     def overall(self, times: tuple[float, ...] = (), scale: str | None = None) -> Query:
         """A scale, by default the auto one, on every output. The last of two classes says all there is."""
-        count = max(1, len(self.targets))
-        outputs = (1,) if self.has_classes and count == 2 else tuple(range(count))
         chosen = SCALES[scale or self.scales[0]]
+        count = max(1, len(self.targets_on(chosen)))
+        outputs = (1,) if self.has_classes and count == 2 else tuple(range(count))
         return Query(chosen, outputs, times if chosen.timed else ())
 
     def read(self, own: Predictions, query: Query) -> Floats:
@@ -131,7 +137,7 @@ def _output_names(own: Predictions, count: int, outcome: Outcome | None) -> list
 
 def _confirmed_link(own: Predictions, scale: str, expected: Floats) -> Link:
     link = own.adapter.link
-    if link is IDENTITY or not (own.adapter.has_margins and own.adapter.is_stock):
+    if link is IDENTITY or not (own.adapter.has_margins and own.adapter.link_is_trusted):
         return IDENTITY
     query = Query(SCALES[scale], tuple(range(expected.shape[1])))
     return link if agree(own.through(link, query), expected) else IDENTITY
@@ -143,8 +149,9 @@ def _regression_spec(own: Predictions, inputs: ModelInput, outcome: Outcome | No
     quantities: set[Quantity] = {"score"} if own.adapter.only_scores else {"response", "score"}
     if link is not IDENTITY:
         quantities.add("margin")
-    targets = _output_names(own, count, outcome) if count > 1 else []
-    return Spec(inputs, "regression", frozenset(quantities), targets, link=link)
+    quantiles = tuple(own.adapter.quantiles) if len(own.adapter.quantiles) == count else ()
+    targets = list(quantiles or _output_names(own, count, outcome)) if count > 1 else []
+    return Spec(inputs, "regression", frozenset(quantities), targets, link=link, quantiles=quantiles)
 
 
 def _class_spec(own: Predictions, inputs: ModelInput, outcome: Outcome | None) -> Spec:
@@ -172,6 +179,9 @@ def _survival_spec(own: Predictions, inputs: ModelInput) -> Spec:
         remedy = adapter.no_curves or _NO_CURVES
         return Spec(inputs, "survival", frozenset(["score"]), better=better, remedy=remedy)
     quantities: set[Quantity] = {"surv", "rmst"}
+    times = np.asarray(own.survival[0], dtype=float)
+    if adapter.causes:
+        return Spec(inputs, "survival", frozenset([*quantities, "incidence"]), adapter.causes, times=times)
     if adapter.has_score:
         quantities.add("score")
     is_event_time = adapter.event_times
@@ -179,7 +189,6 @@ def _survival_spec(own: Predictions, inputs: ModelInput) -> Spec:
         quantities |= {"cumhaz", "mortality"}
         if is_event_time is None:
             is_event_time = np.diff(own.hazard[1], axis=1, prepend=0).max(axis=0) > 0
-    times = np.asarray(own.survival[0], dtype=float)
     return Spec(
         inputs, "survival", frozenset(quantities), times=times, is_event_time=is_event_time, better=better
     )
@@ -202,6 +211,7 @@ def in_common(named: Mapping[Any, Spec]) -> Spec:
             quantities=first.quantities & other.quantities,
             times=min(timed, key=lambda times: times[-1]) if len(timed) == 2 else None,
             better=first.better if first.better == other.better else None,
+            quantiles=first.quantiles if first.quantiles == other.quantiles else (),
             remedy=first.remedy or other.remedy,
         )
     if not first.scales:

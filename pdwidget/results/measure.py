@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from pdwidget.common.scales import SCALES
+from pdwidget.common.scales import ALL_CAUSES, SCALES
 
 NO_SCALE = "Partial effect"
 TIME_UNIT = "time_unit"  # its key in `labels`
@@ -32,7 +32,10 @@ class Measure:
             return NO_SCALE
         time = "t" if self.time is None else _rounded(self.time)
         horizon = f"{time} {self.time_unit}" if self.time_unit else f"time {time}"
-        return self.title or SCALES[self.scale].title.format(target=self._target_in_words(), time=horizon)
+        scale = SCALES[self.scale]
+        title = scale.title.format(target=self._target_in_words(), time=horizon)
+        is_of_all_causes = scale.timed and scale.quantity != "incidence" and self.target is not None
+        return self.title or (f"{title}, {ALL_CAUSES}" if is_of_all_causes else title)
 
     @property
     def label(self) -> str:
@@ -55,15 +58,21 @@ class Measure:
         )
 
     def _target_in_words(self) -> str:
-        classes = self.scale is not None and SCALES[self.scale].family == "classification"
+        family = SCALES[self.scale].family if self.scale else None
+        noun = "class" if family == "classification" else "cause" if family == "survival" else "output"
         if isinstance(self.target, list):
-            return "each class" if classes else "outputs"
+            return "outputs" if noun == "output" else f"each {noun}"
         if self.target is None:
-            return "the class" if classes else self.response or "response"
+            return (self.response or "response") if noun == "output" else f"the {noun}"
         text = str(self.target)
+        if noun == "output" and re.fullmatch(r"0\.\d+", text):
+            return quantile_of(float(text), self.response)
         # "Probability of 1" would read as a certainty, and "Predicted 1" as a value.
-        is_code = re.fullmatch(r"-?\d+(\.\d+)?|True|False", text)
-        return f"{'class' if classes else 'output'} {text}" if is_code else text
+        return f"{noun} {text}" if re.fullmatch(r"-?\d+(\.\d+)?|True|False", text) else text
+
+
+def quantile_of(level: float, response: str | None) -> str:
+    return f"{level:g} quantile" + (f" of {response}" if response else "")
 
 
 @dataclass(frozen=True)

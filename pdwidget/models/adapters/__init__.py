@@ -5,7 +5,23 @@ from functools import lru_cache
 from inspect import isroutine
 from typing import Any
 
-from pdwidget.models.adapters import catboost, lifelines, lightgbm, sklearn, sksurv, statsmodels, xgboost
+from pdwidget.models.adapters import (
+    catboost,
+    glum,
+    hazardous,
+    interpret,
+    keras,
+    lifelines,
+    lightgbm,
+    mlflow,
+    onnxruntime,
+    pygam,
+    sklearn,
+    sksurv,
+    statsmodels,
+    torch,
+    xgboost,
+)
 from pdwidget.models.adapters.base import Adapter, class_name, library_of
 from pdwidget.models.adapters.function import Function
 
@@ -17,6 +33,14 @@ REGISTRY: dict[str, Callable[..., Adapter]] = {
     **lightgbm.ADAPTERS,
     **xgboost.ADAPTERS,
     **sksurv.ADAPTERS,
+    **hazardous.ADAPTERS,
+    **glum.ADAPTERS,
+    **pygam.ADAPTERS,
+    **interpret.ADAPTERS,
+    **mlflow.ADAPTERS,
+    **onnxruntime.ADAPTERS,
+    **keras.ADAPTERS,  # before PyTorch, which may be its backend
+    **torch.ADAPTERS,
     **sklearn.ADAPTERS,  # last, because other libraries derive from its classes
 }
 _LIBRARIES = {name.partition(".")[0] for name in REGISTRY} | {"builtins"}

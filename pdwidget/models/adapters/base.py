@@ -11,8 +11,11 @@ import pandas as pd
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.scales import Family
 from pdwidget.data.forms import ArrayForm, Form
+from pdwidget.data.outcome import Outcome
+from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.covariance import Covariance
+from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.query import Query
 from pdwidget.models.recorded import Recorded
@@ -145,6 +148,10 @@ class Adapter:
         """What it knows about these rows, if it has a formula or keeps its data."""
         return None
 
+    def bound(self, table: Table, rows: Rows, outcome: Outcome | None, inputs: ModelInput) -> "Adapter":
+        """Before its first prediction: another adapter, if it has to learn something from the data."""
+        return self
+
     # What it gives
 
     no_curves = ""  # for an error: how to get survival curves, where the usual advice does not apply
@@ -166,6 +173,20 @@ class Adapter:
         if classes is None or not len(classes) or np.ndim(classes[0]):
             return None
         return list(np.asarray(classes).tolist())
+
+    @property
+    def causes(self) -> list[Any]:
+        """Of a model of competing risks. `on_times` gives their incidences."""
+        return []
+
+    @property
+    def quantiles(self) -> list[float]:
+        """For a quantile regression, that of each output."""
+        return []
+
+    @property
+    def link_is_trusted(self) -> bool:
+        return self.is_stock
 
     @property
     def link(self) -> Link:

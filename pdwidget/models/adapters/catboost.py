@@ -1,6 +1,7 @@
 """CatBoost. Its symmetric trees on numeric features take the trees route."""
 
 import json
+import re
 from collections.abc import Hashable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -61,6 +62,13 @@ class CatBoost(Booster):
     @property
     def column_count(self) -> int | None:
         return len(self.estimator.feature_names_)
+
+    @property
+    def quantiles(self) -> list[float]:
+        if self._loss not in ("Quantile", "MultiQuantile"):
+            return []
+        alphas = re.search(r"alpha=([^;]+)", self.estimator.get_all_params()["loss_function"])
+        return [float(alpha) for alpha in alphas[1].split(",")] if alphas else [0.5]
 
     @property
     def link(self) -> Link:

@@ -40,10 +40,10 @@ class Function(Adapter):
         return self.estimator(X)
 
     def probabilities(self, X: Any) -> Floats | None:
-        return as_columns(self.estimator(X))
+        return as_columns(self.predict(X))
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
-        if method != "predict_survival_function" or not is_step_functions(functions := self.estimator(X)):
+        if method != "predict_survival_function" or not is_step_functions(functions := self.predict(X)):
             return None
         times, values = stacked_steps(functions)
         if (np.diff(values, axis=1) > 0).any():

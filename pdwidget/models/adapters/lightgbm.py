@@ -112,6 +112,10 @@ class LightGBM(Booster):
         return {position: "category" for position in coded if columns[position].dtype != "category"}
 
     @property
+    def quantiles(self) -> list[float]:
+        return [float(self._booster.params.get("alpha", 0.9))] if self._objective[0] == "quantile" else []
+
+    @property
     def link(self) -> Link:
         name, *options = self._objective
         if "sqrt" in options:

@@ -89,6 +89,10 @@ class Staged(Estimator):
 
 
 class Boosting(Staged):
+    @property
+    def quantiles(self) -> list[float]:
+        return [float(self.estimator.alpha)] if self.estimator.loss == "quantile" else []
+
     has_gains = True
 
     def gains(self) -> Floats:
@@ -136,6 +140,10 @@ class _Linked(Estimator):
 
 
 class HistogramBoosting(_Linked):
+    @property
+    def quantiles(self) -> list[float]:
+        return [float(self.estimator.quantile)] if self.estimator.loss == "quantile" else []
+
     @property
     def has_gains(self) -> bool:
         return hasattr(self.estimator, "_predictors")
@@ -194,6 +202,10 @@ class HistogramBoosting(_Linked):
 
 
 class LinearModel(_Linked):
+    @property
+    def quantiles(self) -> list[float]:
+        return [float(self.estimator.quantile)] if self.is_a("sklearn.QuantileRegressor") else []
+
     @property
     def link(self) -> Link:
         model = self.estimator

@@ -95,6 +95,11 @@ class XGBoost(Booster):
         return " ".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
     @property
+    def quantiles(self) -> list[float]:
+        alphas = self._learner["objective"].get("quantile_loss_param", {}).get("quantile_alpha", "[]")
+        return [float(f"{alpha:.6g}") for alpha in json.loads(alphas)]  # it keeps them in single precision
+
+    @property
     def link(self) -> Link:
         """A regression with a logistic objective predicts one share, and not two classes."""
         regresses = self._objective == "reg:logistic" if self.is_native else not self.is_classifier
