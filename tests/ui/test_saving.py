@@ -13,7 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from tests.ui import hosts
-from tests.ui.notebook import IMPORTS, Notebook, previews, write
+from tests.ui.notebook import IMPORTS, PANEL, RUN_CELL, Notebook, previews, write
 from tests.ui.test_hosts import expected
 
 PICTURE = ".pdw-preview img"
@@ -115,7 +115,12 @@ def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader
 
 def test_with_a_new_kernel_a_reopened_notebook_shows_each_picture_once(five, reader):
     reopen(five, reader, state=True, trusted=True, kernel=True)
-    reader.locator(".jp-OutputArea .jupyter-widgets").first.wait_for(state="attached")
+    expect(pictures_shown(reader)).to_have_count(5)
+    # A new widget brings the front end's code, which the saved ones then run too, with nothing to draw.
+    reader.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status == 'idle'")
+    assert reader.evaluate(RUN_CELL, [5, IMPORTS + "PDWidget(*models.pbc(), nvars=1)"]) == []
+    expect(reader.locator(".pdw")).to_have_count(6)
+    expect(reader.locator(".pdw-panel").filter(visible=True)).to_have_count(1)
     expect(pictures_shown(reader)).to_have_count(5)
 
 
