@@ -25,6 +25,7 @@ class Dataset:
     given: Table  # as the user passed it
     outcome: Outcome | None
     weights: Floats | None
+    groups: Ints | None = None  # numbers from 0, for rows that belong together
     is_train: bool = False
 
     @lazy
@@ -33,6 +34,11 @@ class Dataset:
 
     def __len__(self) -> int:
         return len(self.table)
+
+    @lazy
+    def units(self) -> int:
+        """How many independent parts it has: groups, or else rows."""
+        return len(self) if self.groups is None else int(self.groups.max()) + 1
 
     def share_left_out(self, sample: Rows) -> float:
         """Of the rows that have any weight."""
@@ -48,32 +54,47 @@ class Dataset:
         return np.where(np.isnan(numbers) & feature.without_code(values).notna().to_numpy(), -1, numbers)
 
     def level_sizes(self, feature: Feature, points: Floats) -> Floats:
-        """How many rows that have weight hold each level, or the missing value. Infinity for a number."""
+        """How many units that have weight hold each level, or the missing value. Infinity for a number."""
         is_level = np.isnan(points) | feature.categorical
         if not is_level.any():
             return np.full(len(points), np.inf)
-        numbers = self.numbers(feature)
-        held = pd.Series(numbers if self.weights is None else numbers[self.weights > 0])
-        return np.where(is_level, held.value_counts(dropna=False).reindex(points, fill_value=0), np.inf)
+        held = pd.DataFrame({"level": self.numbers(feature), "group": self.groups})
+        held = held if self.weights is None else held[self.weights > 0]
+        levels = held["level"] if self.groups is None else held.drop_duplicates()["level"]
+        return np.where(is_level, levels.value_counts(dropna=False).reindex(points, fill_value=0), np.inf)
 
 
-def read_dataset(table: Table, y: Any, sample_weight: Any, prefix: str = "") -> Dataset:
+def read_dataset(table: Table, y: Any, sample_weight: Any, groups: Any, prefix: str = "") -> Dataset:
     """`prefix` starts each error about `train=`."""
     try:
         outcome = None if y is None else Outcome(_in_order("y", y, table), len(table))
         weights = read_weights(per_row("sample_weight", sample_weight, table), len(table))
+        codes = group_numbers(per_row("groups", groups, table), len(table))
     except ValueError as error:
         raise ValueError(f"{prefix}{error}") from None
-    return Dataset(table, table, outcome, weights)
+    return Dataset(table, table, outcome, weights, codes)
 
 
-def read_train(given: Table, y: Any, X: Table, needed: Sequence[int], sample_weight: Any) -> Dataset:
+def group_numbers(labels: Any, rows: int) -> Ints | None:
+    if labels is None:
+        return None
+    if np.shape(labels) != (rows,):
+        raise ValueError(f"groups has shape {np.shape(labels)}, but X has {rows:,} rows.")
+    numbers, _ = pd.factorize(np.asarray(labels))
+    if missing := np.count_nonzero(numbers < 0):
+        raise ValueError(f"groups is missing in {missing:,} rows. Give each row a label.")
+    return np.asarray(numbers)
+
+
+def read_train(
+    given: Table, y: Any, X: Table, needed: Sequence[int], sample_weight: Any, groups: Any
+) -> Dataset:
     """`needed` are the positions in X of the columns that the models take."""
-    if sample_weight is not None and pd.api.types.is_list_like(sample_weight):
+    if pd.api.types.is_list_like(sample_weight):
         raise TypeError(
             "sample_weight: with train=, pass the name of a column that both X and the training rows have."
         )
-    data = read_dataset(given, y, sample_weight, "train: ")
+    data = read_dataset(given, y, sample_weight, groups, "train: ")
     return replace(data, table=_with_columns_of(X, given, needed), is_train=True)
 
 

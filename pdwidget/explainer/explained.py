@@ -15,6 +15,8 @@ from pdwidget.models.recorded import Recorded
 from pdwidget.models.selfcheck import SelfCheck
 from pdwidget.models.spec import Spec
 
+LEAST_UNITS = 3
+
 
 @dataclass(eq=False)
 class ExplainedModel:
@@ -44,6 +46,8 @@ class ExplainedModel:
     def why_no_refit(self) -> str | None:
         if self.training.outcome is None:
             return "Bands come from refits of the model, which need y. Pass it after X."
+        if self.training.units < LEAST_UNITS:
+            return f"Bands need {LEAST_UNITS} or more rows or groups, not {self.training.units}."
         return None if self.refit else self.model.why_no_refit(weighted=self.training.weights is not None)
 
     @lazy

@@ -67,6 +67,11 @@ class Options(Keywords):
         "Row weights, or the name of their column. They are used in every mean and refit.",
         is_data=True,
     )
+    groups: Any = keyword(
+        None,
+        "Labels of rows that belong together, or the name of their column. Bands keep each group whole.",
+        is_data=True,
+    )
     train: tuple[Any, Any] | None = keyword(
         None,
         "`(X, y)` that the model was fitted on, if `X` holds other rows. Refits draw from these.",
@@ -81,7 +86,7 @@ class Options(Keywords):
     refit: Callable[..., Any] | Mapping[Any, Callable[..., Any]] | None = keyword(
         None,
         "`(X, y) -> model`, for a model that `clone().fit()` cannot refit. If it has a `sample_weight` "
-        "parameter, it gets the weights. For a dict of models, a dict by the same names.",
+        "or `groups` parameter, it gets those too. For a dict of models, a dict by the same names.",
         _check_refit,
         is_data=True,
     )

@@ -47,6 +47,13 @@ class CompleteRows:
         parts = [own for own in map(self.shared, ("weights", "exposure")) if own is not None]
         return np.prod(parts, axis=0) if parts else None
 
+    def groups(self, given: Any) -> Any:
+        """Rows that belong together for one model do so for all. Of several groupings, the coarsest."""
+        if given is not None:
+            return self.cut("groups", given)
+        known = [own.groups for own in self.records if own and own.groups is not None]
+        return min(known, key=lambda labels: len(pd.unique(labels)), default=None)
+
     def shared(self, field: str) -> Any:
         """A field on which all the models agree, since they are averaged over the same rows."""
         values: list[Any] = [getattr(own, field, None) for own in self.records]

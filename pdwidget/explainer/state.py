@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from pandas.api.types import is_list_like
 
 from pdwidget.common import limits, sklearn_config
 from pdwidget.common.arrays import Floats
@@ -47,7 +48,8 @@ class ExplainerState:
         first, *others = (own.missing_codes(self.table).items() for own in named.values())
         self.table.mark_missing(dict(set(first).intersection(*others)))
         y, weights = self.complete.y(y, has_refit=has_refit), self.complete.weights(options.sample_weight)
-        self.data = self.training = read_dataset(self.table, y, weights)
+        groups = self.complete.groups(options.groups) if options.train is None else None
+        self.data = self.training = read_dataset(self.table, y, weights, groups)
         self.outcome, self.weights = self.data.outcome, self.data.weights
         self.rows = self.all_rows = self.data.rows
         if options.sample is not None and options.sample < len(self.table):
@@ -55,9 +57,18 @@ class ExplainerState:
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
         self.table.read = {at for own in named.values() for at in own.used(own.first.positions(self.table))}
         if options.train is not None:
+            if is_list_like(options.groups):
+                raise TypeError("groups: with train=, pass the name of a column of the training rows.")
             training = complete_rows(models, *options.train, partial(_training_table, self.table))
             y = training.y(options.train[1], has_refit=has_refit)
-            self.training = read_train(training.table, y, self.table, self.positions, options.sample_weight)
+            self.training = read_train(
+                training.table,
+                y,
+                self.table,
+                self.positions,
+                options.sample_weight,
+                training.groups(options.groups),
+            )
         refits = _refit_functions(options.refit, model)
         self.models = [
             ExplainedModel(

@@ -37,14 +37,16 @@ def draws_of(
     draws = []
     for grid, parts in zip(grids, zip(*found, strict=True), strict=True):
         values = np.concatenate([part.swapaxes(1, 2) for part in parts], axis=1)
-        df = np.broadcast_to(_level_sizes(state, grid) - 1 if kind else 0.0, values.shape[1:])
-        draws.append(Draws(values, df, stretch(str(kind), len(state.training)), bounds=bounds))
+        df = np.broadcast_to(_degrees_of_freedom(state, grid) if kind else 0.0, values.shape[1:])
+        draws.append(Draws(values, df, stretch(str(kind), state.training), bounds=bounds))
     return draws
 
 
-def _level_sizes(state: ExplainerState, grid: Grid) -> Floats:
-    """Refits show only the variation of a level's own rows, so these limit its degrees of freedom."""
-    return cached(("level sizes", grid.key), lambda: state.training.level_sizes(grid.feature, grid.numbers))
+def _degrees_of_freedom(state: ExplainerState, grid: Grid) -> Floats:
+    """Resampling shows only how the groups vary, and at a level only how its own rows do."""
+    data = state.training
+    sizes = cached(("level sizes", grid.key), lambda: data.level_sizes(grid.feature, grid.numbers))
+    return np.minimum(sizes, np.inf if data.groups is None else data.units) - 1
 
 
 def _from_refits(

@@ -21,7 +21,7 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import generator, sample
 from pdwidget.data.table import Table
-from pdwidget.inference.resampling import draw, reweighted, stretch
+from pdwidget.inference.resampling import draw, draw_groups, reweighted, stretch
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
@@ -54,7 +54,7 @@ class Refit:
             return sample[np.repeat(np.arange(len(sample)), self.counts[sample.positions])]
         if not (left_out := data.share_left_out(sample)):
             return sample
-        variance = left_out / stretch(self.kind, len(training)) ** 2
+        variance = left_out / stretch(self.kind, training) ** 2
         return reweighted(sample, variance, generator(seed, f"{self.kind} of X", self.number))
 
     def points_met(self, grid: Grid, training: Dataset) -> Ints:
@@ -83,10 +83,7 @@ class Learner:
 
     def fit(self, task: Task) -> Refit:
         kind, rng, count = task[0], generator(self.seed, *task), len(self.data)
-        if kind in ("given", "shuffled"):
-            drawn: Ints = np.arange(count) if kind == "given" else rng.permutation(count)
-        else:
-            drawn = draw(kind, self.strata, rng)
+        drawn, groups = self._drawn(kind, rng)
         rows, seed = self.data.rows[drawn], int(rng.integers(2**31 - 1))
         if self.function is None:
             y = self.outcome.for_fitting(self.check.spec.family, drawn, self.check.spec.targets)
@@ -99,11 +96,22 @@ class Learner:
         else:
             y, given = take(self.outcome.source, drawn), self.data.given
             y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
-            model = self.function(given.form.restore(Rows.of(given.frame)[drawn].frame()), y, rows.weights)
+            X = given.form.restore(Rows.of(given.frame)[drawn].frame())
+            model = self.function(X, y, sample_weight=rows.weights, groups=groups)
         predictor = self.check.for_refit(model, self.data.table, rows, self.outcome)
         if (found := _described(predictor.spec)) != (wanted := _described(self.check.spec)):
             raise ValueError(f"the refit gives {found}, but the model {wanted}")
         return Refit(*task, predictor, np.bincount(drawn, minlength=count).astype(np.uint8))
+
+    def _drawn(self, kind: str, rng: np.random.Generator) -> tuple[Ints, Ints | None]:
+        """The rows of one fit, and their groups."""
+        groups, count = self.data.groups, len(self.data)
+        if kind in ("given", "shuffled"):
+            rows = np.arange(count) if kind == "given" else rng.permutation(count)
+            return rows, None if groups is None else groups[rows]
+        if groups is None:
+            return draw(kind, self.strata, rng), None
+        return draw_groups(kind, self.strata, groups, rng)
 
     def predictions(self, predictor: Predictor) -> Floats:
         """As `reproduction` takes them: on the auto scale, for every class, and at three times."""

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from pdwidget.common.arrays import Ints
+from pdwidget.data.dataset import Dataset
 from pdwidget.data.rows import Rows
 
 LEAST_PER_STRATUM = 2
@@ -36,10 +37,21 @@ def draw(kind: str, strata: Ints, rng: np.random.Generator) -> Ints:
     return np.repeat(np.arange(rows), np.bincount(drawn, minlength=rows))
 
 
-def stretch(kind: str, rows: int) -> float:
+def draw_groups(kind: str, strata: Ints, groups: Ints, rng: np.random.Generator) -> tuple[Ints, Ints]:
+    """As `draw`, for whole groups. Also each drawn row's group. One that is drawn twice counts as two."""
+    highest = np.zeros(groups.max() + 1, np.intp)
+    np.maximum.at(highest, groups, strata)
+    counts = np.bincount(draw(kind, highest, rng), minlength=len(highest))
+    copies, rows = np.nonzero(np.arange(counts.max())[:, None] < counts[groups])
+    return rows, (np.cumsum(counts) - counts)[groups[rows]] + copies
+
+
+def stretch(kind: str, data: Dataset) -> float:
     """From the spread of refits to the standard error of a fit on all the rows."""
-    size = subsample_size(rows)
-    return float(np.sqrt(size / max(1, rows - size))) if kind == "subsample" else 1.0
+    units = data.units
+    if kind == "subsample":
+        return float(np.sqrt(subsample_size(units) / max(1, units - subsample_size(units))))
+    return 1.0 if data.groups is None else float(np.sqrt(units / (units - 1)))
 
 
 def reweighted(sample: Rows, variance: float, rng: np.random.Generator) -> Rows:

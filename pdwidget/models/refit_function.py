@@ -6,7 +6,6 @@ from inspect import signature
 from typing import Any
 from weakref import WeakValueDictionary
 
-from pdwidget.common.arrays import Floats
 from pdwidget.common.forks import process_lock
 from pdwidget.models.model import Model
 from pdwidget.models.snapshot import snapshot
@@ -27,10 +26,14 @@ class RefitFunction:
     def __reduce__(self) -> tuple[Any, ...]:
         return RefitFunction, (self.function,)
 
-    def __call__(self, X: Any, y: Any, weights: Floats | None) -> Model:
-        weighted = weights is not None and "sample_weight" in signature(self.function).parameters
+    def __call__(self, X: Any, y: Any, **per_row: Any) -> Model:
+        """The function gets those of `per_row` that it has a parameter for."""
+        given = {name: values for name, values in per_row.items() if values is not None}
+        taken = {
+            name: values for name, values in given.items() if name in signature(self.function).parameters
+        }
         with self._turn():
-            model = Model.of(self.function(X, y, **({"sample_weight": weights} if weighted else {})))
+            model = Model.of(self.function(X, y, **taken))
             final = model.final.estimator
             final = getattr(final, "__self__", final)  # of a method, its object
             if id(final) in self._returned:
