@@ -186,7 +186,7 @@ def test_a_random_case_equals_brute_force(seed):
     weights = one_of(rng, None, None, rng.random(len(X)), rng.integers(3, size=len(X)))
     ex = Explainer(model, X, sample_weight=weights, n_jobs=one_of(rng, 1, 2))
     settings, predict = random_question(rng, family, model, y, ex.capabilities.scales)
-    taken = ex.state.members[0].check.predictor.route
+    taken = ex.state.models[0].predictor.route
     grid = one_of(rng, 2, 5, 5, 70 if family != "survival" else 3)
     # n0 reaches the trees as it is, so its grid can sit on their thresholds.
     if isinstance(parsed := getattr(taken, "parsed", None), Ensemble) and rng.random() < 0.5:
