@@ -7,7 +7,12 @@ from pdwidget.charts.theme import Chart, theme_named
 
 
 def surrogate_chart(
-    panels: tuple[Panel, ...], label: str, theme: str, width: float | None, columns: int | None
+    panels: tuple[Panel, ...],
+    label: str,
+    theme: str,
+    width: float | None,
+    columns: int | None,
+    title: str | None,
 ) -> Chart:
     """Each panel has the term, then the curve. The curve is dotted, so that a term right under it shows."""
     look, (term, curve) = theme_named(theme), panels[0].lines
@@ -18,4 +23,5 @@ def surrogate_chart(
     # A panel of many levels is wide, and would leave holes among the others.
     panels = tuple(sorted(panels, key=lambda panel: panel.axis.kind == "categorical"))
     # On a shared axis, a weak feature's term and curve would be one flat line.
-    return Figure(panels, label, columns=columns, share_y=False, styles=styles).chart("both", theme, width)
+    figure = Figure(panels, label, columns=columns, share_y=False, styles=styles, title=title)
+    return figure.chart("both", theme, width)

@@ -11,6 +11,7 @@ import pandas as pd
 from pdwidget.charts.panel import Panel
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
+from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.merge import LevelMerge
 
@@ -83,6 +84,14 @@ class Surrogate(Result):
     def features(self) -> list[Hashable]:
         return [panel.axis.feature for panel in self.panels]
 
+    @property
+    def caption(self) -> str:
+        return caption.sentence(
+            self.title,
+            "each panel shows a term, before it is multiplied by its coefficient, and the black box's "
+            "partial dependence curve as a dotted line",
+        )
+
     def predict(self, X: Any, *, time: float | None = None) -> Floats:
         """
         The response, the probability of the target class, or the log relative hazard.
@@ -130,12 +139,17 @@ class Surrogate(Result):
         return self.coefficients.copy()
 
     def chart(
-        self, *, theme: str = "notebook", width: float | None = None, columns: int | None = None
+        self,
+        *,
+        theme: str = "notebook",
+        width: float | None = None,
+        columns: int | None = None,
+        title: str | None = None,
     ) -> "Chart":
         """Each term, before its coefficient, against the curve that it replaces."""
         from pdwidget.charts.surrogate import surrogate_chart
 
-        return surrogate_chart(self.panels, self.label, theme, width, columns)
+        return surrogate_chart(self.panels, self.label, theme, width, columns, title)
 
     def _summary(self) -> str:
         return f"{self.title}, on {listing(self.features)}"

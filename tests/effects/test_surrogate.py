@@ -63,7 +63,7 @@ def test_gaussian_equals_weighted_least_squares_in_any_units(rng, X):
     y, weights, units = X @ [1, -2, 0] + rng.normal(size=300), rng.random(300), np.array([1e-15, 1, 1e15])
     fit, reference = (
         regress(X * units, "regression", y, None, weights),
-        sm.WLS(y, sm.add_constant(X), weights).fit(cov_type="HC1", use_t=True),
+        sm.WLS(y, sm.add_constant(X), weights).fit(cov_type="HC3", use_t=True),
     )
     np.testing.assert_allclose(fit.estimate * [1, *units], reference.params)
     np.testing.assert_allclose(fit.se * [1, *units], reference.bse)
@@ -100,6 +100,13 @@ def test_errors_allow_for_groups(rng, X):
     np.testing.assert_allclose([fit.se, fit.p_value], [reference.bse, reference.pvalues])
     fit = regress(X, "classification", 1.0 * (y > 0), None, ONES, groups)
     np.testing.assert_allclose(fit.se, sm.Logit(y > 0, design).fit(disp=0, **clustered).bse, rtol=1e-4)
+
+
+@pytest.mark.parametrize("groups", [None, np.arange(300) // 3])
+def test_a_level_with_one_row_is_as_uncertain_as_that_row(rng, groups):
+    alone = (np.arange(300) == 0).astype(float)[:, None]
+    fit = regress(alone, "regression", rng.normal(size=300), None, 1 + rng.random(300) / 10, groups)
+    assert fit.se[1] == pytest.approx(1, abs=0.15)
 
 
 def test_the_robust_errors_of_cox_are_those_of_the_infinitesimal_jackknife(rng, X, survival):

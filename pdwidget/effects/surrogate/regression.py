@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import optimize, special, stats
 
 from pdwidget.common.arrays import Bools, Floats, Ints
@@ -75,7 +76,10 @@ def regress(
             "Pass fewer features or a larger penalty."
         )
     if event is None:
-        (beta, covariance, influence, statistics), baseline = _glm(standard, family, y, weights), None
+        (beta, covariance, influence, statistics), baseline = (
+            _glm(standard, family, y, weights, groups is None),
+            None,
+        )
     else:
         beta, covariance, influence, statistics, baseline = _cox(standard, y, event, weights)
     is_separated = family != "regression" and not (np.diag(covariance) < _UNBOUNDED**2).all()
@@ -85,14 +89,13 @@ def regress(
             "estimate, and no standard errors are given. Pass fewer features or a larger penalty."
         )
     freedom = len(y) - len(beta)
-    if groups is not None or np.ptp(weights) > 0:
-        codes = np.arange(len(y)) if groups is None else np.unique(groups, return_inverse=True)[1]
-        totals = np.zeros((count := codes.max() + 1, len(beta)))
-        np.add.at(totals, codes, influence)
-        covariance = (
-            totals.T @ totals * (count / (count - 1) * (len(y) - 1) / freedom if count > 1 else np.nan)
-        )
-        freedom = min(freedom, count - 1)
+    if groups is not None:
+        totals = pd.DataFrame(influence).groupby(groups).sum().to_numpy()
+        count = len(totals)
+        correction = count / (count - 1) * (len(y) - 1) / freedom if count > 1 else np.nan
+        covariance, freedom = correction * totals.T @ totals, min(freedom, count - 1)
+    elif np.ptp(weights) > 0:
+        covariance = influence.T @ influence
     # From the standardised columns back to the user's units.
     first = int(event is None)
     back = np.full((first + len(centres), len(beta)), np.nan)
@@ -132,9 +135,12 @@ def _independent(standard: Floats) -> Bools:
 
 
 def _glm(
-    design: Floats, family: Family, y: Floats, weights: Floats
+    design: Floats, family: Family, y: Floats, weights: Floats, leave_out: bool
 ) -> tuple[Floats, Floats, Floats, dict[str, float]]:
-    """The coefficients, their covariance, each row's influence on them, and the statistics."""
+    """
+    The coefficients, their covariance, each row's influence on them, and the statistics. With `leave_out`,
+    a row's influence is the effect of deleting it, as in the HC3 estimator.
+    """
     from statsmodels.genmod import families
     from statsmodels.genmod.generalized_linear_model import GLM
 
@@ -152,7 +158,12 @@ def _glm(
             # The variance is a parameter too, as R counts it and statsmodels does not.
             "AIC": fit.aic + 2 * gaussian,
         }
-    influence = (weights * (y - fit.mu))[:, None] * fit.model.exog @ fit.normalized_cov_params
+    directions = fit.model.exog @ fit.normalized_cov_params
+    leverage = weights * law.variance(fit.mu) * (directions * fit.model.exog).sum(axis=1)
+    # The only row of a level has no residual, which would make its coefficient look exact.
+    is_alone = leverage > 1 - _ALIASED
+    residuals = weights * (y - fit.mu) / np.where(leave_out & ~is_alone, 1 - leverage, 1)
+    influence = np.where(is_alone, np.sqrt(weights * fit.scale), residuals)[:, None] * directions
     return fit.params, fit.cov_params(), influence, statistics
 
 
