@@ -98,7 +98,9 @@ class Options(Keywords):
     random_state: int | None = keyword(
         0, "The same seed gives the same result for any `n_jobs`.", count(0, or_none=True)
     )
-    n_jobs: int | None = keyword(None, "Threads. `None` uses every core.", _check_jobs)
+    n_jobs: int | None = keyword(
+        None, "Threads. `None` follows `joblib.parallel_config`, or uses every core.", _check_jobs
+    )
 
 
 @keywords
