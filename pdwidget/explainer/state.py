@@ -1,7 +1,7 @@
 """The models and the data of one explainer, and all that has been computed from them."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -34,7 +34,7 @@ from pdwidget.models.spec import Spec, in_common
 
 
 class ExplainerState:
-    """Making one checks the arguments and calls no model. Use it inside `in_use`."""
+    """Making one checks the arguments, and calls only a model that it cannot copy. Use it inside `in_use`."""
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
         self._lock, self._config = process_lock(), sklearn_config.current()
@@ -85,10 +85,16 @@ class ExplainerState:
             for (name, own), recorded in zip(named.items(), training.records, strict=True)
         ]
         self.cache = Cache()
+        for own in self.models:
+            if not own.model.is_fixed:
+                # A later change shows against these first predictions. An error comes again at first use.
+                with suppress(ValueError), self.in_use():
+                    _ = own.check
 
     @contextmanager
     def in_use(self) -> Iterator["ExplainerState"]:
         with self._lock(), workers_reserved(), sklearn_config.applied(self._config), caching(self.cache):
+            self.table.require_unchanged()
             yield self
 
     def rows_by(self, feature: Feature | None) -> Rows:
