@@ -17,11 +17,13 @@ from pdwidget.data.outcome import Outcome, means_censored
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter
+from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import Hazards
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
+from pdwidget.models.recorded import Recorded
 from pdwidget.models.selfcheck import SelfCheck
 from pdwidget.models.snapshot import snapshot
 
@@ -177,10 +179,65 @@ class CompetingRisks(Adapter):
     def refit(
         self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
     ) -> Any:
+        return self.refit_with(X, y, {}, weights, seed)
+
+    def refit_with(
+        self,
+        X: Any,
+        y: Any,
+        arguments: dict[str, Any],
+        weights: Floats | None = None,
+        seed: int | None = None,
+    ) -> Any:
+        """`arguments` are those of `recorded`."""
         frame, refits = self._in_table(X), []
         for number, (model, cause) in enumerate(zip(self._models, self._causes, strict=True), 1):
-            own = np.empty(len(y), [("event", bool), ("time", float)])
-            own["event"], own["time"] = y["event"] == number, y["time"]
-            own_seed = seed and (seed + number) % 2**31
-            refits.append(model.refitted(cause.predictor.spec.inputs(frame.copy()), own, weights, own_seed))
+            events = np.empty(len(y), [("event", bool), ("time", float)])
+            events["event"], events["time"] = y["event"] == number, y["time"]
+            rows, prefix = cause.predictor.spec.inputs(frame.copy()), f"{number}:"
+            own = {name.removeprefix(prefix): at for name, at in arguments.items() if name.startswith(prefix)}
+            if own and isinstance(model.final, Regression):
+                refits.append(Model.of(model.final.refit_with(rows, events, own)))
+            else:
+                refits.append(model.refitted(rows, events, weights, seed and (seed + number) % 2**31))
         return self._with(_models=refits)
+
+    def recorded(self, table: Table) -> Recorded | None:
+        records = [None if own.steps else own.final.recorded(table) for own in self._models]
+        if not any(records):
+            return None
+        complete = np.logical_and.reduce([own.complete for own in records if own])
+        known = {number: own.among(complete) for number, own in enumerate(records, 1) if own}
+        first, *others = known.values()
+        shared = {
+            name: getattr(first, name)
+            for name in ("weights", "groups", "entry")
+            if all(np.array_equal(getattr(first, name), getattr(own, name)) for own in others)
+        }
+        return Recorded(
+            complete,
+            categorical=sorted({at for own in known.values() for at in own.categorical}),
+            y=_joined(self.causes, [own.y for own in known.values() if own.y is not None]),
+            arguments={
+                f"{at}:{name}": own.arguments[name] for at, own in known.items() for name in own.arguments
+            },
+            **shared,
+        )
+
+    @property
+    def note(self) -> str:  # type: ignore[override]
+        return "; ".join(dict.fromkeys(own.final.note for own in self._models if own.final.note))
+
+
+def _joined(causes: list[Any], outcomes: list[pd.DataFrame]) -> pd.DataFrame | None:
+    """One y, from the events and times that each cause's model was fitted to."""
+    if len(outcomes) < len(causes):
+        return None
+    events, times = (np.column_stack([own[name] for own in outcomes]) for name in ("event", "time"))
+    if (events.sum(axis=1) > 1).any() or np.ptp(times, axis=1).any():
+        raise ValueError(
+            "CompetingRisks: the models disagree on which event came first, or when. Fit each on the time to "
+            "the first event of any cause, with the other causes as censored."
+        )
+    names = pd.Series([0, *causes])[events @ np.arange(1, len(causes) + 1)]
+    return pd.DataFrame({"cause": names.to_numpy(), "time": times[:, 0]})

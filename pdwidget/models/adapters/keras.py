@@ -32,7 +32,7 @@ class Keras(Network):
 
     def declared(self, outputs: Floats) -> Meaning | None:
         """By the loss that it was compiled with."""
-        loss = getattr(self.estimator, "loss", None)
+        loss: Any = getattr(self.estimator, "loss", None)
         name = loss if isinstance(loss, str) else getattr(loss, "__name__", type(loss).__name__)
         name = name.lower().replace("_", "")
         if name in _REGRESSION_LOSSES:
