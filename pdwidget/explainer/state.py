@@ -39,6 +39,7 @@ class ExplainerState:
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
         self._lock, self._config = process_lock(), sklearn_config.current()
         self.n_jobs = options.n_jobs
+        self.groups_column = None if is_list_like(options.groups) else options.groups
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
         named = _named_models(model)

@@ -14,7 +14,7 @@ from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.methods import MISSING
 from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
-from pdwidget.data.dataset import Dataset
+from pdwidget.data.dataset import Dataset, group_numbers, per_row
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
 from pdwidget.data.outcome import Outcome
@@ -37,10 +37,14 @@ from pdwidget.results.merge import LevelMerge, check_penalty
 from pdwidget.results.surrogate import Surrogate
 
 DIRECTIONS = ["up", "down", "auto", None]
-NO_ERRORS = (
+_UNGROUPED = (
+    "There are no standard errors, p-values or AIC, because the training rows are in groups and those of X "
+    "are not known. Pass groups=, the name of a column that both have."
+)
+_LEARNT = (
     "There are no standard errors, p-values or AIC, because the black box may have learnt these terms from "
-    "the same rows, which makes noise look significant. For them, make the Explainer on held-out rows and "
-    "pass the training rows as train=, or name every feature in linear=."
+    "the same rows or groups, which makes noise look significant. For them, make the Explainer on "
+    "held-out rows and pass the training rows as train=, or name every feature in linear=."
 )
 
 
@@ -63,6 +67,10 @@ def surrogate(
     model, outcome = state.only_model("A surrogate"), state.needs_outcome("A surrogate")
     if "incidence" in state.outputs.scales:
         raise ValueError("A surrogate is a Cox model of one event. Make one for the model of each cause.")
+    if model.recorded and model.recorded.entry is not None and model.recorded.entry.any():
+        raise ValueError(
+            "The model has delayed entry, which a surrogate's Cox regression does not allow for."
+        )
     require_statsmodels()
     straight = _columns(state, linear, "linear")
     directions = _directions(state, monotonic, straight)
@@ -96,6 +104,7 @@ def surrogate(
 
     weights = np.ones(len(y)) if state.weights is None else state.weights
     used, terms = np.flatnonzero(weights > 0), [part.term for part in parts]
+    groups = _groups(state)
     regression, left_out = regress_with_signs(
         design(terms, [column.numbers(used) for column in columns]),
         np.array(
@@ -107,21 +116,25 @@ def surrogate(
             y=y[used],
             event=None if event is None else event[used],
             weights=weights[used],
+            groups=None if groups is None else groups[used],
         ),
     )
     # One learnt term spoils the errors of the others too, because it absorbs their share of the noise.
-    has_errors = len(columns) == len(set(straight)) or _is_held_out(state, query.outputs[0])
+    is_learnt = len(columns) > len(set(straight))
+    no_errors = _LEARNT if is_learnt and not _is_held_out(state, query.outputs[0]) else None
+    if groups is None and state.training.groups is not None:
+        no_errors = _UNGROUPED
     fitted = Fitted(
         state.table.names, state.table.form.named, [part.feature for part in parts], terms, regression
     )
     return Surrogate(
         title=_title(state, measure, len(used)),
-        coefficients=_coefficients(parts, regression, has_errors),
+        coefficients=_coefficients(parts, regression, not no_errors),
         statistic="t" if family == "regression" else "z",
         statistics={
-            name: value for name, value in regression.statistics.items() if has_errors or name != "AIC"
+            name: value for name, value in regression.statistics.items() if not no_errors or name != "AIC"
         },
-        notes=_notes(parts, regression, left_out) + (() if has_errors else (NO_ERRORS,)),
+        notes=_notes(parts, regression, left_out) + ((no_errors,) if no_errors else ()),
         merges={part.merge.feature: part.merge for part in parts if part.merge},
         panels=tuple(part.panel for part in parts),
         label=label,
@@ -162,9 +175,26 @@ def _label(query: Query, measure: Measure) -> str:
     return f"Log {measure.label[0].lower()}{measure.label[1:]}" if is_logged else measure.label
 
 
+def _groups(state: ExplainerState) -> Ints | None:
+    """Those of X's own rows."""
+    if (
+        state.training.is_train
+        and state.groups_column is not None
+        and state.groups_column in state.table.names
+    ):
+        return group_numbers(per_row("groups", state.groups_column, state.table), len(state.table))
+    return state.data.groups
+
+
 def _is_held_out(state: ExplainerState, output: int) -> bool:
     if not state.training.is_train:
         return False
+    if _groups(state) is not None:
+        own, other = (
+            per_row("groups", state.groups_column, data.given) for data in (state.data, state.training)
+        )
+        if own.isin(other).any():
+            return False
 
     def numbers(data: Dataset) -> Floats:
         y, _ = response(state, cast(Outcome, data.outcome), output)

@@ -64,3 +64,28 @@ def test_features_that_the_user_names_as_linear_have_the_usual_errors():
     found = Explainer(model, X, y).surrogate([], linear=["a", "b"]).to_frame()
     fit = sm.OLS(y, sm.add_constant(X[["a", "b"]])).fit()
     np.testing.assert_allclose(found.iloc[:, 1:].T, [fit.params, fit.bse, fit.tvalues, fit.pvalues])
+
+
+def test_rows_in_groups_need_groups_that_are_held_out():
+    model, (X, y), (new, new_y) = noise(0)
+    patients, options = np.arange(150) // 5, {"train": (X.assign(id=np.arange(150) // 5), y), "groups": "id"}
+
+    def surrogate(rows, **terms):
+        return Explainer(model, rows, new_y, **options).surrogate(**terms)
+
+    assert surrogate(new.assign(id=patients + 100)).to_frame().se.notna().all()
+    assert "same rows or groups" in " ".join(surrogate(new.assign(id=patients)).notes)
+    assert "those of X are not known" in " ".join(surrogate(new, features=[], linear="a").notes)
+    clustered = sm.OLS(new_y, sm.add_constant(new.a)).fit(cov_type="cluster", cov_kwds={"groups": patients})
+    for found in (
+        surrogate(new.assign(id=patients), features=[], linear="a"),
+        Explainer(model, new, new_y, groups=patients).surrogate([], linear="a"),
+    ):
+        np.testing.assert_allclose(found.to_frame().se, clustered.bse)
+
+
+def test_a_model_with_delayed_entry_is_refused():
+    _, (X, y), _ = noise(0, "cox")
+    model = sm.PHReg(y["time"], X, y["event"], entry=y["time"] / 2).fit()
+    with pytest.raises(ValueError, match="delayed entry"):
+        Explainer(model, X, y).surrogate()
