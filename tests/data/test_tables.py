@@ -56,7 +56,7 @@ def test_any_frame_gives_the_clean_frames_curves(as_held):
     X, y = untidy(120)
     X["city"] = X.city.fillna("z").astype(object)
     model, settings = pipeline().fit(X, y), {"bands": True, "refits": 3, "grid": 8, "method": ["pd", "ale"]}
-    found, expected = (Explainer(model, rows, y).curves(**settings) for rows in (as_held(X), X))
+    found, expected = (Explainer(model, rows, y.to_numpy()).curves(**settings) for rows in (as_held(X), X))
     assert found.route == "trees"
     pd.testing.assert_frame_equal(found.to_frame(), expected.to_frame())
 

@@ -392,11 +392,15 @@ def reseeded(estimator: Any, seed: int | None) -> Any:
 
     fresh = clone(estimator)
     changes: dict[str, Any] = {}
-    for name, value in fresh.get_params().items():
-        own_name = name.rpartition("__")[2]
+    for name, value in (given := fresh.get_params()).items():
+        owner, _, own_name = name.rpartition("__")
         is_seed = own_name in ("random_state", "seed") or own_name.endswith("_seed")
         if is_seed and seed is not None and not isinstance(value, str | bool):
             changes[name] = seed
+        elif own_name == "random_state" and value is None:
+            # It would draw from NumPy's global state. The boosters have fixed seeds of their own.
+            if library_of(type(given.get(owner, fresh))) not in ("lightgbm", "xgboost"):
+                changes[name] = 0
         elif own_name == "n_jobs" and isinstance(value, int):
             changes[name] = 1
     return fresh.set_params(**changes) if changes else fresh
