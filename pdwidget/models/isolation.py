@@ -22,7 +22,7 @@ def path_lengths(X: Floats, grid: Floats, seed: int) -> tuple[Floats, Floats]:
     """
     The mean number of splits that isolate each row, and each row with its first column at each grid value.
 
-    The fewer, the stranger. NaN is a gap.
+    The fewer, the stranger. NaN is a missing value.
     """
     from sklearn.ensemble import IsolationForest
 

@@ -10,7 +10,7 @@ from numpy.polynomial import chebyshev
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.models.query import Query
-from pdwidget.models.steps import step_values, step_widths
+from pdwidget.models.step_functions import step_values, step_widths
 
 PROBABILITY_CLIP = 0.001
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats
+from pdwidget.common.progress import checkpoint
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.routes.base import SINGLE_PRECISION
@@ -46,14 +47,17 @@ class Baseline:
             raise ValueError(_CHANGED if self._is_same(self._on(self.frame), now) else _RANDOM)
 
     def require_rowwise(self, swept: list[pd.DataFrame]) -> None:
-        """Predicts the rows in reverse among the swept batches, then one batch and one row on their own."""
+        """Predicts the rows in reverse among the swept batches, then each batch and two rows on their own."""
         frame, failure = self.frame, None
         try:
             mixed = self._reversed(pd.concat([frame, *swept]))
         except Exception:  # noqa: BLE001 - it may refuse those levels together
             swept, mixed = [], self._reversed(frame)
-        # The row comes twice, because many functions squeeze a single row's answer out of shape.
-        apart = [(frame.iloc[[0, 0]], mixed[[0, 0]]), *((rows, mixed[-len(rows) :]) for rows in swept[-1:])]
+        # A row comes twice, because many functions squeeze a single row's answer out of shape.
+        extremes = np.argsort(self.first[:, 0])[[0, -1]]
+        apart = [(frame.iloc[[row, row]], mixed[[row, row]]) for row in extremes]
+        among_others = np.split(mixed[len(frame) :], len(swept)) if swept else []
+        apart += zip(swept, among_others, strict=True)
         try:
             if self._is_same(mixed[: len(frame)], self.first) and all(
                 self._is_same(self._on(rows), expected) for rows, expected in apart
@@ -66,6 +70,7 @@ class Baseline:
         raise ValueError(_BY_BATCH if in_any_order else _REORDERED) from failure
 
     def _on(self, frame: pd.DataFrame) -> Floats:
+        checkpoint()
         return self.predict(frame.reset_index(drop=True))
 
     def _reversed(self, frame: pd.DataFrame) -> Floats:
@@ -80,7 +85,7 @@ class Baseline:
 def at_first_and_last_levels(
     base: Rows, table: Table, rows: Rows, positions: list[int]
 ) -> list[pd.DataFrame]:
-    """Two copies of `base`, swept in every column that a function might turn into dummies."""
+    """Two copies of `base`, swept in every column that might become dummies, or one if there is none."""
     ends = {}
     for at in positions:
         column = table.columns[at]
@@ -91,5 +96,5 @@ def at_first_and_last_levels(
             ends[at] = [np.argmin(np.nan_to_num(sign * numbers, nan=np.inf)) for sign in (1, -1)]
     return [
         base.rebuilt({at: rows[np.full(len(base), own[end])].cells(at) for at, own in ends.items()})
-        for end in ((0, 1) if ends else ())
+        for end in ((0, 1) if ends else (0,))
     ]

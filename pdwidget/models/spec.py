@@ -17,7 +17,7 @@ from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import IDENTITY, Link, Logit, Softmax, clipped_logodds
 from pdwidget.models.predictions import Predictions, agree
 from pdwidget.models.query import Query
-from pdwidget.models.steps import step_values, step_widths
+from pdwidget.models.step_functions import step_values, step_widths
 
 _NO_CURVES = (
     "This model gives no survival curves. For the other scales, fit a forest with low_memory=False, "

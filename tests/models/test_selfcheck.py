@@ -214,6 +214,23 @@ def test_scaling_by_the_batch_is_refused_in_a_function_and_in_a_step():
             Explainer(model, X).curves()
 
 
+@pytest.mark.parametrize(
+    ("function", "columns"),
+    [
+        (lambda rows: rows["size"].fillna(rows["size"].mean()), ["size"]),
+        (lambda rows: pd.cut(rows["size"].fillna(0.5), 3, labels=False), ["size"]),
+        (lambda rows: pd.factorize(rows.region)[0], ["size", "region"]),
+        (lambda rows: rows.region.astype("category").cat.codes, ["size", "region"]),
+    ],
+    ids=["imputed", "binned", "numbered as met", "numbered as sorted"],
+)
+@pytest.mark.parametrize("seed", range(5))
+def test_other_preparation_of_the_batch_is_refused(function, columns, seed):
+    rows = SHOPS.assign(size=SHOPS["size"].where(X.index > 9)).sample(frac=1, random_state=seed)
+    with pytest.raises(ValueError, match="prediction for a row depends on"):
+        Explainer(function, rows[columns]).curves()
+
+
 def test_dropout_is_refused():
     rng = np.random.default_rng(0)
     with pytest.raises(ValueError, match=r"each time.*evaluation mode"):
@@ -237,7 +254,7 @@ def test_tied_neighbours_are_no_reason_to_refuse():
 def test_a_function_is_checked_in_a_few_calls():
     calls = []
     Explainer(lambda rows: calls.append(len(rows)) or by_stratum(rows), SHOPS).curves("size", grid=3)
-    assert len(calls) <= 6
+    assert len(calls) <= 8
 
 
 def test_survival_curves_in_a_table_are_refused_with_a_way_out():

@@ -58,7 +58,7 @@ class Cast:
 
 
 def _codes(cells: pd.Series, levels: pd.Index) -> Floats:
-    """NaN for a gap, and for a value that is none of the levels."""
+    """NaN for a missing value, and for a value that is none of the levels."""
     own = pd.Categorical(cells)
     codes = np.append(levels.get_indexer(own.categories), -1)
     return np.where(codes < 0, np.nan, codes)[own.codes]
