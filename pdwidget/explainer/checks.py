@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pdwidget.common.cache import caching
 from pdwidget.common.progress import Watcher, watching
 from pdwidget.data.grid import given_grid
 from pdwidget.data.groups import why_no_groups
 from pdwidget.explainer.api import Explainer
 from pdwidget.explainer.axes import by_feature
+from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.size import check_size
 
-# With these at their defaults, the model need not be asked anything.
-ABOUT_THE_MODEL = ("rank", "scale", "time", "target", "method", "bands")
+# With these at their defaults, the check is not worth a wait for the model's first answers.
+ABOUT_THE_MODEL = ("rank", "scale", "time", "target", "method", "bands", "ice")
 
 
 def check_settings(explainer: Explainer, settings: Settings, drawn: Mapping[str, Iterable[Any]]) -> None:
@@ -31,12 +34,16 @@ def check_settings(explainer: Explainer, settings: Settings, drawn: Mapping[str,
         raise ValueError(f"by: {settings.by!r} cannot group the rows, because {reason}.")
 
     defaults = Settings.defaults()
-    if all(getattr(settings, name) is defaults[name] for name in ABOUT_THE_MODEL):
+    is_plain = all(getattr(settings, name) is defaults[name] for name in ABOUT_THE_MODEL)
+    if is_plain and explainer.known_capabilities is None:
         return
     # The computation gives the warnings.
-    with watching(Watcher(on_warning=lambda message: None)):
+    with watching(Watcher(on_warning=lambda message: None)), caching(state.cache):
         capabilities = explainer.capabilities
-        resolved(state, settings)
+        query, _ = resolved(state, settings)
+        check_size(state, settings, query.width)
+        if chosen:  # with none, it would rank them
+            chosen_features(state, settings, query)
     if settings.band_kind and capabilities.why_no_bands:
         raise ValueError(f"bands: {capabilities.why_no_bands}")
     if reason := capabilities.why_no_ranking.get(settings.rank):

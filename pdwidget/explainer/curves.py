@@ -7,14 +7,12 @@ from itertools import product
 import numpy as np
 
 from pdwidget.charts.panel import Line, Panel
-from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
-from pdwidget.data.grid import SHOWN_LEVELS
 from pdwidget.data.groups import Group, groups_of
 from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
@@ -22,7 +20,8 @@ from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows, panel_gri
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.rankings import ranked
-from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
+from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.explainer.uncertainty import draws_of
 from pdwidget.inference.contrasts import contrast
@@ -41,7 +40,8 @@ def curves(
     by = None if settings.by is None else state.table.feature(settings.by, "by")
     groups = [] if by is None else _groups(state, by)
     estimands = _estimands(state, settings, query, groups)
-    features = _chosen(state, settings, len(estimands), query)
+    check_size(state, settings, query.width)
+    features = chosen_features(state, settings, query)
     axes = panel_grids(state, features, settings)
     result = Curves(
         panels=(),
@@ -89,41 +89,17 @@ def _estimands(
     ]
 
 
-def _chosen(state: ExplainerState, settings: Settings, lines: int, query: Query) -> list[Feature]:
-    """The size is checked first, because a ranking can take a while."""
-    grids = by_feature(state, settings.grid, "grid")
+def chosen_features(state: ExplainerState, settings: Settings, query: Query) -> list[Feature]:
     if settings.features is None:
-        features, count = state.features, settings.nvars
-    else:
-        names = as_list(settings.features)
-        if not 0 < len(names) <= limits.PANELS:
-            raise ValueError(
-                f"features has {len(names):,} names. It needs one, and the limit is {limits.PANELS:,}."
-            )
-        named = dict.fromkeys(state.table.feature(name, "features") for name in names)
-        features = [state.feature(own.name, "features", has_grid=own in grids) for own in named]
-        count = len(features)
-        for feature in features:
-            if reason := state.why_no_curve(feature, query):
-                raise ValueError(f"features: {reason}")
-
-    def most_points(feature: Feature) -> int:
-        if hasattr(grids.get(feature), "__len__"):
-            return min(len(grids[feature]), limits.GRID_POINTS)
-        if feature.categorical:
-            return min(len(feature.levels.values), SHOWN_LEVELS)
-        return DEFAULT_POINTS if isinstance(settings.grid, Mapping) else settings.grid
-
-    ice = min(settings.ice_lines, len(state.rows)) * len(state.models) if settings.ice else 0
-    points = sum(sorted(map(most_points, features))[-count:]) * (lines + ice) * query.width
-    if points > limits.DRAWN_POINTS:
-        raise ValueError(
-            f"These settings would draw up to {points:,} points, and the limit is {limits.DRAWN_POINTS:,}. "
-            "Lower nvars, grid or ice_lines."
-        )
-    if settings.features is not None:
-        return features
-    return [own for own in ranked(state, settings.rank) if not state.why_no_curve(own, query)][:count]
+        drawable = [own for own in ranked(state, settings.rank) if not state.why_no_curve(own, query)]
+        return drawable[: settings.nvars]
+    grids = by_feature(state, settings.grid, "grid")
+    named = dict.fromkeys(state.table.feature(name, "features") for name in as_list(settings.features))
+    features = [state.feature(own.name, "features", has_grid=own in grids) for own in named]
+    for feature in features:
+        if reason := state.why_no_curve(feature, query):
+            raise ValueError(f"features: {reason}")
+    return features
 
 
 def _panels(

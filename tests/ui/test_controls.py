@@ -106,6 +106,75 @@ def test_y_range_its_reset_and_shared_y(lab):
     assert np.ptp(screen.read("sex").y.values) < np.ptp(fitted) / 2
 
 
+def drag(screen, track, start, end):
+    """From and to shares of the way that a thumb can travel."""
+    box, mouse = track.bounding_box(), screen.page.mouse
+    start, end = (box["x"] + 7 + share * (box["width"] - 14) for share in (start, end))
+    mouse.move(start, box["y"] + box["height"] / 2)
+    mouse.down()
+    mouse.move(end, box["y"] + box["height"] / 2, steps=5)
+    mouse.up()
+    screen.ready()
+
+
+def test_a_thumb_can_return_to_where_python_set_it(lab):
+    screen = lab.explain("models.pbc()", "features='sex', y_range=(0, 1), grid=150")
+    for name, there, back in (
+        ("Y range maximum", 0.8, 1),
+        ("Y range minimum", 0.5, 0),
+        ("Grid points", 20, 150),
+    ):
+        screen.slide(name, there).slide(name, back)
+    assert lab.value("w.y_range, w.grid") == [[0, 1], 150]
+
+
+def test_the_thumbs_of_the_range_do_not_trap_each_other(lab):
+    screen = lab.explain("models.pbc()", "features='sex', y_range=(0, 1)")
+    track = screen.control("slider", "Y range maximum")
+    drag(screen, track, 0, 1)
+    assert 0.99 < lab.value("w.y_range[0]") < lab.value("w.y_range[1]") == 1
+    drag(screen, track, 1, 0.5)
+    assert lab.value("w.y_range") == pytest.approx([0.5, 1], abs=0.02)
+
+
+def test_a_count_box_shows_the_count_that_is_in_force(lab):
+    screen = lab.explain("models.pbc()", "features='age', ice=True")
+    box, rows = screen.control("spinbutton", "Line count"), lab.value("len(data[1])")
+    screen.enter("Line count", 10**6)
+    expect(box).to_have_value(str(rows))
+    assert lab.value("w.ice_lines") == rows
+    screen.enter("Line count", 20).enter("Line count", "")
+    expect(box).to_have_value("20")
+
+    lab.execute("from pdwidget.common import limits; most, limits.DRAWN_POINTS = limits.DRAWN_POINTS, 2000")
+    screen.enter("Line count", 200)
+    lab.execute("limits.DRAWN_POINTS = most")
+    expect(screen.error).to_contain_text("the limit is 2,000")
+    expect(box).to_have_value("20")
+    assert lab.value("w.ice_lines") == 20
+
+
+def test_progress_and_cancel_are_right_under_the_controls(lab):
+    lab.run(
+        """
+        box = models.Gated()
+        w = PDWidget(box, box.X, box.y, refit=box.refit, n_jobs=1, columns=1, nvars=5)
+        w
+        """
+    )
+    screen = lab.screen().ready()
+    panel = screen.panels.first.bounding_box()
+    screen.control("checkbox", "Bands").check()
+    expect(screen.control("progressbar", "Progress")).to_be_visible()
+    switch, cancel = (
+        screen.control(*own).bounding_box() for own in (("checkbox", "Bands"), ("button", "Cancel"))
+    )
+    after = screen.panels.first.bounding_box()
+    lab.execute("box.gate.set()")
+    assert 0 < cancel["y"] - switch["y"] < 70
+    assert after == panel
+
+
 def test_bands_with_their_level_kind_and_refits(lab):
     screen, asked = lab.explain("models.untidy()", "features='size', refits=3"), "'size', bands"
     screen.tick("Bands").shows(lab.curves(f"{asked}=True, refits=3"))
@@ -145,7 +214,7 @@ def test_saved_curves_are_drawn_with_no_controls_that_need_a_model(lab):
     lab.execute("saved = Explainer(*models.pbc()).curves(nvars=3, scale='rmst').to_frame()")
     screen = lab.show("PDWidget(Curves.from_frame(saved))")
     screen.shows(lab.table("saved"))
-    expect(screen.y_title).to_contain_text("Restricted mean survival time to 1788")
+    expect(screen.y_title).to_contain_text("Restricted mean survival time to time 1788")
     for name in ("View", "Scale", "Horizon", "Grid points", "ICE lines", "Bands"):
         expect(screen.root.get_by_label(name, exact=True)).to_have_count(0)
     assert len(screen.slide("Features", 2).titles) == 2

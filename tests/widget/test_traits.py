@@ -5,6 +5,7 @@ import pytest
 import traitlets
 
 from pdwidget import PDWidget
+from pdwidget.common import limits
 from tests.widget import models
 from tests.widget.peer import until
 
@@ -74,6 +75,14 @@ def test_a_value_that_does_not_suit_the_model_raises_and_changes_nothing(opened,
     with pytest.raises((TypeError, ValueError), match=words):
         setattr(w, name, value)
     assert (w.settings, seen, peer.frame["error"]) == (before, [], None)
+
+
+def test_more_points_than_can_be_drawn_are_refused_at_the_assignment(opened, monkeypatch):
+    w, _ = opened(*models.pbc(), features="age", ice=True, ice_lines=20)
+    monkeypatch.setattr(limits, "DRAWN_POINTS", 2000)
+    with pytest.raises(ValueError, match="the limit is 2,000"):
+        w.ice_lines = 200
+    assert len(w.curves.lines[0].ice) == w.ice_lines == 20
 
 
 def test_held_changes_are_checked_together_and_undone_together(opened):
