@@ -39,10 +39,11 @@ def estimates(ex, feature, **settings):
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("seed", range(4))
 def test_one_against_the_rest_is_not_taken_for_softmax_on_saturated_rows(seed):
-    centres = np.array([[0, 300], [300, 0], [-300, -300]])[CLASSES]
-    rows = pd.DataFrame(centres + 100 * X[["x0", "x1"]].to_numpy(), columns=["a", "b"])
+    noise = np.random.default_rng(seed).normal(size=(300, 12))
+    rows = pd.DataFrame(np.repeat(20 * np.eye(3), 4, axis=1)[CLASSES] + noise).add_prefix("c")
     model = SGDClassifier(loss="log_loss", random_state=seed).fit(rows, CLASSES)
-    assert_exact(Explainer(model, rows), last_class(model), rows, "predict", grid=20)
+    grid = {"c8": np.linspace(-100, 100, 21)}
+    assert_exact(Explainer(model, rows), last_class(model), rows, "predict", features=["c8"], grid=grid)
 
 
 def test_a_wrong_link_is_caught_where_nearly_every_row_is_saturated(monkeypatch):
