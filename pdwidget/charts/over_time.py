@@ -33,8 +33,9 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
 
     x_axis = {"title": "Time", "tickCount": 5, "format": tick_format((times.max(),)), "labelFlush": True}
     x = alt.X("time:Q", scale={"nice": False}, axis=x_axis)
-    # The title stands in the room that the panel above gives to its labels.
-    y_axis = {"title": name_of_y, "titleX": 12 - above.look.y.extent, "minExtent": above.look.y.extent}
+    # The title stands in the room that the panel above gives its labels. An incidence's labels fill it.
+    beside, heading = (name_of_y, None) if np.isclose(top, 1) else (None, survival.name)
+    y_axis = {"title": beside, "titleX": 12 - above.look.y.extent, "minExtent": above.look.y.extent}
     y_axis |= {"grid": True, "domain": False, "ticks": False, "tickCount": 5, "labelPadding": 5}
     y = alt.Y("survival:Q", scale={"domain": [0, round(top, 9)], "nice": True}, axis=y_axis)
     tips = [
@@ -57,7 +58,7 @@ def over_time_plot(survival: SurvivalCurves, above: Drawing, theme: Theme) -> Pl
             width=round(above.width - 12),
             height=theme.panel_height,
         )
-        if title:
+        if title := ", ".join(filter(None, [heading, title])):
             chart.title = alt.Title(
                 drawable(title), anchor="middle", fontSize=theme.font_size, fontWeight="normal"
             )

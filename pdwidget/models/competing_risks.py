@@ -28,6 +28,7 @@ from pdwidget.models.selfcheck import SelfCheck
 from pdwidget.models.snapshot import snapshot
 
 SMOOTH_STEPS = 200  # besides the models' own times, over which a parametric hazard is integrated
+CERTAIN = 1e100  # a hazard that leaves no one, and whose differences are still numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,14 +157,13 @@ class CompetingRisks(Adapter):
         times, rows = np.union1d(times[times < horizons[-1]], horizons), Rows.of(self._in_table(X))
         with caching(Cache()):
             risks, hazards = zip(*(cause.hazards(rows, times) for cause in self._causes), strict=True)
-        stacked = np.stack(np.broadcast_arrays(*hazards), axis=1)
-        if len(stacked) == 1:
-            matters = np.diff(stacked[0], prepend=0).any(axis=0) | np.isin(times, horizons)
-            times, stacked = times[matters], stacked[..., matters]
-        stacked = np.broadcast_to(stacked, (len(rows), *stacked.shape[1:]))
-        found = product_limit(times, np.column_stack(risks), stacked, is_smooth, times.searchsorted(horizons))
+        factors, stacked = np.minimum(risks, CERTAIN), np.minimum(np.broadcast_arrays(*hazards), CERTAIN)
+        if stacked.shape[1] == 1:
+            matters = np.diff(stacked[:, 0], prepend=0).any(axis=0) | np.isin(times, horizons)
+            times, stacked = times[matters], np.ascontiguousarray(stacked[..., matters])
+        found = product_limit(times, factors, stacked, is_smooth, times.searchsorted(horizons))
         wanted = {"incidence": list(query.outputs), "surv": [-2], "rmst": [-1]}[query.quantity]
-        return found[:, wanted][..., order].reshape(len(rows), -1)
+        return np.hstack([found[output][:, order] for output in wanted])
 
     @property
     def takes_weights(self) -> bool:

@@ -5,42 +5,67 @@ import numpy as np
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.kernel import kernel
 
+BLOCK_ROWS = 256  # go through the times side by side, which lets the compiler use vector instructions
+
 
 @kernel
 def product_limit(times: Floats, risks: Floats, hazards: Floats, is_smooth: Bools, stops: Ints) -> Floats:
     """
-    A cause's cumulative hazard is `risks` (rows by causes) times `hazards` (rows by causes by times). It
-    jumps at `times`, or rises evenly between them if `is_smooth`. `stops` are ascending places among them.
+    A cause's cumulative hazard is `risks` (causes by rows) times `hazards` (causes by rows by times, or with
+    one row for all). It jumps at `times`, or rises evenly between them if `is_smooth`.
 
-    The answer is rows by (each cause's incidence, event-free survival, the area under that) by stops.
+    The answer is (each cause's incidence, event-free survival, the area under that) by rows by `stops`,
+    which are ascending places among the times.
     """
-    rows, causes = risks.shape
-    found, incidence, steps = np.empty((rows, causes + 2, len(stops))), np.empty(causes), np.empty(causes)
-    for row in range(rows):
-        incidence[:] = 0
-        survival, area, stop = 1.0, 0.0, 0
+    causes, rows = risks.shape
+    found = np.empty((causes + 2, rows, len(stops)))
+    for start in range(0, rows, BLOCK_ROWS):
+        count, stop = min(BLOCK_ROWS, rows - start), 0
+        state, steps, totals = np.zeros((causes + 2, count)), np.empty((causes, count)), np.empty((2, count))
+        survival, area, jump, rise = state[causes], state[causes + 1], totals[0], totals[1]
+        survival[:] = 1
         for at in range(stops[-1] + 1):
-            rise, jump = 0.0, 0.0
+            totals[:] = 0
             for cause in range(causes):
-                before = hazards[row, cause, at - 1] if at else 0.0
-                steps[cause] = risks[row, cause] * (hazards[row, cause, at] - before)
-                if is_smooth[cause]:
-                    rise += steps[cause]
-                else:
-                    jump += steps[cause]
-            # A hazard may be infinite once no one is left.
-            if survival != 0:
-                mean_survival = survival * -np.expm1(-rise) / rise if rise else survival
-                area += mean_survival * (times[at] - (times[at - 1] if at else 0.0))
-                survival -= mean_survival * rise
+                _step(risks[cause, start:], hazards[cause], start, at, steps[cause])
+                total = rise if is_smooth[cause] else jump
+                for row in range(count):
+                    total[row] += steps[cause, row]
+            # From here on, `rise` and `jump` hold the share of the rows that each is applied to.
+            width = times[at] - (times[at - 1] if at else 0.0)
+            if is_smooth.any():
+                for row in range(count):
+                    mean = survival[row] * (-np.expm1(-rise[row]) / rise[row] if rise[row] else 1.0)
+                    survival[row], rise[row] = max(0.0, survival[row] - mean * rise[row]), mean
+                    area[row] += mean * width
+            else:
+                for row in range(count):
+                    area[row] += survival[row] * width
+            for row in range(count):
                 # At a high risk, Breslow's jumps can add up to more than 1. They then share what is left.
-                exposed = survival / jump if jump > 1 else survival
-                for cause in range(causes):
-                    incidence[cause] += steps[cause] * (mean_survival if is_smooth[cause] else exposed)
-                survival = 0.0 if jump > 1 else survival * (1 - jump)
+                share = survival[row] / max(1.0, jump[row])
+                survival[row] *= max(0.0, 1 - jump[row])
+                jump[row] = share
+            for cause in range(causes):
+                exposed = rise if is_smooth[cause] else jump
+                for row in range(count):
+                    state[cause, row] += steps[cause, row] * exposed[row]
             if at == stops[stop]:
-                for cause in range(causes):
-                    found[row, cause, stop] = incidence[cause]
-                found[row, causes, stop], found[row, causes + 1, stop] = survival, area
+                for output in range(causes + 2):
+                    for row in range(count):
+                        found[output, start + row, stop] = state[output, row]
                 stop += 1
     return found
+
+
+@kernel
+def _step(risks: Floats, hazards: Floats, start: int, at: int, steps: Floats) -> None:
+    if len(hazards) == 1:
+        step = hazards[0, at] - (hazards[0, at - 1] if at else 0.0)
+        for row in range(len(steps)):
+            steps[row] = risks[row] * step
+    else:
+        for row in range(len(steps)):
+            steps[row] = risks[row] * (
+                hazards[start + row, at] - (hazards[start + row, at - 1] if at else 0.0)
+            )

@@ -28,9 +28,9 @@ def test_incidences_are_its_own_at_any_time_with_no_progress_bar(data, capfd):
         def own(X, state=state):
             return model.predict_cumulative_incidence(X, times=[0.37])[:, state, 0]
 
-        assert_exact(ex, own, X, "predict", grid=3, time=0.37, **settings)
+        assert_exact(ex, own, X, "trees", grid=3, time=0.37, **settings)
     capfd.readouterr()
-    ex.curves("first", scale="rmst", grid=3)
+    Explainer(model, X, y).curves("first", scale="rmst", grid=3)
     assert capfd.readouterr() == ("", "")
     assert model.show_progressbar
 
@@ -45,7 +45,7 @@ def test_with_one_event_it_is_a_survival_model(data):
     def own(X):
         return model[1].predict_survival_function(model[0].transform(X), times=[0.4])[:, 0]
 
-    assert_exact(ex, own, X, "predict", grid=3, time=0.4)
+    assert_exact(ex, own, X, "trees", grid=3, time=0.4)
 
 
 def test_it_is_refitted_quietly_with_its_own_numbers_for_the_causes(data, capfd):
@@ -56,3 +56,33 @@ def test_it_is_refitted_quietly_with_its_own_numbers_for_the_causes(data, capfd)
     table = ex.curves("second", target=5, grid=3, bands="bootstrap", refits=20).to_frame()
     assert capfd.readouterr() == ("", "")
     assert np.all((table["lower"] < table["estimate"]) & (table["estimate"] < table["upper"]))
+
+
+def test_weighted_risks_areas_and_shuffles_are_those_of_its_own_curves(data):
+    X, y = data
+    X, weights = X.assign(second=X["second"].where(X["noise"] < 1)), np.resize([0, 1, 3], len(X))
+    model = booster().fit(X, y).set_params(show_progressbar=False)
+    ex, edges = (
+        Explainer(model, X, y, sample_weight=weights),
+        np.r_[0, model.time_grid_, np.inf].clip(max=0.6),
+    )
+
+    def area(X):
+        return np.c_[np.ones(len(X)), model.predict_survival_function(X)] @ np.diff(edges)
+
+    def risk(X):
+        return 1 - model.predict_survival_function(X, times=[0.6])[:, 0]
+
+    for scale, own in {"rmst": area, "risk": risk}.items():
+        assert_exact(ex, own, X, "trees", grid=3, weights=weights, scale=scale, time=0.6)
+    called = Explainer(Called().fit(X, y), X, y, sample_weight=weights)
+    assert called.curves("first", grid=2).route == "predict"
+    np.testing.assert_allclose(*(own.importance("permutation").importance for own in (ex, called)), atol=1e-9)
+
+
+class Called(SurvivalBoost):
+    def __init__(self):
+        vars(self).update(booster().get_params())
+
+    def predict_cumulative_incidence(self, X, times=None):
+        return super().predict_cumulative_incidence(X, times)

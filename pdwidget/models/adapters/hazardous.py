@@ -10,7 +10,10 @@ from pdwidget.common.arrays import Floats
 from pdwidget.data.forms import ArrayForm, Form
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter, Estimator
+from pdwidget.models.adapters.sklearn import HistogramBoosting
 from pdwidget.models.query import Query
+from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.horizons import AtHorizons, states_of
 
 
 class SurvivalBoost(Estimator):
@@ -39,8 +42,11 @@ class SurvivalBoost(Estimator):
     def on_times(self, X: Any, query: Query) -> Floats | None:
         if query.quantity == "rmst":
             return None
-        states = [1 + cause for cause in query.outputs] if query.quantity == "incidence" else [0]
-        return self._states(X, query.times)[:, states].reshape(len(X), -1)
+        return self._states(X, query.times)[:, list(states_of(query))].reshape(len(X), -1)
+
+    def parse(self, sample: Any) -> ParsedModel | None:
+        classifier = HistogramBoosting(self.estimator.estimator_, is_stock=True).parse(sample)
+        return classifier and AtHorizons(classifier, np.unique(self.estimator.time_grid_))
 
     def refit(self, X: Any, y: Any, **options: Any) -> Any:
         events = self.estimator.event_ids_[y["event"].astype(int)]
