@@ -1,10 +1,13 @@
 import warnings
 
+import autograd.numpy as anp
 import lifelines
 import numpy as np
 import pytest
 
 from pdwidget import Explainer
+from pdwidget.data.table import Table
+from pdwidget.models.adapters import adapt
 from tests.datasets import trial
 from tests.oracle import assert_close, assert_exact, brute_ice
 
@@ -58,7 +61,7 @@ def weights_of(model, X):
 @pytest.mark.parametrize("name", COX)
 def test_cox(name):
     model, X = COX[name]()
-    ex = Explainer(model, X, sample_weight=weights_of(model, X))
+    ex = Explainer(model, X)
     settings = {"grid": 3, "weights": weights_of(model, X)}
     assert_exact(ex, survival(model, TIME), X, "linear", time=TIME, **settings)
     assert_exact(ex, model.predict_partial_hazard, X, "linear", features=["age"], scale="hazard", **settings)
@@ -139,3 +142,87 @@ def test_models_that_cannot_be_explained():
         Explainer(Cox(), df)
     with pytest.raises(TypeError, match="no covariates"):
         Explainer(lifelines.KaplanMeierFitter().fit(df.time, df.event), df)
+
+
+def test_the_table_gives_y_and_weights_and_loses_its_incomplete_rows():
+    model, X = COX["weights"]()
+    table = X.assign(age=X.age.mask(X.index < 3), time=X.time.mask(X.index == 3))
+    ex, kept = Explainer(model, table), X.iloc[4:]
+    assert ex.curves("age").time == kept.time.median()
+    assert "4 rows with missing values are left out" in ex.curves("age").caption
+    assert_exact(ex, survival(model, TIME), kept, "linear", time=TIME, weights=kept.cases)
+
+
+def test_x_and_y_may_come_apart():
+    model, X = COX["plain"]()
+    apart, whole = Explainer(model, X[["site", "dose", "age"]], X[["time", "event"]]), Explainer(model, X)
+    found, expected = (ex.curves("age", bands="bootstrap", refits=10).to_frame() for ex in (apart, whole))
+    assert_close(found.lower, expected.lower)
+
+
+OTHERS = {
+    "stratified spline": lambda: fitted(
+        Cox("spline", n_baseline_knots=2), formula="dose + age", strata="arm"
+    ),
+    "additive": lambda: fitted(lifelines.AalenAdditiveFitter(), formula="dose + arm"),
+    "time-varying": lambda: (time_varying(strata="site"), df),
+}
+
+
+@pytest.mark.parametrize("name", [*COX, *SMOOTH, *OTHERS])
+@pytest.mark.filterwarnings("ignore")
+def test_a_refit_of_the_same_rows_is_the_model(name):
+    model, X = (COX | SMOOTH | OTHERS)[name]()
+    adapter = adapt(model)
+    own, rows = adapter.recorded(Table(X)), X[adapter.column_names]
+    refit = adapt(adapter.refit_with(rows, own.y, dict(own.arguments)))
+    half = adapt(
+        adapter.refit_with(rows[::2], own.y[::2].to_records(), {k: v[::2] for k, v in own.arguments.items()})
+    )
+    coefficients = [
+        own.setting("params_", "cumulative_hazards_").to_numpy() for own in (adapter, refit, half)
+    ]
+    assert_close(coefficients[1], coefficients[0], 1e-3)
+    assert not np.array_equal(coefficients[2], coefficients[0])
+
+
+@pytest.mark.parametrize("name", ["strata", "weights", "entry", "weibull", "time-varying"])
+def test_bands_need_neither_y_nor_refit(name):
+    curves = Explainer(*(COX | SMOOTH | OTHERS)[name]()).curves("age", grid=3, bands="bootstrap", refits=10)
+    table = curves.to_frame()
+    assert ((table.lower < table.estimate) & (table.estimate < table.upper)).all()
+
+
+def test_a_stratum_has_no_relative_hazard():
+    ex = Explainer(*COX["stratum"]())
+    assert set(ex.curves().features) == {"age", "dose", "site"}
+    assert set(ex.curves(scale="hazard").features) == {"age", "dose"}
+    assert ex.curves(scale="score").label.startswith("Log relative hazard")
+    with pytest.raises(ValueError, match="'site' is a stratum"):
+        ex.curves("site", scale="hazard")
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_level_that_was_not_fitted_is_refused():
+    model, X = COX["formula"]()
+    with pytest.raises(ValueError, match="'arm' holds 'placebo'"):
+        Explainer(model, X.replace({"arm": {"control": "placebo"}}))
+
+
+def test_interval_censoring_has_curves_but_no_refits():
+    table = numbers[["age", "dose", "time"]].assign(upper=numbers.time + 1)
+    model = lifelines.WeibullAFTFitter().fit_interval_censoring(table, "time", "upper")
+    assert_exact(Explainer(model, table), survival(model, 3.333), table, "linear", time=3.333, grid=3)
+    with pytest.raises(ValueError, match="right-censored"):
+        Explainer(model, table, numbers[["event", "time"]]).curves(bands="bootstrap")
+
+
+def test_your_own_parametric_model():
+    class Exponential(lifelines.fitters.ParametricRegressionFitter):
+        _fitted_parameter_names = ("rate_",)
+
+        def _cumulative_hazard(self, params, t, Xs):
+            return t * anp.exp(anp.dot(Xs["rate_"], params["rate_"]))
+
+    model, X = fitted(Exponential(), regressors={"rate_": "dose + arm"})
+    assert_exact(Explainer(model, X), survival(model, 3.333), X, "predict", time=3.333, grid=3)

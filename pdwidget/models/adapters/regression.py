@@ -50,6 +50,11 @@ class Regression(Adapter):
     def spelling(name: Hashable) -> Any:
         return name
 
+    def positions(self, table: Table) -> list[int]:
+        if not self.design.variables:
+            raise ValueError(f"model: this {self.kind} has no covariates, so it has no curves to draw.")
+        return super().positions(table)
+
     def forms(self, table: Table) -> list[Form]:
         return [Form()]
 

@@ -101,7 +101,8 @@ class Cox(Results):
 
     @property
     def covariance(self) -> Covariance | None:
-        own = super().covariance if self._baselines and self.offset is None else None
+        """The error of a baseline hazard is computed without an offset."""
+        own = None if self._baselines and self.offset is not None else super().covariance
         return own and replace(own, efron=self.model.ties == "efron")
 
     def fit(self, X: pd.DataFrame, endog: Any, arguments: dict[str, Any]) -> Any:

@@ -59,7 +59,7 @@ class Results(Regression):
         exog = self.model.data.orig_exog
         if isinstance(exog, pd.DataFrame | pd.Series):
             return list(pd.DataFrame(exog).columns)
-        return list(self.model.exog_names[: len(self.params) - getattr(self.model, "k_extra", 0)])
+        return list((self.model.exog_names or [])[: len(self.params) - getattr(self.model, "k_extra", 0)])
 
     @lazy
     def _constants(self) -> list[int]:
@@ -149,10 +149,7 @@ class Results(Regression):
         """Of the fitted rows."""
         endog = np.ravel(self.model.endog)
         values = pd.Index(self.classes).take(endog.astype(int)) if self.classes else endog
-        name = (
-            self.rows.response or str(self._formula or "").partition("~")[0].strip() or self.model.data.ynames
-        )
-        return pd.Series(values, name=name if isinstance(name, str) else None)
+        return pd.Series(values, name=self.rows.y_name)
 
     def y_in(self, frame: pd.DataFrame) -> Any:
         """Of other rows."""
@@ -269,8 +266,9 @@ class Results(Regression):
 
     def refit_with(self, X: Any, y: Any, arguments: dict[str, Any]) -> Adapter:
         """On the model's own design, so a spline keeps its knots and a factor its levels."""
-        endog = pd.Index(self.classes).get_indexer(y) if self.classes else y
-        refit = type(self)(self.fit(X, endog, arguments), is_stock=True)
+        endog = np.array([self.classes.index(label) for label in y]) if self.classes else y
+        with np.errstate(all="ignore"):  # an optimiser's trial steps
+            refit = type(self)(self.fit(X, endog, arguments), is_stock=True)
         vars(refit).update({name: getattr(self, name) for name in self._kept_in_refits})
         return refit
 

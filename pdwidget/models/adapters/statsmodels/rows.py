@@ -39,11 +39,20 @@ class FittedRows:
                     return name
         return None
 
+    @property
+    def _left(self) -> str:
+        return str(getattr(self.model, "formula", "")).partition("~")[0].strip()
+
+    @property
+    def y_name(self) -> Hashable | None:
+        if np.any(getattr(self.model, "n_trials", 1) != 1):
+            return "proportion"
+        return self.response or self._left or getattr(self.model.data.orig_endog, "name", None)
+
     @lazy
     def response(self) -> Hashable | None:
         """The column on the left of the formula, unless something is computed from it."""
-        left = str(getattr(self.model, "formula", "")).partition("~")[0].strip()
-        name = re.sub(r"""^C\((.*)\)$""", r"\1", left)
+        name = re.sub(r"""^C\((.*)\)$""", r"\1", self._left)
         name = re.sub(r"""^(?:Q\(['"]|`)(.*?)(?:['"]\)|`)$""", r"\1", name)
         return name if name in self.given else None
 
