@@ -57,6 +57,7 @@ def observed_means(
     weights: Floats,
     bins: list[Ints],
     quantile: float | None = None,
+    entry: Floats | None = None,
 ) -> Floats:
     """
     On the query's scale. `y` is what one output predicts, or else the causes and times of `Outcome.events`.
@@ -66,7 +67,15 @@ def observed_means(
         (causes, time), horizon, cause = y, query.times[0], query.outputs[0] + 1
         means = np.array(
             [
-                observed_survival(query.quantity, causes[at], time[at], weights[at], horizon, cause)
+                observed_survival(
+                    query.quantity,
+                    causes[at],
+                    time[at],
+                    weights[at],
+                    horizon,
+                    cause,
+                    None if entry is None else entry[at],
+                )
                 for at in bins
             ]
         )
@@ -92,20 +101,28 @@ def quantile_bins(x: Floats) -> Ints:
 
 
 def observed_survival(
-    quantity: Quantity, causes: Ints, time: Floats, weights: Floats, horizon: float, cause: int = 1
+    quantity: Quantity,
+    causes: Ints,
+    time: Floats,
+    weights: Floats,
+    horizon: float,
+    cause: int = 1,
+    entry: Floats | None = None,
 ) -> float:
     """
     Kaplan-Meier, its area, Nelson-Aalen, or Aalen-Johansen for one `cause`. NaN where follow-up ends before
     the horizon with rows alive.
     """
     event = causes > 0
-    sets = RiskSets.of(event, time, weights)
+    sets = RiskSets.of(event, time, weights, entry)
     hazards = sets.hazards(weights)
     survival = np.cumprod(1 - hazards)
     if horizon > sets.times[-1] and not event[time == sets.times[-1]].all():
         return np.nan
     if quantity == "incidence":
-        steps = RiskSets.of(causes == cause, time, weights).hazards(weights) * np.append(1, survival[:-1])
+        steps = RiskSets.of(causes == cause, time, weights, entry).hazards(weights) * np.append(
+            1, survival[:-1]
+        )
         return step_at(sets.times, np.cumsum(steps), horizon, before=0)
     if quantity == "cumhaz":
         return step_at(sets.times, np.cumsum(hazards), horizon, before=0)

@@ -12,15 +12,22 @@ class RiskSets:
     times: Floats  # distinct, ascending
     places: Ints  # each row's place in `times`
     events: Floats  # the weight of the events at each time
+    entries: Ints | None = (
+        None  # with delayed entry, the place of the first time at which each row is at risk
+    )
 
     @classmethod
-    def of(cls, event: Bools, time: Floats, weights: Floats) -> "RiskSets":
+    def of(cls, event: Bools, time: Floats, weights: Floats, entry: Floats | None = None) -> "RiskSets":
         times, places = np.unique(time, return_inverse=True)
-        return cls(times, places, np.bincount(places, weights * event).astype(float))
+        entries = None if entry is None else np.minimum(np.searchsorted(times, entry, side="right"), places)
+        return cls(times, places, np.bincount(places, weights * event).astype(float), entries)
 
     def at_risk(self, values: Floats) -> Floats:
         """The sum of one value per row over the rows still followed at each time."""
-        return np.cumsum(np.bincount(self.places, values)[::-1], dtype=float)[::-1]
+        changes = np.bincount(self.places, values)
+        if self.entries is not None:
+            changes = changes - np.bincount(self.entries, values, len(changes) + 1)[1:]
+        return np.cumsum(changes[::-1], dtype=float)[::-1]
 
     def hazards(self, weights: Floats) -> Floats:
         return self.events / self.at_risk(weights)

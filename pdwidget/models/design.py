@@ -1,6 +1,6 @@
 """The design matrix of a regression: each column is a product of factors, and each factor reads variables."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import product
@@ -25,8 +25,7 @@ class Factor:
     levels: tuple[Any, ...] | None = None
 
     def __call__(self, frame: pd.DataFrame) -> Floats:
-        if self.evaluate is None:
-            return np.asarray(frame[self.variables[0]].to_numpy(float, na_value=np.nan))[:, None]
+        assert self.evaluate is not None
         own = frame[list(self.variables)]
         if self.levels is None or len(self.variables) > 1:
             return self.evaluate(own)
@@ -108,21 +107,28 @@ class Design:
         return X.set_axis(self.variables, axis=1).reset_index(drop=True)
 
     def factor_matrix(self, X: pd.DataFrame) -> Floats:
-        frame = self.named(X)
-        return np.vstack([factor(frame).T for factor in self.factors]).T
+        return np.vstack([own.T for own in self._values(self.named(X))]).T
+
+    def _values(self, frame: pd.DataFrame) -> Iterator[Floats]:
+        """Of each factor. Plain numbers are converted together, as pandas is slow to hand out columns."""
+        plain = [place for place, own in enumerate(self.factors) if own.evaluate is None]
+        names = [self.factors[place].variables[0] for place in plain]
+        table = frame if names == self.variables else frame[names]
+        numbers = dict(zip(plain, table.to_numpy(float, na_value=np.nan).T, strict=True))
+        for place, factor in enumerate(self.factors):
+            yield numbers[place][:, None] if place in numbers else factor(frame)
 
     def __call__(self, X: pd.DataFrame) -> Floats:
         return multiplied(self.factor_matrix(X), self.products)
 
     def complete(self, X: pd.DataFrame) -> Bools:
         """The rows in which no factor is missing. It refuses a factor that is not a function of one row."""
-        frame, values = self.named(X), []
-        for factor in self.factors:
-            try:
-                with np.errstate(invalid="ignore"):
-                    values.append(factor(frame))
-            except Exception as error:
-                raise ValueError(f"The model cannot read its term {factor.code} from X. {error}") from error
+        frame = self.named(X)
+        try:
+            with np.errstate(invalid="ignore"):
+                values = list(self._values(frame))
+        except Exception as error:
+            raise ValueError(f"The model cannot read its variables from X. {error}") from error
         complete = ~np.any([np.isnan(own).any(axis=1) for own in values], axis=0)
         for factor, own in zip(self.factors, values, strict=True):
             if factor.evaluate and complete.any():

@@ -232,8 +232,10 @@ def _called(model: Model, inputs: ModelInput, rows: Rows) -> Predictions:
 def _queries(spec: Spec) -> list[Query]:
     """The auto scale first. A scale that only transforms another adds nothing."""
     times = () if spec.times is None else tuple(np.quantile(spec.times, [0.3, 0.9]).tolist())
-    queries = [spec.overall(times, scale) for scale in spec.scales]
-    return [query for query in queries if not query.scale.transform]
+    by_quantity: dict[str, Query] = {}
+    for query in (spec.overall(times, scale) for scale in spec.scales):
+        by_quantity.setdefault(query.quantity, query)
+    return list(by_quantity.values())
 
 
 def _build(model: Model) -> list[Any]:

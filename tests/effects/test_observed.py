@@ -34,3 +34,12 @@ def test_whole_numbers_make_no_comb():
 def test_bins_are_even_and_keep_ties_together():
     assert set(np.bincount(quantile_bins(np.arange(500.0)))) == {50}
     assert np.bincount(quantile_bins(np.append(np.zeros(980), np.arange(1, 21)))).tolist() == [980, 20]
+
+
+def test_a_row_is_at_risk_only_after_its_entry():
+    rng = np.random.default_rng(0)
+    event, entry = rng.random(80) < 0.6, rng.integers(0, 8, 80).astype(float)
+    time = entry + rng.integers(1, 12, 80)
+    times, expected = kaplan_meier_estimator(event, time, time_enter=entry)
+    found = [observed_survival("surv", event, time, np.ones(80), t, entry=entry) for t in times]
+    np.testing.assert_allclose(found, expected)

@@ -25,6 +25,10 @@ class Regression(Adapter):
     takes_offset = True
 
     @property
+    def rowwise(self) -> bool:  # type: ignore[override]
+        return self.is_stock and not any(factor.evaluate for factor in self.design.factors)
+
+    @property
     def design(self) -> Design:
         raise NotImplementedError
 
@@ -61,7 +65,7 @@ class Regression(Adapter):
     def inputs_of(self, table: Table) -> pd.DataFrame:
         frame = table.frame.iloc[:, self.positions(table)]
         types = self.column_types([column for _, column in frame.items()])
-        return frame.astype({frame.columns[place]: dtype for place, dtype in types.items()})
+        return frame.astype({frame.columns[at]: dtype for at, dtype in types.items()}) if types else frame
 
     @lazy
     def strata(self) -> "Strata":
