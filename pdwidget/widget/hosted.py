@@ -51,8 +51,12 @@ class HostedWidget(AnyWidget):
     _library = traitlets.Unicode().tag(sync=True)
     _connection: Connection | None = None  # while the widget is open
 
+    @traitlets.default("_library")
+    def _library_hash(self) -> str:
+        """A default, because the loader reads it from the state that the comm opens with."""
+        return library.packed()[0]
+
     def _start(self, request: Request) -> None:
-        self._library = library.packed()[0]
         self._connection = Connection(self, request)
         self.on_msg(type(self)._receive)
         notebook.register_weakly(self)

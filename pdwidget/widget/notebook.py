@@ -22,7 +22,7 @@ def is_unattended() -> bool:
 
 def running_cell() -> str | None:
     metadata = _request().get("metadata", {})
-    return metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")  # type: ignore[no-any-return]
+    return metadata.get("cellId") or metadata.get("colab", {}).get("cell_id")
 
 
 def _request() -> Any:

@@ -81,7 +81,7 @@ class Preview:
         try:
             with watching(Watcher(is_cancelled=lambda: self._subject is not subject)):
                 checkpoint()
-                picture = status.view and _picture(status.view, width)
+                picture = _picture(status.view, width) if status.view else None
         except Cancelled:
             return
         except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it

@@ -12,6 +12,9 @@ _runners: WeakSet["Runner"] = WeakSet()
 class Runner:
     """Runs one job at a time. A new job replaces one that is waiting. Its thread ends when it has no work."""
 
+    _waiting: tuple[Callable[[], None], float] | None  # a job, and when it is due
+    _thread: Thread | None
+
     def __init__(self, name: str) -> None:
         self.name, self.closed = f"pdwidget-{name}", False
         self._reset()
@@ -45,9 +48,7 @@ class Runner:
             self._changed.notify_all()
 
     def _reset(self) -> None:
-        self._changed = Condition()
-        self._waiting: tuple[Callable[[], None], float] | None = None
-        self._thread: Thread | None = None
+        self._changed, self._waiting, self._thread = Condition(), None, None
 
     def _start(self) -> None:
         if self._waiting and not self.busy:

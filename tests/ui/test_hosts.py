@@ -157,6 +157,7 @@ def test_a_page_that_behaves_as_vs_code_does(server, new_page):
     page.evaluate(HIDE_THE_NOTEBOOK)
     page.evaluate(CATCH_DOWNLOADS)
     screen = notebook.explain("models.pbc()", "nvars=2")
+    expect(screen.root).not_to_have_css("background-color", "rgba(0, 0, 0, 0)")
     screen.press("Export").press("CSV")
     page.wait_for_function("caught.length")
     ((name, table),) = page.evaluate("caught")

@@ -115,6 +115,7 @@ def test_with_no_kernel_a_reopened_notebook_shows_each_picture_once(five, reader
 
 def test_with_a_new_kernel_a_reopened_notebook_shows_each_picture_once(five, reader):
     reopen(five, reader, state=True, trusted=True, kernel=True)
+    expect(reader.locator(".jupyter-widgets-disconnected")).to_have_count(5)
     expect(pictures_shown(reader)).to_have_count(5)
     # A new widget brings the front end's code, which the saved ones then run too, with nothing to draw.
     reader.wait_for_function(f"{PANEL}.sessionContext.session?.kernel?.status == 'idle'")
@@ -211,6 +212,16 @@ def test_a_failed_first_draw_is_saved_as_its_error(lab):
     lab.explain("box, box.X")
     (preview,) = lab.saved_previews()
     assert "out of &lt;b&gt;licences" in preview["text/html"]
+
+
+def test_a_picture_that_cannot_be_made_is_reported(lab):
+    lab.execute(HOLD_PREVIEWS + "preview._rendered = lambda spec: 1 / 0")
+    try:
+        screen = lab.explain("models.pbc()", "nvars=1")
+        expect(screen.root.get_by_text("The picture for the saved notebook failed")).to_be_visible()
+    finally:
+        lab.execute("preview._rendered = rendered")
+    assert "ZeroDivisionError" in previews(lab.save())[0]["text/plain"]
 
 
 def test_saved_state_holds_nothing_that_is_drawn_and_cleared_outputs_leave_nothing(lab):
