@@ -1,18 +1,15 @@
 """Runs every notebook, and every example in the README and the docs."""
 
 import re
-from pathlib import Path
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from pdwidget import PDWidget
+from tests.pages import EXAMPLE, LIBRARY_PAGES, ROOT, run_examples
 
-ROOT = Path(__file__).parent.parent
 NOTEBOOKS = sorted(ROOT.glob("notebooks/*.ipynb"))
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-EXAMPLE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:|#)([^)#\s]+)")
 
 # A widget computes on a thread, and raises its error only when asked for the result.
@@ -48,16 +45,9 @@ def test_a_notebook_runs_without_error_or_warning(path, tmp_path):
 )
 def test_the_examples_of_a_page_run_in_order(path, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    text, namespace = path.read_text("utf-8"), {"__name__": "__main__"}
-    for example in EXAMPLE.finditer(text):
-        # The blank lines make a traceback point at the page's own line.
-        source = "\n" * text.count("\n", 0, example.start(1)) + example[1]
-        exec(compile(source, path, "exec"), namespace)
-    for widget in [each for each in namespace.values() if isinstance(each, PDWidget) and each.comm]:
-        assert len(widget.to_frame())
-        widget.close()
+    run_examples(path)
 
 
-@pytest.mark.parametrize("path", [*PAGES, *NOTEBOOKS], ids=name)
+@pytest.mark.parametrize("path", [*PAGES, *LIBRARY_PAGES, *NOTEBOOKS], ids=name)
 def test_links_lead_to_files(path):
     assert [link for link in LINK.findall(path.read_text("utf-8")) if not (path.parent / link).exists()] == []

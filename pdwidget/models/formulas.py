@@ -102,12 +102,17 @@ def from_formulaic(spec: Any) -> Design:
     return Design(terms)
 
 
-def _formulaic_factor(spec: Any, evaluated: Any, reduced: bool, columns: list[str]) -> Factor:
-    factor, code = evaluated.factor, evaluated.expr
+def formulaic_variables(evaluated: Any) -> tuple[Hashable, ...]:
+    """The columns that one factor reads."""
+    code = evaluated.expr
     # A dot may be part of a column's name, or start a method such as x.clip.
     read = [own for own in sorted(evaluated.variables) if own.source == "data"]
     names = [str(own if own == code or f"`{own}`" in code else own.root) for own in read]
-    variables = _variables(code, tuple(dict.fromkeys([*names, *re.findall(r"\bQ\(.(.*?).\)", code)])))
+    return _variables(code, tuple(dict.fromkeys([*names, *re.findall(r"\bQ\(.(.*?).\)", code)])))
+
+
+def _formulaic_factor(spec: Any, evaluated: Any, reduced: bool, columns: list[str]) -> Factor:
+    factor, code, variables = evaluated.factor, evaluated.expr, formulaic_variables(evaluated)
     if contrasts := spec.factor_contrasts.get(factor):
         levels, matrix = tuple(contrasts.levels), np.asarray(contrasts.get_coding_matrix(reduced), float)
         return Factor(

@@ -69,6 +69,17 @@ def test_glum_matches_columns_by_name_and_refits_a_formula_with_a_response():
     assert_exact(Explainer(plain, table), lambda rows: plain.predict(rows[X.columns]), table, "linear")
 
 
+@pytest.mark.parametrize(
+    ("names", "formula"), [([0, 1, 2], None), (["a b", "c.d", "e"], "`a b` + `c.d` + e.abs()")]
+)
+def test_glum_with_awkward_names(names, formula):
+    table = X.set_axis(names, axis=1)
+    model = GeneralizedLinearRegressor(formula=formula).fit(table, COUNTS)
+    ex = Explainer(model, table, COUNTS)
+    assert list(ex.capabilities.features) == names
+    assert_exact(ex, model.predict, table, "predict" if formula else "linear")
+
+
 @pytest.mark.parametrize("link", ["logit", "cloglog"])
 def test_a_binomial_glum_is_a_classifier_unless_y_holds_proportions(link):
     model = GeneralizedLinearRegressor(family="binomial", link=link, alpha=0.05).fit(X, EVENTS)

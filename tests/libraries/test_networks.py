@@ -115,6 +115,8 @@ def test_modules_of_other_precisions_forms_and_tasks():
 
 
 def test_a_module_that_cannot_be_explained_is_refused():
+    with pytest.raises(ValueError, match="NaN or infinite for some rows"):
+        Explainer(nn.Linear(3, 2), X.assign(age=X["age"].where(X["age"] < 1)), EVENTS).curves()
     with pytest.raises(ValueError, match="returns a tuple, not one tensor"):
         Explainer(nn.RNN(3, 1), X, MARGIN).curves()
     with pytest.raises(ValueError, match="depends on the other rows"):

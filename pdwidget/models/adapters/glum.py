@@ -13,6 +13,7 @@ from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.glm import MeanModel
 from pdwidget.models.design import Design, Factor, level_numbers
+from pdwidget.models.formulas import formulaic_variables
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
 
@@ -23,8 +24,11 @@ class Glum(MeanModel):
     @property
     def column_names(self) -> list[Hashable] | None:
         if formula := getattr(self.estimator, "X_model_spec_", None):
-            return [*sorted(map(str, formula.required_variables))]
-        names = list(dict.fromkeys(self.estimator.term_names_))
+            factors = [
+                own.factor for part in formula.structure for term in part.scoped_terms for own in term.factors
+            ]
+            return list(dict.fromkeys(name for own in factors for name in formulaic_variables(own)))
+        names: list[Hashable] = list(dict.fromkeys(map(str, self.estimator.term_names_)))
         return None if names[0] == "_col_0" else names
 
     @property

@@ -74,15 +74,12 @@ class Network(Adapter):
         return names if is_best or names == places else places
 
     def bound(self, table: Table, rows: Rows, outcome: Outcome | None, inputs: ModelInput) -> Adapter:
-        picked = np.random.default_rng(0).permutation(len(rows))
-        if outcome and outcome.frame.shape[1] == 1:
-            # A rare class comes as early as a common one.
-            labels = outcome.frame.iloc[rows.positions[picked], 0].reset_index(drop=True)
-            firsts = labels.groupby(labels, observed=True).cumcount().to_numpy() == 0
-            picked = picked[np.argsort(~firsts, kind="stable")]
-        rows = rows[picked[:EXAMINED_ROWS]]
+        rows = _examined(rows, outcome)
+        if not (is_finite := np.isfinite(self.predict(inputs(rows.frame()))).all(axis=1)).any():
+            raise ValueError("Its outputs are NaN or infinite, as when a column has missing values.")
+        rows, network = rows[is_finite], copy(self)
         X, y = inputs(rows.frame()), None if outcome is None else outcome.frame.iloc[rows.positions]
-        outputs, network = self.predict(X), copy(self)
+        outputs = self.predict(X)
         network.meaning = self.declared(outputs) or _meaning(outputs, y)
         if network.meaning.kind == "classes":
             column = y.iloc[:, 0] if y is not None and y.shape[1] == 1 else None
@@ -136,6 +133,16 @@ class Network(Adapter):
             f"This {self.kind} does not hold the code that trained it. Pass refit=, a function "
             "(X, y) -> model that builds and trains a new one."
         )
+
+
+def _examined(rows: Rows, outcome: Outcome | None) -> Rows:
+    """A random sample, with a row of every class however rare."""
+    order = np.random.default_rng(0).permutation(len(rows))
+    if outcome:
+        order = order[
+            np.argsort(outcome.frame.iloc[rows.positions[order]].duplicated().to_numpy(), kind="stable")
+        ]
+    return rows[order[:EXAMINED_ROWS]]
 
 
 def are_shares(outputs: Floats) -> bool:
