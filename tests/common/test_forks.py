@@ -30,9 +30,9 @@ def test_an_explainer_that_was_busy_works_in_the_child():
     entered, released, parent = threading.Event(), threading.Event(), os.getpid()
 
     def model(rows):
-        if os.getpid() == parent:
+        if os.getpid() == parent and threading.current_thread() is not threading.main_thread():
             entered.set()
-            released.wait()
+            released.wait(120)
         return 2 * np.asarray(rows)[:, 0]
 
     ex = Explainer(model, np.arange(20.0).reshape(10, 2))
