@@ -1,6 +1,6 @@
 """A table with all that belongs to its rows: y, weights and groups."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,10 +27,44 @@ class Dataset:
     weights: Floats | None
     groups: Ints | None = None  # numbers from 0, for rows that belong together
     is_train: bool = False
+    exposure: Floats | None = None
 
     @lazy
     def rows(self) -> Rows:
         return Rows.of(self.table.frame, self.weights)
+
+    @lazy
+    def mean_weights(self) -> Floats | None:
+        """Rates weigh by their exposure too. A fit gets `weights` alone."""
+        if self.exposure is None:
+            return self.weights
+        return self.exposure if self.weights is None else self.weights * self.exposure
+
+    def observed(self, inverse: Callable[[Floats], Floats] | None = None) -> Outcome | None:
+        """y in the units of the curves: per unit of exposure, or back-transformed."""
+        if self.outcome is None or (self.exposure is None and inverse is None):
+            return self.outcome
+        numbers = self.outcome.numbers if inverse is None else inverse(self.outcome.numbers)
+        outcome = Outcome(numbers if self.exposure is None else numbers / self.exposure[:, None], len(self))
+        outcome.names = self.outcome.names
+        return outcome
+
+    def with_exposure(self, exposure: Any) -> "Dataset":
+        """From its values, or the name of a column."""
+        if exposure is None:
+            return self
+        where = "train: exposure" if self.is_train else "exposure"
+        values = np.array(
+            pd.to_numeric(np.ravel(per_row(where, exposure, self.given)), errors="coerce"), float
+        )
+        if len(values) != len(self):
+            raise ValueError(f"{where} has {len(values):,} values, but there are {len(self):,} rows.")
+        if wrong := np.count_nonzero(~(np.isfinite(values) & (values > 0))):
+            raise ValueError(
+                f"{where} must be a number above 0, but is not in {wrong:,} rows. Pass the time at risk and "
+                "not its logarithm, and leave out the rows that have none."
+            )
+        return replace(self, exposure=values)
 
     def __len__(self) -> int:
         return len(self.table)

@@ -79,8 +79,8 @@ class FeatureTable(Table):
             notes.append(f"dummy columns are varied together as {_named(groups)} (one_hot=False parts them)")
         if following:
             titles = [self.columns[position].title for position in sorted(following)]
-            verb = "is recomputed from its" if len(titles) == 1 else "are recomputed from their"
-            notes.append(f"{_named(titles)} {verb} inputs (derived=False stops this)")
+            follow = "column {} follows its" if len(titles) == 1 else "columns {} follow their"
+            notes.append(f"the {follow.format(_named(titles))} inputs (derived=False stops this)")
         return notes
 
     @lazy

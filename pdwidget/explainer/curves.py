@@ -45,7 +45,7 @@ def curves(
     axes = panel_grids(state, features, settings)
     result = Curves(
         panels=(),
-        measure=measure,
+        measure=replace(measure, notes=(*measure.notes, *state.table.notes(features))),
         route=state.route,
         rows=len(state.rows_by(by)),
         total_rows=len(state.table),

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
+from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.data.dataset import Dataset
 from pdwidget.data.rows import Rows
 from pdwidget.inference.learner import learner_of
 from pdwidget.inference.refits import Refits
+from pdwidget.models.exposure import require_log_link, require_rates
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.recorded import Recorded
@@ -32,7 +34,18 @@ class ExplainedModel:
 
     @lazy
     def check(self) -> SelfCheck:
-        return SelfCheck(self.model, self.data.table, self.rows, self.data.outcome, self.n_jobs)
+        model = self.model if self.data.exposure is None else self.model.per_unit()
+        check = SelfCheck(model, self.data.table, self.rows, self.data.outcome, self.n_jobs)
+        if self.data.exposure is not None:
+            require_log_link(check.spec, model.final.kind)
+        if self.data.exposure is not None and self.data.outcome and not self.recorded:
+            rows = self.rows.positions
+            rates = check.predictor.predict(self.rows, check.spec.overall())[:, 0]
+            counts, exposure = self.data.outcome.numbers[rows, 0], self.data.exposure[rows]
+            require_rates(
+                rates, counts, exposure, cast(Floats, self.rows.weights), model.final.default_offset
+            )
+        return check
 
     @property
     def spec(self) -> Spec:
@@ -48,7 +61,13 @@ class ExplainedModel:
             return "Bands come from refits of the model, which need y. Pass it after X."
         if self.training.units < LEAST_UNITS:
             return f"Bands need {LEAST_UNITS} or more rows or groups, not {self.training.units}."
-        return None if self.refit else self.model.why_no_refit(weighted=self.training.weights is not None)
+        return (
+            None
+            if self.refit
+            else self.model.why_no_refit(
+                weighted=self.training.weights is not None, offset=self.training.exposure is not None
+            )
+        )
 
     @lazy
     def refits(self) -> Refits:

@@ -64,7 +64,7 @@ def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | No
         is_observable = (
             query.quantity not in ("margin", "score", "mortality", "log_hazard") and query.width == 1
         )
-        if state.outcome is None or is_change or not is_observable:
+        if state.outcome is None or is_change or not is_observable or query.scale.name == "link":
             return None
         grid = panel_grid(state, state.feature(feature, has_grid=True), settings).grid
         groups = _groups(state, settings)
@@ -80,6 +80,8 @@ def _groups(state: ExplainerState, settings: Settings) -> tuple[Group | None, ..
 
 
 def _observed(state: ExplainerState, grid: Grid, query: Query, groups: tuple[Group | None, ...]) -> Observed:
+    if query.scale.name == "response":
+        query = replace(query, scale=SCALES["response"])  # y has had its own inverse
     feature, outcome = grid.feature, state.needs_outcome("The observed outcome")
     weights = np.ones(len(state.table)) if state.weights is None else state.weights
     by_group = {

@@ -1,11 +1,12 @@
 """Holds a surrogate against its black box, on any rows."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
+from pdwidget.data.dataset import read_dataset
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
@@ -33,7 +34,12 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
                 fitted.predict(X, None),
                 theirs if is_score and outputs.better != "higher" else -theirs,
             )
-        truth = response(state, Outcome(y, len(ours)), query.outputs[0])
+        if state.data.exposure is not None and not isinstance(state.options.exposure, str):
+            raise ValueError(
+                "y: to score rates on new rows, give the Explainer exposure= as a column's name."
+            )
+        given = read_dataset(Table(X), y, None, None).with_exposure(state.options.exposure)
+        truth = response(state, cast(Outcome, given.observed(state.inverse)), query.outputs[0])
         scores = [score(metric, predictions, *truth) for predictions in (ours, theirs)]
     return Fidelity(r2, largest, measure.name, metric, *scores)
 

@@ -43,6 +43,11 @@ def _check_level_labels(name: str, labels: Any) -> None:
         raise TypeError(f"{name} must be {{column: {{level: text}}}}, not {labels!r}.")
 
 
+def _check_inverse(name: str, inverse: Any) -> None:
+    if not callable(inverse):
+        raise TypeError(f"{name} must be a function such as np.exp, not {inverse!r}.")
+
+
 @keywords
 class Options(Keywords):
     categorical: Any = keyword(None, "Numeric columns to treat as levels.")
@@ -76,6 +81,18 @@ class Options(Keywords):
         None,
         "`(X, y)` that the model was fitted on, if `X` holds other rows. Refits draw from these.",
         _check_train,
+        is_data=True,
+    )
+    exposure: Any = keyword(
+        None,
+        "Each row's time at risk, or the name of its column, for a count model with a log link. Curves are "
+        "then rates, and refits get its logarithm as their offset.",
+        is_data=True,
+    )
+    inverse: Callable[[Any], Any] | None = keyword(
+        None,
+        "Takes a prediction back to the response's units, as `np.exp` does. y stays as it was fitted.",
+        _check_inverse,
         is_data=True,
     )
     sample: int | None = keyword(

@@ -11,6 +11,7 @@ from pdwidget.common.errors import listing, not_among
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import ALL_CAUSES, SCALES, Scale
+from pdwidget.explainer.response import response_title
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
@@ -31,7 +32,7 @@ def resolved(
             f"scale: {name!r} does not apply to this {outputs.family} model. Use {listing(outputs.scales)}."
         )
         raise ValueError(f"{message} {remedy}".strip())
-    scale = SCALES[name]
+    scale = outputs.scale(name)
     contrasts = [method for method in settings.methods if METHODS[method].contrast]
     if contrasts and not scale.additive:
         usable = listing(own for own in outputs.scales if SCALES[own].additive)
@@ -52,7 +53,7 @@ def resolved(
     targets = targets_of(state, query)
     better = outputs.better if name == "score" else None
     unit = state.table.labels.get(TIME_UNIT)
-    measure = Measure(name, time, targets if several else targets[0], _response(state), better, unit)
+    measure = Measure(name, time, targets if several else targets[0], _response(state, name), better, unit)
     is_log_hazard = name == "score" and outputs.family == "survival" and "hazard" in outputs.scales
     return query, replace(measure, title="Log relative hazard" if is_log_hazard else None, notes=state.notes)
 
@@ -116,8 +117,8 @@ def _places(state: ExplainerState, target: Any, scale: Scale) -> tuple[list[int]
     return ([0], False) if is_of_all_causes else (places, len(places) > 1)
 
 
-def _response(state: ExplainerState) -> str | None:
+def _response(state: ExplainerState, scale: str) -> str | None:
     name = state.outcome.name if state.outcome and state.outputs.family == "regression" else None
-    title = None if name is None else str(state.table.labels.get(name, name))
+    title = response_title(name, state.options, scale, is_rate=state.data.exposure is not None)
     quantiles = state.outputs.quantiles
     return quantile_of(quantiles[0], title) if len(quantiles) == 1 else title

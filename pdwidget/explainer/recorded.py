@@ -41,11 +41,9 @@ class CompleteRows:
         is_computed = not has_refit and all(own and own.y_is_computed for own in self.records)
         return known[0] if known and (given is None or is_computed) else self.cut("y", given)
 
-    def weights(self, given: Any) -> Any:
-        if given is not None:
-            return self.cut("sample_weight", given)
-        parts = [own for own in map(self.shared, ("weights", "exposure")) if own is not None]
-        return np.prod(parts, axis=0) if parts else None
+    def given_or_recorded(self, argument: str, given: Any) -> Any:
+        field = argument.replace("sample_weight", "weights")
+        return self.shared(field) if given is None else self.cut(argument, given)
 
     def groups(self, given: Any) -> Any:
         """Rows that belong together for one model do so for all. Of several groupings, the coarsest."""

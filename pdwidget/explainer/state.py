@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ from pdwidget.data.table import Table
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.recorded import complete_rows
+from pdwidget.explainer.response import Inverse
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.model import Model
 from pdwidget.models.query import Query
@@ -38,7 +40,7 @@ class ExplainerState:
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
         self._lock, self._config = process_lock(), sklearn_config.current()
-        self.n_jobs = options.n_jobs
+        self.options, self.n_jobs = options, options.n_jobs
         self.groups_column = None if is_list_like(options.groups) else options.groups
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
@@ -48,11 +50,20 @@ class ExplainerState:
         self.table: FeatureTable = self.complete.table
         first, *others = (own.missing_codes(self.table).items() for own in named.values())
         self.table.mark_missing(dict(set(first).intersection(*others)))
-        y, weights = self.complete.y(y, has_refit=has_refit), self.complete.weights(options.sample_weight)
+        y, weights = (
+            self.complete.y(y, has_refit=has_refit),
+            self.complete.given_or_recorded("sample_weight", options.sample_weight),
+        )
         groups = self.complete.groups(options.groups) if options.train is None else None
-        self.data = self.training = read_dataset(self.table, y, weights, groups)
-        self.outcome, self.weights = self.data.outcome, self.data.weights
-        self.rows = self.all_rows = self.data.rows
+        exposure = self.complete.given_or_recorded("exposure", options.exposure)
+        if exposure is not None and options.inverse is not None:
+            raise ValueError(
+                "exposure is for counts, and inverse for a transformed response. Pass one of them."
+            )
+        self.data = self.training = read_dataset(self.table, y, weights, groups).with_exposure(exposure)
+        self.inverse = None if options.inverse is None else Inverse(options.inverse)
+        self.outcome, self.weights = self.data.observed(self.inverse), self.data.mean_weights
+        self.rows = self.all_rows = replace(self.data.rows, weights=self.weights)
         if options.sample is not None and options.sample < len(self.table):
             self.rows = sample(self.all_rows, options.sample, self.seed, "sample").detached()
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
@@ -69,6 +80,11 @@ class ExplainerState:
                 self.positions,
                 options.sample_weight,
                 training.groups(options.groups),
+            )
+            if is_list_like(options.exposure):
+                raise TypeError("exposure: with train=, pass the name of a column that both tables have.")
+            self.training = self.training.with_exposure(
+                training.given_or_recorded("exposure", options.exposure)
             )
         refits = _refit_functions(options.refit, model)
         self.models = [
@@ -112,7 +128,12 @@ class ExplainerState:
 
     @lazy
     def outputs(self) -> Spec:
-        return in_common({model.name: model.spec for model in self.models})
+        spec = in_common({model.name: model.spec for model in self.models})
+        if self.inverse and "response" not in spec.scales:
+            raise ValueError(
+                f"inverse applies to regression models, and this one has {listing(spec.scales)}."
+            )
+        return replace(spec, inverse=self.inverse)
 
     @property
     def route(self) -> str:

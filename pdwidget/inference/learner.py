@@ -86,6 +86,7 @@ class Learner:
         kind, rng, count = task[0], generator(self.seed, *task), len(self.data)
         drawn, groups = self._drawn(kind, rng)
         rows, seed = self.data.rows[drawn], int(rng.integers(2**31 - 1))
+        exposure = None if self.data.exposure is None else self.data.exposure[drawn]
         if self.function is None:
             y = self.outcome.for_fitting(self.check.spec.family, drawn, self.check.spec.targets)
             X = self.check.spec.inputs(rows.frame())
@@ -93,12 +94,14 @@ class Learner:
                 own = {name: values[drawn] for name, values in self.arguments.items()}
                 model = Model.of(final.refit_with(X, y, own))
             else:
-                model = self.model.refitted(X, y, rows.weights, None if kind == "given" else seed)
+                offset = None if exposure is None else np.log(exposure)
+                model = self.model.refitted(X, y, rows.weights, None if kind == "given" else seed, offset)
         else:
             y, given = take(self.outcome.source, drawn), self.data.given
             y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
             X = given.form.restore(Rows.of(given.frame)[drawn].frame())
-            model = self.function(X, y, sample_weight=rows.weights, groups=groups)
+            model = self.function(X, y, sample_weight=rows.weights, groups=groups, exposure=exposure)
+        model = model if exposure is None else model.per_unit()
         predictor = self.check.for_refit(model, self.data.table, rows, self.outcome)
         if (found := _described(predictor.spec)) != (wanted := _described(self.check.spec)):
             raise ValueError(f"the refit gives {found}, but the model {wanted}")

@@ -100,8 +100,9 @@ class Refits:
         return (
             f"fitting this {learner.model.final.kind} again on {self._data_name} does not reproduce its "
             f"predictions, so refits would not show its error. {rows} {_SAME_Y} If the fit had weights, pass "
-            "them as sample_weight=. If it had an offset or other arguments, or its rows were resampled "
-            "first (as by SMOTE), pass refit=, a function (X, y) -> model that repeats every step."
+            "them as sample_weight=. If it had an offset, pass exposure=. If it had other arguments, or its "
+            "rows were resampled first (as by SMOTE), pass refit=, a function (X, y) -> model that repeats "
+            "every step."
         )
 
     def _why_function_differs(self, refits: list[Refit]) -> str | None:

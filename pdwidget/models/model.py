@@ -103,6 +103,10 @@ class Model:
         final = self.final.bound(table, rows, outcome, replace(inputs, steps=self.steps))
         return self if final is self.final else replace(self, final=final)
 
+    def per_unit(self) -> "Model":
+        """As it predicts for one unit of exposure."""
+        return Model(self.steps, self.final.per_unit())
+
     def used(self, positions: list[int]) -> list[int]:
         """Without the columns that the first step drops unread."""
         return [int(at) for at in used(self.steps[0], np.array(positions))] if self.steps else positions
@@ -126,7 +130,7 @@ class Model:
             return f"This {final.kind} cannot be fitted again from its parameters. {PASS_REFIT}"
         if weighted and self._final_is_weighted and not final.takes_weights:
             return f"{final.kind}.fit takes no sample_weight, which its refits need. {PASS_REFIT}"
-        if offset and not final.takes_offset:
+        if offset and not (final.takes_offset or final.takes_weights):
             return f"{final.kind}.fit takes no offset, which its refits need. {PASS_REFIT}"
         return None
 
@@ -134,6 +138,10 @@ class Model:
         self, X: Any, y: Any, weights: Floats | None, seed: int | None, offset: Floats | None = None
     ) -> "Model":
         """No seed keeps the model's own."""
+        if offset is not None and not self.final.takes_offset:
+            # For a Poisson loss, rates that weigh by their exposure give the same fit.
+            exposure, offset = np.exp(offset), None
+            y, weights = y / exposure, exposure if weights is None else weights * exposure
         steps = [reseeded(step, seed) for step in self.steps]
         for step in steps:
             X = _fit_transform(step, X, y, weights)

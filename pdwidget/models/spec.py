@@ -1,6 +1,6 @@
 """What a model takes and gives, as found from its predictions on a few rows."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -41,13 +41,14 @@ class Spec:
     quantiles: tuple[float, ...] = ()
     better: Literal["higher", "lower"] | None = None  # of a survival model's score
     remedy: str = ""  # how to get the family's other scales
+    inverse: Callable[[Floats], Floats] | None = None  # the user's, from the model's output to the response
     auto: str | None = None  # the default scale, if it is not the family's first
 
     @property
     def scales(self) -> list[str]:
         names = [
             name
-            for name, scale in SCALES.items()
+            for name, scale in self._scales.items()
             if scale.family in (self.family, None) and scale.quantity in self.quantities
         ]
         return sorted(names, key=lambda name: name != self.auto)
@@ -57,9 +58,19 @@ class Spec:
         is_of_all = self.family == "survival" and self.targets and scale.quantity != "incidence"
         return [ALL_CAUSES] if is_of_all else self.targets
 
+    @property
+    def _scales(self) -> Mapping[str, Scale]:
+        if self.inverse is None:
+            return SCALES
+        response = replace(SCALES["response"], transform=self.inverse, curved=True)
+        return SCALES | {"response": response, "link": replace(SCALES["link"], quantity="response")}
+
+    def scale(self, name: str) -> Scale:
+        return self._scales[name]
+
     def overall(self, times: tuple[float, ...] = (), scale: str | None = None) -> Query:
         """A scale, by default the auto one, on every output. The last of two classes says all there is."""
-        chosen = SCALES[scale or self.scales[0]]
+        chosen = self.scale(scale or self.scales[0])
         count = max(1, len(self.targets_on(chosen)))
         outputs = (1,) if self.has_classes and count == 2 else tuple(range(count))
         return Query(chosen, outputs, times if chosen.timed else ())

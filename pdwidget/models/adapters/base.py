@@ -223,6 +223,15 @@ class Adapter:
     def event_times(self) -> Bools | None:
         return getattr(self.estimator, "is_event_time_", None)
 
+    def per_unit(self) -> "Adapter":
+        """As it predicts with an offset of zero, which most libraries assume when they are given none."""
+        return self
+
+    @property
+    def default_offset(self) -> float:
+        """What its library adds to the margin when it is given no offset."""
+        return 0
+
     def predict(self, X: Any) -> Any:
         return self.estimator.predict(X)
 

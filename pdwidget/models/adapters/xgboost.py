@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Hashable
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -133,11 +134,25 @@ class XGBoost(Booster):
                 types[position] = pd.CategoricalDtype(levels)
         return types
 
+    _has_zero_offset = False
+
+    def per_unit(self) -> Adapter:
+        """An offset takes the place of `base_score`, which XGBoost estimates all the same."""
+        own = copy(self)
+        own._has_zero_offset = True
+        return own
+
+    @property
+    def default_offset(self) -> float:
+        return float(self._base_margins()[0])
+
     def predict(self, X: Any, **options: bool) -> Any:
         from xgboost import DMatrix
 
-        rows = DMatrix(X, enable_categorical=True) if self.is_native else X
-        return self.estimator.predict(rows, **options)
+        offset = np.zeros(X.shape[0]) if self._has_zero_offset else None
+        if self.is_native:
+            return self.estimator.predict(DMatrix(X, base_margin=offset, enable_categorical=True), **options)
+        return self.estimator.predict(X, base_margin=offset, **options)
 
     def margins(self, X: Any) -> Floats:
         return as_columns(self.predict(X, output_margin=True))
@@ -172,7 +187,8 @@ class XGBoost(Booster):
         numbers = [np.array(tree["split_conditions"], np.float32).astype(float) for tree in stored]
         values = np.concatenate([own * weight for own, weight in zip(numbers, weights, strict=False)])
         margin_of_tree = np.array(self._trees["tree_info"][: len(stored)])
-        leaves = Margins(values[:, None], margin_of_tree, self._offsets(), self.link)
+        offsets = np.zeros(self.margin_count) if self._has_zero_offset else self._base_margins()
+        leaves = Margins(values[:, None], margin_of_tree, offsets, self.link)
         structure = assemble(list(map(_read_tree, stored, numbers)), self._booster.num_features())
         dtypes = sample.dtypes if isinstance(sample, pd.DataFrame) else []
         levels = {
@@ -190,7 +206,7 @@ class XGBoost(Booster):
         )
         return Ensemble(structure, leaves, cast, SINGLE_PRECISION)
 
-    def _offsets(self) -> Floats:
+    def _base_margins(self) -> Floats:
         stored = json.loads(self._learner["learner_model_param"]["base_score"])
         base = np.array(stored, np.float32).astype(float)
         if self._objective in _LOGISTIC:

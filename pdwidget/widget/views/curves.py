@@ -94,7 +94,8 @@ class CurvesView(View):
         drawn |= {"columns": traits.columns, "share_y": traits.share_y, "y_range": traits.y_range}
         drawn["show_ice"] = traits.ice
         figure = Figure(curves.panels, curves.label, curves.by, pending=len(curves.pending), **drawn)
-        return cls(curves, figure, overlays, notes=(*notes, *_range_notes(figure)))
+        assumed = [f"{note[0].upper()}{note[1:]}." for note in curves.measure.notes]
+        return cls(curves, figure, overlays, notes=(*notes, *_range_notes(figure), *assumed))
 
     def _holding(self, previous: Self) -> Self:
         """While a slider is dragged, the y axis stays where it was."""

@@ -114,8 +114,9 @@ class Overlays:
         ]
 
     def _subset(self, label: str, rows: Ints, brushed: bool = False) -> Subset:
-        weights = self.explainer.state.weights
-        return Subset(label, rows, np.ones(len(rows)) if weights is None else weights[rows], brushed)
+        sample = self.explainer.state.rows
+        weights = sample[np.searchsorted(sample.positions, rows)].weights
+        return Subset(label, rows, np.ones(len(rows)) if weights is None else weights, brushed)
 
     def _ask(self, question: Callable[..., Any], feature: Hashable) -> Any:
         return self._once((question, feature), lambda: question(self.explainer, feature, self.settings))
