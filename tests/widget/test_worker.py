@@ -7,6 +7,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LinearRegression
 
 from pdwidget import Explainer
@@ -74,7 +75,15 @@ def test_cancelled_refits_leave_no_warning_in_the_notebook(opened, box, recwarn)
 def test_a_new_scale_horizon_level_or_count_needs_no_refits(opened):
     model, X, y = models.pbc()
     calls = []
-    w, _ = opened(model, X, y, refit=lambda X, y: calls.append(1) or model, bands=True, refits=3, nvars=2)
+    w, _ = opened(
+        model,
+        X,
+        y,
+        refit=lambda X, y: calls.append(1) or clone(model).fit(X, y),
+        bands=True,
+        refits=3,
+        nvars=2,
+    )
     assert w.curves.band.refits == 3
     for name, value in {"scale": "rmst", "time": 400, "level": 0.8, "nvars": 4}.items():
         setattr(w, name, value)
