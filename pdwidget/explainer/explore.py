@@ -90,11 +90,12 @@ def _observed(state: ExplainerState, grid: Grid, query: Query, groups: tuple[Gro
     bins = [rows for own in by_group.values() for rows in own]
     spec, place = state.outputs, query.outputs[0]
     y = outcome.events(spec.targets) if query.scale.timed else state.response(0 if spec.quantiles else place)
+    quantile = spec.quantiles[place] if spec.quantiles else None
     middles = [Grid(feature, np.quantile(feature.numbers(rows), [0.5], method="lower")) for rows in bins]
     return Observed(
         np.array([np.nan if feature.categorical else own.numbers[0] for own in middles]),
         tuple(own.texts[0] for own in middles),
-        outcomes.observed_means(query, y, weights, bins, spec.quantiles[place] if spec.quantiles else None),
+        outcomes.observed_means(query, y, weights, bins, quantile, state.complete.shared("entry")),
         np.array([len(rows) for rows in bins]),
         tuple(group.name for group, own in by_group.items() for _ in own if group),
     )

@@ -39,7 +39,9 @@ class CompleteRows:
         """A formula such as log(y) predicts a y of its own. But `refit=` expects the user's."""
         known = [own.y for own in self.records if own and own.y is not None]
         is_computed = not has_refit and all(own and own.y_is_computed for own in self.records)
-        return known[0] if known and (given is None or is_computed) else self.cut("y", given)
+        if known and (given is None or is_computed):
+            return known[0].set_axis(self.table.index)
+        return self.cut("y", given)
 
     def given_or_recorded(self, argument: str, given: Any) -> Any:
         field = argument.replace("sample_weight", "weights")

@@ -43,15 +43,13 @@ class Parametric(Link):
     hazard: Callable[[Floats, Floats], Floats]
     event_times: Floats
     kinks: Sequence[float] = ()  # the times at which the hazard jumps
-    log_hazard: tuple[float, float] = (
-        1,
-        0,
-    )  # with proportional hazards: its slope in the first margin, and 0
+    log_hazard: Callable[[Floats], Floats] = (
+        np.asarray
+    )  # relative, from the margins, if they are proportional
 
     def readout(self, query: Query, count: int) -> Readout:
         if query.quantity == "log_hazard":
-            slope, zero = self.log_hazard
-            return Readout([0], lambda margins: slope * (margins - zero))
+            return Readout(list(range(count)), self.log_hazard, linear=False)
         return Readout(list(range(count)), partial(self._on_times, query=query), linear=False)
 
     def _on_times(self, margins: Floats, query: Query) -> Floats:

@@ -5,6 +5,7 @@ import pytest
 from catboost import CatBoostRegressor
 from sksurv.linear_model import CoxnetSurvivalAnalysis
 from sksurv.util import Surv
+from xgboost import XGBRegressor
 
 from pdwidget import Explainer
 from tests.datasets import trial
@@ -19,6 +20,15 @@ def test_catboosts_cox_loss():
     ex = Explainer(model, X, signed)
     assert ex.curves("age").label == "Relative hazard (lower is better)"
     assert_exact(ex, lambda X: np.exp(model.predict(X)), X, "trees")
+
+
+def test_xgboosts_cox_objective():
+    model = XGBRegressor(n_estimators=5, objective="survival:cox").fit(X, signed)
+    ex = Explainer(model, X, signed)
+    table = ex.curves("age", bands=True, refits=10).to_frame()
+    assert set(table.scale) == {"hazard"}
+    assert (table.upper > table.estimate).all()
+    assert_exact(ex, model.predict, X, "trees", tolerance=1e-5)
 
 
 def test_the_score_of_a_cox_model_is_named_for_what_it_is():

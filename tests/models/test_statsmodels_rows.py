@@ -6,10 +6,13 @@ import polars as pl
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from sksurv.nonparametric import kaplan_meier_estimator
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from pdwidget import Explainer
 from pdwidget.data.table import Table
+from pdwidget.explainer import explore
+from pdwidget.explainer.settings import Settings
 from pdwidget.models.adapters import adapt
 from tests.datasets import trial
 from tests.oracle import assert_close, assert_exact
@@ -175,7 +178,7 @@ def test_other_rows_take_their_y_and_exposure_from_the_same_columns():
     model, other = FITS["poisson"](df), trial(80, seed=1)
     ex = Explainer(model, other)
     assert_exact(ex, model.predict, other, "linear", weights=other.years, features=["dose"])
-    assert_close(ex.state.outcome.numbers[:, 0], other.visits)
+    assert_close(ex.state.data.outcome.numbers[:, 0], other.visits)
     with pytest.raises(ValueError, match="train="):
         ex.curves("dose", bands="bootstrap", refits=10)
     banded = Explainer(model, other, train=(df, df.visits)).curves("dose", bands="bootstrap", refits=10)
@@ -225,3 +228,32 @@ def test_a_penalised_fit_has_curves_but_needs_refit_for_bands():
     assert_exact(ex, model.predict, df, "linear")
     with pytest.raises(ValueError, match="do not keep their penalty"):
         ex.curves("age", bands=True)
+
+
+def test_a_second_run_of_the_same_design_keeps_its_own_y():
+    again = df.assign(score=df.score[::-1].to_numpy())
+    assert_close(Explainer(FITS["wls"](df), again).state.outcome.numbers[:, 0], again.score)
+
+
+def test_strata_and_y_are_found_after_the_fitted_table_is_sorted():
+    model, table = FITS["phreg"](df), df.sort_values("dose")
+    expected = Explainer(model, df).ice("age")
+    model.model.data.frame = table  # as a sort in place leaves it
+    assert_close(Explainer(model, table).ice("age").sort_index(), expected)
+
+
+def test_the_observed_survival_allows_for_delayed_entry():
+    model = smf.phreg("time ~ arm", df, status="event", entry=df.time / 2).fit()
+    observed = explore.observed(Explainer(model, df), "arm", Settings(time=4.0))
+    for found, (_, rows) in zip(observed.estimate, df.groupby("arm"), strict=True):
+        times, survival = kaplan_meier_estimator(rows.event > 0, rows.time, time_enter=rows.time / 2)
+        assert found == pytest.approx(survival[times <= 4][-1])
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"), [("HAC", {"maxlags": 2}), ("cluster", {"groups": df[["patient", "site"]]})]
+)
+def test_refits_are_refused_where_they_would_part_dependent_rows(kind, settings):
+    model = smf.ols("score ~ age", df).fit(cov_type=kind, cov_kwds=settings)
+    with pytest.raises(ValueError, match="cannot keep rows together"):
+        Explainer(model, df).curves("age", bands="bootstrap")

@@ -157,6 +157,13 @@ class XGBoost(Booster):
     def margins(self, X: Any) -> Floats:
         return as_columns(self.predict(X, output_margin=True))
 
+    @property
+    def has_proportional_hazards(self) -> bool:
+        return self._objective == "survival:cox"
+
+    def log_hazards(self, X: Any) -> Floats:
+        return self.margins(X)
+
     def probabilities(self, X: Any) -> Floats | None:
         if self.is_stock and self._objective in ("binary:logitraw", "multi:softmax"):
             return self.linked_probabilities(X)

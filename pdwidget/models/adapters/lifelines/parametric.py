@@ -1,6 +1,8 @@
 """The parametric models, such as the AFT fitters. Each of their parameters has a linear predictor."""
 
-from functools import partial
+from collections.abc import Callable
+from functools import partial, reduce
+from operator import add
 from typing import Any
 
 import numpy as np
@@ -41,7 +43,7 @@ class Smooth(Fitter):
             hazard=partial(_cumulative_hazard, model, list(self.parameters)),
             event_times=events,
             kinks=() if kinks is None else tuple(kinks),
-            log_hazard=self._log_hazard if self.has_proportional_hazards else (1, 0),
+            log_hazard=self._log_hazard if self.has_proportional_hazards else np.asarray,
         )
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats]:
@@ -57,20 +59,22 @@ class Smooth(Fitter):
         is_weibull = self.kind == "WeibullAFTFitter" and not self.parameters["rho_"].variables
         return is_weibull or self.kind.endswith("PHFitter")
 
-    def _first_margin(self, frame: pd.DataFrame) -> Floats:
-        name, design = next(iter(self.parameters.items()))
-        return np.asarray(design(frame[design.variables]) @ self.estimator.params_[name].to_numpy())
+    def _margins(self, frame: pd.DataFrame) -> Floats:
+        """As `margins`, also with strata."""
+        design = reduce(add, self.parameters.values())
+        return np.asarray(design(frame[design.variables]) @ self._by_parameter(self.estimator.params_))
 
-    @lazy
-    def _log_hazard(self) -> tuple[float, float]:
-        """Relative to the row that lifelines keeps as typical: medians, and the commonest levels."""
-        params = self.estimator.params_
-        slope = -np.exp(params["rho_"].iloc[0]) if "rho_" in self.parameters else 1
-        return slope, self._first_margin(self.estimator._central_values.infer_objects())[0]
+    @property
+    def _typical(self) -> pd.DataFrame:
+        """The row that lifelines keeps: medians, and the commonest levels."""
+        return self.estimator._central_values.iloc[:1].infer_objects()
+
+    @property
+    def _log_hazard(self) -> Callable[[Floats], Floats]:
+        return partial(_log_hazard, self._margins(self._typical)[0, 0], "rho_" in self.parameters)
 
     def log_hazards(self, X: Any) -> Floats:
-        slope, zero = self._log_hazard
-        return slope * (self._first_margin(self.design.named(X))[:, None] - zero)
+        return self.link.log_hazard(self._margins(self.design.named(X)))
 
     @property
     def covariance(self) -> Covariance | None:
@@ -98,6 +102,11 @@ class Smooth(Fitter):
         if self.strata.names:
             frame = frame.set_index(self.strata.names).sort_index()
         ParametricRegressionFitter.fit(model, frame, **names, regressors=regressors)
+
+
+def _log_hazard(reference: float, is_weibull: bool, margins: Floats) -> Floats:
+    """A Weibull model's margins are the logarithms of its scale and its shape."""
+    return (margins[..., :1] - reference) * (-np.exp(margins[..., 1:]) if is_weibull else 1)
 
 
 def _as_given(mapping: Any, has_intercept: bool) -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.models.adapters.statsmodels.results import Results, whole
+from pdwidget.models.adapters.statsmodels.results import Results
 from pdwidget.models.design import Design
 from pdwidget.models.links import Cumulative, Link, logistic
 
@@ -29,7 +29,7 @@ class Multinomial(_SeveralClasses):
             return list(self.model._ynames_map.values())
         y = pd.DataFrame(y)
         if y.shape[1] == 1:
-            return whole(pd.Categorical(y.iloc[:, 0]).categories)
+            return _whole(pd.Categorical(y.iloc[:, 0]).categories)
         return list(y.columns) if self._formula is None else self.rows.levels(y.columns)
 
     @lazy
@@ -50,7 +50,7 @@ class Ordered(_SeveralClasses):
 
     @lazy
     def classes(self) -> list[Any]:
-        return whole(self.model.labels)
+        return _whole(self.model.labels)
 
     @lazy
     def design(self) -> Design:
@@ -71,3 +71,10 @@ class Ordered(_SeveralClasses):
 
 def _mirrored(distribution: Any, margins: Floats) -> Floats:
     return np.asarray(distribution.sf(-margins))
+
+
+def _whole(labels: Any) -> list[Any]:
+    """A formula turns the classes 1, 2 and 3 into floats."""
+    return [
+        int(own) if isinstance(own, float) and own.is_integer() else own for own in pd.Index(labels).tolist()
+    ]

@@ -138,9 +138,7 @@ class Results(Regression):
     def note(self) -> str:
         if self.offset is None:
             return ""
-        return (
-            "predictions are per unit of exposure" if self._is_rate else "predictions are at an offset of 0"
-        )
+        return f"predictions are {'per unit of exposure' if self._is_rate else 'at an offset of 0'}"
 
     # Its own rows
 
@@ -175,7 +173,8 @@ class Results(Regression):
         if self.model.exog is None or not known.complete.any():
             return known
         exog = self.exog_of(self.inputs_of(table)[known.complete])
-        if (places := self.rows.places(table, known.complete, exog)) is None:
+        places = self.rows.places(table, known.complete, exog)
+        if places is None or not self._has_its_y(table.frame, places):
             return self._of_other_rows(table.frame, known)
         own = places[places >= 0]
         arguments = {
@@ -194,6 +193,11 @@ class Results(Regression):
             influence=partial(self._influence, own) if self.has_scores else None,
         )
 
+    def _has_its_y(self, frame: pd.DataFrame, places: Ints) -> bool:
+        """A second run of an experiment has the same design, and other outcomes."""
+        y = self.y_in(frame)
+        return y is None or np.array_equal(y[places >= 0], self.y.iloc[places[places >= 0]])
+
     def _of_other_rows(self, frame: pd.DataFrame, known: Recorded) -> Recorded:
         """The columns that gave the fit its y, weights and exposure give theirs too."""
 
@@ -210,7 +214,7 @@ class Results(Regression):
             complete = complete & found[name].notna().to_numpy()
         if "y" in found and pd.DataFrame(found["y"])[complete].isna().any(axis=None):
             del found["y"]  # the model can still predict for these rows
-        kept = {name: values[complete].reset_index(drop=True) for name, values in found.items()}
+        kept = {name: (own if name == "y" else own.to_numpy())[complete] for name, own in found.items()}
         return replace(known, complete=complete, **kept)
 
     # Its errors
@@ -220,9 +224,8 @@ class Results(Regression):
     @property
     def _is_penalised(self) -> bool:
         results = getattr(self.estimator, "_results", self.estimator)
-        return type(results).__name__.startswith(("Regularized", "L1")) or getattr(
-            results, "regularized", False
-        )
+        is_named_so = type(results).__name__.startswith(("Regularized", "L1"))
+        return is_named_so or getattr(results, "regularized", False)
 
     @lazy
     def _jacobian(self) -> Floats:
@@ -262,6 +265,9 @@ class Results(Regression):
             return f"This {self.kind} cannot be fitted again from its parameters. {PASS_REFIT}"
         if self._is_penalised:
             return f"The results of fit_regularized do not keep their penalty. {PASS_REFIT}"
+        settings = getattr(self.estimator, "cov_kwds", {})
+        if self.groups is None and {"groups", "maxlags"} & settings.keys():
+            return "Refits cannot keep rows together as this model's covariance does. Use bands='analytic'."
         return None
 
     def refit_with(self, X: Any, y: Any, arguments: dict[str, Any]) -> Adapter:
@@ -276,10 +282,3 @@ class Results(Regression):
 
     def fit(self, X: pd.DataFrame, endog: Any, arguments: dict[str, Any]) -> Any:
         raise NotImplementedError
-
-
-def whole(labels: Any) -> list[Any]:
-    """A formula turns the classes 1, 2 and 3 into floats."""
-    return [
-        int(own) if isinstance(own, float) and own.is_integer() else own for own in pd.Index(labels).tolist()
-    ]

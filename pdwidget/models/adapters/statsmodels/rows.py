@@ -26,10 +26,10 @@ class FittedRows:
 
     @lazy
     def kept(self) -> pd.DataFrame:
-        given, count = self.given, len(self.model.endog)
-        if len(given) == count + len(self._dropped):
-            return given.iloc[np.delete(np.arange(len(given)), self._dropped)]
-        return given[given.index.isin(self.model.data.row_labels)] if len(given) else given
+        given, labels = self.given, self.model.data.row_labels
+        if labels is not None and given.index.is_unique and labels.isin(given.index).all():
+            return given.loc[labels]
+        return given[~np.isin(np.arange(len(given)), self._dropped)]
 
     def column_of(self, values: Any) -> Hashable | None:
         """The model keeps an argument such as `strata=df.site` only as values."""
