@@ -1,7 +1,6 @@
 """Cause-specific survival models, joined into one model of competing risks."""
 
-from collections.abc import Hashable, Mapping
-from copy import copy
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -79,24 +78,28 @@ class CompetingRisks(Adapter):
     kind = "CompetingRisks"
     can_copy = rowwise = True  # each cause's model has a self-check of its own
 
+    # Once it is bound to a table
+    _causes: list[_Cause]
+    _positions: list[int]
+    _columns: pd.Index
+
     def __init__(self, models: Mapping[Hashable, Any]) -> None:
         if not isinstance(models, Mapping) or len(models) < 2:
             raise TypeError("CompetingRisks takes a dict with a fitted model for each of two or more causes.")
         if censored := [cause for cause in models if means_censored(cause)]:
             raise ValueError(f"CompetingRisks: {censored[0]!r} means censored, and so is no cause.")
         super().__init__(dict(models), is_stock=True)
-        self._models = [Model.of(model) for model in models.values()]
+        self._models = [own if isinstance(own, Model) else Model.of(own) for own in models.values()]
 
     def __repr__(self) -> str:
         return f"CompetingRisks({self.estimator!r})"
 
-    def _with(self, **changes: Any) -> "CompetingRisks":
-        other = copy(self)
-        vars(other).update(changes)
-        return other
+    def _with(self, models: Iterable[Model]) -> "CompetingRisks":
+        return CompetingRisks(dict(zip(self.causes, models, strict=True)))
 
     def copy(self) -> "CompetingRisks":
-        return self._with(_models=[snapshot(Model.of(model)) for model in self.estimator.values()])
+        """Its models may have been fitted again since it was made."""
+        return self._with(map(snapshot, CompetingRisks(self.estimator)._models))
 
     @property
     def thread_safe(self) -> bool:  # type: ignore[override]
@@ -112,15 +115,12 @@ class CompetingRisks(Adapter):
     def forms(self, table: Table) -> list[Form]:
         return [Form()]
 
-    _causes: list[_Cause]
-    _positions: list[int]
-    _columns: pd.Index
-
     def bound(self, table: Table, rows: Rows, outcome: Outcome | None, inputs: ModelInput) -> Adapter:
         checks = [SelfCheck(model, table, rows, None) for model in self._models]
         causes = [_Cause.of(name, own.predictor, rows) for name, own in zip(self.causes, checks, strict=True)]
-        models, columns = [check.model for check in checks], table.frame.columns
-        return self._with(_models=models, _causes=causes, _positions=inputs.positions, _columns=columns)
+        bound = self._with(check.model for check in checks)
+        bound._causes, bound._positions, bound._columns = causes, inputs.positions, table.frame.columns
+        return bound
 
     def _in_table(self, X: pd.DataFrame) -> pd.DataFrame:
         """Each model finds its columns by their positions in the table. Those that none reads stay empty."""
@@ -200,7 +200,7 @@ class CompetingRisks(Adapter):
                 refits.append(Model.of(model.final.refit_with(rows, events, own)))
             else:
                 refits.append(model.refitted(rows, events, weights, seed and (seed + number) % 2**31))
-        return self._with(_models=refits)
+        return self._with(refits)
 
     def recorded(self, table: Table) -> Recorded | None:
         records = [None if own.steps else own.final.recorded(table) for own in self._models]
@@ -225,7 +225,7 @@ class CompetingRisks(Adapter):
         )
 
     @property
-    def note(self) -> str:  # type: ignore[override]
+    def note(self) -> str:
         return "; ".join(dict.fromkeys(own.final.note for own in self._models if own.final.note))
 
 

@@ -9,7 +9,6 @@ from interpret.glassbox import ExplainableBoostingClassifier, ExplainableBoostin
 from scipy.special import expit, logit
 
 from pdwidget import Explainer
-from pdwidget.models.model import Model
 from tests.datasets import untidy
 from tests.oracle import assert_close, assert_exact
 
@@ -28,6 +27,7 @@ SMALL = {
     "n_jobs": 1,
     "learning_rate": 0.2,
 }
+STEADY = {"outer_bags": 4, "max_rounds": 60, "interactions": 0, "learning_rate": 0.04}  # between seeds
 
 
 def assert_has_band(ex, feature="age"):
@@ -142,12 +142,16 @@ def test_an_explainable_booster_on_an_array_has_its_link_and_stays_as_it_was():
         (lambda: GeneralizedLinearRegressor(family="poisson"), {"offset": np.log(EXPOSURE)}),
         (lambda: pygam.PoissonGAM(n_splines=5), {"exposure": EXPOSURE}),
         (
-            lambda: ExplainableBoostingRegressor(objective="poisson_deviance", **SMALL),
+            lambda: ExplainableBoostingRegressor(objective="poisson_deviance", **SMALL | STEADY),
             {"init_score": np.log(EXPOSURE)},
         ),
     ],
 )
-def test_a_refit_takes_the_offset_as_the_library_does(make, options):
-    model = make().fit(X, COUNTS, **options)
-    refit = Model.of(model).refitted(X, COUNTS.to_numpy(), None, None, np.log(EXPOSURE))
-    assert_close(refit.final.predict(X), model.predict(X), 1e-5)
+def test_rates_and_their_bands_come_from_the_exposure(make, options):
+    model = make().fit(X, COUNTS.to_numpy(), **options)
+    ex = Explainer(model, X, COUNTS, exposure=EXPOSURE)
+    route = "linear" if "offset" in options else "predict"
+    assert_exact(ex, model.predict, X, route, weights=EXPOSURE, grid=3)
+    assert_has_band(ex)
+    with pytest.raises(ValueError, match="does not reproduce"):
+        assert_has_band(Explainer(model, X, COUNTS))
