@@ -257,8 +257,9 @@ def test_statistical_models_bring_their_y_their_strata_and_their_complete_rows()
     expected = Explainer(fitted(complete), complete, causes, refit=lambda X, y: fitted(X)).curves(**asked)
     columns = ["estimate", "lower", "upper"]
     np.testing.assert_allclose(found.to_frame()[columns], expected.to_frame()[columns], rtol=1e-5)
+    counted_twice = complete.assign(two=complete["cause"] > 0)
     with pytest.raises(ValueError, match="disagree on which event came first"):
-        Explainer(fitted(complete.assign(two=complete["cause"] > 0)), complete)
+        Explainer(fitted(counted_twice), counted_twice)
 
 
 def test_the_widget_has_a_cause_and_a_horizon(simulated):
