@@ -70,6 +70,7 @@ class Line:
     ice_rows: Ints | None = None  # their positions in X: for linking panels, never for export
     counts: Ints | None = None  # as in `Axis`, for the rows of `group` alone
     rug: Floats | None = None
+    p_flat: float | None = None  # against a curve that is the same at every point
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,6 @@ RANKINGS = {
     "varpro": Method("Variable priority"),
 }
 
-BANDS = {"bootstrap": "Bootstrap", "subsample": "Subsample"}
+BANDS = {"analytic": "Analytic", "bootstrap": "Bootstrap", "subsample": "Subsample"}
 
 MISSING = "(missing)"

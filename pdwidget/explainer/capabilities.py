@@ -4,9 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
-from pdwidget.common.methods import RANKINGS
+from pdwidget.common.methods import BANDS, RANKINGS
 from pdwidget.common.scales import Family
 from pdwidget.data.groups import why_no_groups
+from pdwidget.explainer.band_kinds import why_not_by_kind
 from pdwidget.explainer.queries import default_place, default_time
 from pdwidget.explainer.rankings import why_no_ranking
 from pdwidget.explainer.state import ExplainerState
@@ -25,8 +26,14 @@ class Capabilities:
     models: list[str]  # the names in a dict of models; else empty
     rows: int  # averaged over
     has_y: bool
-    why_no_bands: str | None
+    why_no_band_kind: dict[str, str]  # for each kind that does not apply, a sentence
     why_no_ranking: dict[str, str]  # for each ranking that does not apply, a sentence
+
+    @property
+    def why_no_bands(self) -> str | None:
+        """Of any kind."""
+        reasons = self.why_no_band_kind
+        return reasons["bootstrap"] if len(reasons) == len(BANDS) else None
 
 
 def capabilities_of(state: ExplainerState) -> Capabilities:
@@ -48,6 +55,6 @@ def capabilities_of(state: ExplainerState) -> Capabilities:
         models=[model.name for model in state.models if model.name is not None],
         rows=len(state.rows),
         has_y=state.outcome is not None,
-        why_no_bands=state.why_no_bands,
+        why_no_band_kind=why_not_by_kind(state),
         why_no_ranking={method: reason for method in RANKINGS if (reason := why_no_ranking(state, method))},
     )

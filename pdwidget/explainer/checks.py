@@ -9,6 +9,7 @@ from pdwidget.data.grid import given_grid
 from pdwidget.data.groups import why_no_groups
 from pdwidget.explainer.api import Explainer
 from pdwidget.explainer.axes import by_feature
+from pdwidget.explainer.band_kinds import band_kind
 from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings, as_list
@@ -44,7 +45,6 @@ def check_settings(explainer: Explainer, settings: Settings, drawn: Mapping[str,
         check_size(state, settings, query.width)
         if chosen:  # with none, it would rank them
             chosen_features(state, settings, query)
-    if settings.band_kind and capabilities.why_no_bands:
-        raise ValueError(f"bands: {capabilities.why_no_bands}")
+    band_kind(state, settings)
     if reason := capabilities.why_no_ranking.get(settings.rank):
         raise ValueError(f"rank: {reason}")

@@ -1,6 +1,7 @@
 """Assembles `Curves`: picks the features, then gathers each panel's lines and bands."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
@@ -17,26 +18,25 @@ from pdwidget.data.groups import Group, groups_of
 from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
 from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows, panel_grids
+from pdwidget.explainer.band_kinds import band_kind
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import draws_of
+from pdwidget.explainer.uncertainty import band_of, draws_of, early_counts, holds_its_level
 from pdwidget.inference.contrasts import contrast
-from pdwidget.inference.intervals import interval
+from pdwidget.inference.intervals import interval, zero_p_values
 from pdwidget.models.query import Query
 from pdwidget.results.curves import Curves
-from pdwidget.results.measure import Band
 
 
 def curves(
     state: ExplainerState, settings: Settings, on_partial: Callable[[Curves], None] | None = None
 ) -> Curves:
     query, measure = resolved(state, settings)
-    if settings.band_kind and state.why_no_bands:
-        raise ValueError(f"bands: {state.why_no_bands}")
+    kind = band_kind(state, settings)
     by = None if settings.by is None else state.table.feature(settings.by, "by")
     groups = [] if by is None else _groups(state, by)
     estimands = _estimands(state, settings, query, groups)
@@ -56,17 +56,24 @@ def curves(
     is_quick = state.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
     step = len(axes) if is_quick or on_partial is None else 1
     for done in range(step, len(axes) + 1, step):
-        panels, _ = _panels(state, replace(settings, bands=None), estimands, axes[done - step : done])
+        panels, _ = _panels(state, settings, estimands, axes[done - step : done])
         result = replace(
             result, panels=(*result.panels, *panels), pending=tuple(c.name for c in features[done:])
         )
-        if on_partial and (result.pending or settings.band_kind):
+        if on_partial and (result.pending or kind):
             on_partial(result)
-    if not settings.band_kind:
+    if not kind:
         return result
-    panels, fewest = _panels(state, settings, estimands, axes)
-    band = Band(settings.band_kind, settings.level, settings.refits, fewest)
-    return replace(result, panels=tuple(panels), band=band)
+
+    def with_bands(refits: int) -> Curves:
+        panels, fewest = _panels(state, settings, estimands, axes, kind, refits)
+        return replace(result, panels=tuple(panels), band=band_of(state, settings, kind, refits, fewest))
+
+    if on_partial:
+        for count in early_counts(state, kind, settings.refits):
+            with suppress(ValueError):  # most of the first few refits may fail, and yet few of all
+                on_partial(with_bands(count))
+    return with_bands(settings.refits)
 
 
 def _groups(state: ExplainerState, by: Feature) -> list[Group]:
@@ -103,25 +110,32 @@ def chosen_features(state: ExplainerState, settings: Settings, query: Query) -> 
 
 
 def _panels(
-    state: ExplainerState, settings: Settings, estimands: list[Estimand], axes: list[PanelGrid]
+    state: ExplainerState,
+    settings: Settings,
+    estimands: list[Estimand],
+    axes: list[PanelGrid],
+    kind: str | None = None,
+    refits: int = 0,
 ) -> tuple[list[Panel], int]:
     """Also the fewest replicates that any point's band comes from."""
-    grids, fewest = [own.grid for own in axes], settings.refits
+    grids, fewest = [own.grid for own in axes], refits
     lines: list[list[Line]] = [[] for _ in axes]
     for estimand in estimands:
         rows, group = None, estimand.group
         if settings.ice and estimand.method == settings.methods[0]:
             rows = estimand.among(state.some_rows(settings.ice_lines, "ice", by_weight=False))
-        by_panel = draws_of(state, [estimand], grids, settings.band_kind, settings.refits)
+        by_panel = draws_of(state, [estimand], grids, kind, refits)
         cubes = ice_lines(estimand.model.predictor, rows, grids, estimand.query) if rows else None
         for place, (own, draws) in enumerate(zip(axes, by_panel, strict=True)):
             cube = None if cubes is None else cubes[place]
             if (reference := _reference(own, draws.estimate[0], estimand, settings)) is not None:
                 draws = contrast(draws, draws.take(points=[reference]))
                 cube = None if cube is None else cube - cube[:, [reference]]
-            band = interval(draws, settings.level) if settings.band_kind else None
+            band = interval(draws, settings.level, simultaneous=settings.simultaneous) if kind else None
             if band:
                 fewest = int(band.usable[~np.isnan(band.se)].min(initial=fewest))
+            is_tested = settings.simultaneous and reference is not None and holds_its_level(estimand, kind)
+            p_flat = zero_p_values(draws) if is_tested else np.full(len(draws.estimate), np.nan)
             counts, rug = group_rows(own.grid, group) if group else (None, None)
             lines[place] += [
                 Line(
@@ -136,6 +150,7 @@ def _panels(
                     ice_rows=rows.positions if rows else None,
                     counts=counts,
                     rug=rug,
+                    p_flat=None if np.isnan(p_flat[k]) else float(p_flat[k]),
                 )
                 for k, target in enumerate(targets_of(state, estimand.query))
             ]

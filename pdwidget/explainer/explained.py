@@ -8,8 +8,9 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.data.dataset import Dataset
 from pdwidget.data.rows import Rows
+from pdwidget.inference.influence import NO_COVARIANCE, Influence, influence_of, why_no_influence
 from pdwidget.inference.learner import learner_of
-from pdwidget.inference.refits import Refits
+from pdwidget.inference.refits import Refits, why_not_reproduced
 from pdwidget.models.exposure import require_log_link, require_rates
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
@@ -59,15 +60,31 @@ class ExplainedModel:
     def why_no_refit(self) -> str | None:
         if self.training.outcome is None:
             return "Bands come from refits of the model, which need y. Pass it after X."
-        if self.training.units < LEAST_UNITS:
-            return f"Bands need {LEAST_UNITS} or more rows or groups, not {self.training.units}."
+        if self._why_too_few or self.refit:
+            return self._why_too_few
+        data = self.training
+        return self.model.why_no_refit(weighted=data.weights is not None, offset=data.exposure is not None)
+
+    @lazy
+    def why_no_analytic(self) -> str | None:
+        if self.model.final.covariance is None:
+            return NO_COVARIANCE
+        route = self.predictor.route
+        return self._why_too_few or why_no_influence(self.model, route, self.training, self.recorded)
+
+    @property
+    def _why_too_few(self) -> str | None:
+        units = self.training.units
         return (
-            None
-            if self.refit
-            else self.model.why_no_refit(
-                weighted=self.training.weights is not None, offset=self.training.exposure is not None
-            )
+            f"Bands need {LEAST_UNITS} or more rows or groups, not {units}." if units < LEAST_UNITS else None
         )
+
+    @lazy
+    def influence(self) -> Influence:
+        found = influence_of(self.model, self.predictor.route, self.training, self.recorded, self.seed)
+        if found is None:
+            raise ValueError(f"bands: {why_not_reproduced(self.model, self.training)}")
+        return found
 
     @lazy
     def refits(self) -> Refits:

@@ -103,18 +103,17 @@ class Settings(Keywords):
     ice: bool = keyword(False, "Whether to draw ICE lines.", boolean, resets=("selection",))
     ice_lines: int = keyword(100, "How many ICE lines.", count(1, limits.ICE_LINES), resets=("selection",))
     bands: str | bool | None = keyword(
-        None, 'Confidence bands: "bootstrap" (or `True`) or "subsample".', one_of(BANDS, [True, False, None])
+        None,
+        'Confidence bands: "analytic", "bootstrap" or "subsample". `True` is the first that applies.',
+        one_of(BANDS, [True, False, None]),
     )
     refits: int = keyword(25, "How many refits a band comes from.", count(2, limits.REFITS))
     level: float = keyword(0.95, "The confidence level.", _check_level)
+    simultaneous: bool = keyword(False, "Whether a band holds the whole of each curve at once.", boolean)
 
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys(as_list(self.method)))
-
-    @property
-    def band_kind(self) -> str | None:
-        return "bootstrap" if self.bands is True else self.bands or None
 
 
 @keywords

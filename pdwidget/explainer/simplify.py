@@ -63,7 +63,7 @@ def merged(
         return merge_path(ice[..., 0], rows.weights, method)
 
     path = cached(("merging", model, grid.key, query, method), compute)
-    refits = model.refits.at_hand(settings.band_kind) if model.has_refits else []
+    refits = model.refits.at_hand(settings.bands) if model.has_refits else []
     means = [refit_estimates(state, Estimand(model, query), [grid], refit)[0][:, 0] for refit in refits]
     return LevelMerge(
         own.axis, tuple(grid.names), measure.label, path, PENALTY, np.array(means) if means else None

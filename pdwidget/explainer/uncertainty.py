@@ -1,6 +1,9 @@
 """The draws of any curves. Every band, contrast and p-value starts from them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
 
 import numpy as np
 
@@ -10,36 +13,81 @@ from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import report
 from pdwidget.data.grid import Grid
 from pdwidget.explainer.estimates import Estimand, estimates, refit_estimates
+from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.inference import analytic
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.resampling import stretch
+from pdwidget.results.measure import Band
+
+EARLY_COUNTS = (5, 15, 50, 150, 500)
 
 
 def draws_of(
     state: ExplainerState, estimands: Sequence[Estimand], grids: Sequence[Grid], kind: str | None, refits: int
 ) -> list[Draws]:
     """
-    For each grid. The series are each estimand's classes or horizons in turn, all on one scale. With no
-    `kind` of band there are estimates alone.
+    For each grid. The series are each estimand's classes or horizons in turn, all on one scale. `kind` is
+    what `band_kind` gives, and with None there are estimates alone.
     """
-    if kind and state.why_no_bands:
-        raise ValueError(f"bands: {state.why_no_bands}")
+    is_bounded = all(METHODS[own.method].bounded for own in estimands)
+    bounds = estimands[0].query.scale.bounds if is_bounded else (-np.inf, np.inf)
     # By estimand, then by grid: replicate by point by the query's width.
-    found = [_from_refits(state, own, grids, kind, refits if kind else 0) for own in estimands]
-    given = [~np.isnan(values) for by_grid in found for values in by_grid]
+    found = [
+        _from_refits(state, own, grids, None if kind == "analytic" else kind, refits) for own in estimands
+    ]
+    draws = []
+    for grid, parts in zip(grids, zip(*found, strict=True), strict=True):
+        values = np.concatenate([part.swapaxes(1, 2) for part in parts], axis=1)
+        if kind == "analytic":
+            own = cached(
+                (tuple(estimands), grid.key, kind), partial(_analytic, state, estimands, grid, values[0])
+            )
+        else:
+            df = np.broadcast_to(_degrees_of_freedom(state, grid) if kind else 0.0, values.shape[1:])
+            own = Draws(values, df, stretch(str(kind), state.training))
+        draws.append(replace(own, bounds=bounds))
+    given = [~np.isnan(own.values) for own in draws]
     if kind and any(own[0].any() for own in given) and not any(own[1:].any() for own in given):
         raise ValueError(
             "bands: too few refits could give these curves. If you passed refit=, it must return a model "
             f"that has the scale {estimands[0].query.scale.name!r}."
         )
-    is_bounded = all(METHODS[own.method].bounded for own in estimands)
-    bounds = estimands[0].query.scale.bounds if is_bounded else (-np.inf, np.inf)
-    draws = []
-    for grid, parts in zip(grids, zip(*found, strict=True), strict=True):
-        values = np.concatenate([part.swapaxes(1, 2) for part in parts], axis=1)
-        df = np.broadcast_to(_degrees_of_freedom(state, grid) if kind else 0.0, values.shape[1:])
-        draws.append(Draws(values, df, stretch(str(kind), state.training), bounds=bounds))
     return draws
+
+
+def band_of(state: ExplainerState, settings: Settings, kind: str, refits: int, fewest: int) -> Band:
+    """For a caption. `fewest` is the least `usable` of an `Interval`, where it has a standard error."""
+    groups = None if state.training.groups is None else state.training.units
+    band = Band(kind, settings.level, simultaneous=settings.simultaneous, groups=groups)
+    return band if kind == "analytic" else replace(band, refits=refits, fewest=min(refits, fewest))
+
+
+def holds_its_level(estimand: Estimand, kind: str | None) -> bool:
+    """Of the test of a flat curve, as the coverage benchmark finds."""
+    return kind == "analytic"
+
+
+def early_counts(state: ExplainerState, kind: str, refits: int) -> list[int]:
+    """The numbers of refits at which to show a band while the others are still to be made."""
+    if kind == "analytic":
+        return []
+    made = min(len(own.refits.made.get(kind, [])) if own.has_refits else 0 for own in state.models)
+    return [count for count in EARLY_COUNTS if made < count < refits]
+
+
+def _analytic(state: ExplainerState, estimands: Sequence[Estimand], grid: Grid, estimate: Floats) -> Draws:
+    by_model, df = [], []
+    for model, its_own in groupby(estimands, lambda own: own.model):
+        influence, parts = model.influence, []
+        for own in its_own:
+            sample = own.sample(state)
+            left_out = state.data.share_left_out(sample)
+            parts.append(analytic.deviations(influence, own.among(sample), grid.sweep, own.query, left_out))
+        by_model.append(np.concatenate(parts, axis=1))
+        own_df = _degrees_of_freedom(state, grid) if influence.df is None else influence.df
+        df.append(np.broadcast_to(own_df, by_model[-1].shape[1:]))
+    return analytic.draws(estimate, by_model, np.concatenate(df))
 
 
 def _degrees_of_freedom(state: ExplainerState, grid: Grid) -> Floats:
@@ -53,7 +101,7 @@ def _from_refits(
     state: ExplainerState, estimand: Estimand, grids: Sequence[Grid], kind: str | None, count: int
 ) -> list[Floats]:
     """A failed refit keeps its place, so that the models stay paired."""
-    stacks = [np.full((1 + count, len(grid), estimand.query.width), np.nan) for grid in grids]
+    stacks = [np.full((1 + count if kind else 1, len(grid), estimand.query.width), np.nan) for grid in grids]
     for stack, estimate in zip(stacks, estimates(state, estimand, grids), strict=True):
         stack[0] = estimate
     for refit in estimand.model.refits.first(kind, count) if kind else []:

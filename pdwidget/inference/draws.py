@@ -34,6 +34,10 @@ class Draws:
     def replicates(self) -> Floats:
         return self.values[1:]
 
+    @property
+    def nbytes(self) -> int:
+        return int(self.values.nbytes)
+
     def take(self, series: Index = slice(None), points: Index = slice(None)) -> "Draws":
         """Both axes stay, so one point is `points=[3]`."""
         return replace(self, values=self.values[:, series][:, :, points], df=self.df[series][:, points])

@@ -9,15 +9,13 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_workers
 from pdwidget.common.progress import report
+from pdwidget.data.dataset import Dataset
 from pdwidget.inference import reproduction
 from pdwidget.inference.intervals import least_refits
 from pdwidget.inference.learner import Learner, Refit, predictions_of_fit, refit
+from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.refit_function import OVERWRITES
-
-_SAME_Y = (
-    "Pass y as the model got it: in the same units, after the same transformation, with the same coding."
-)
 
 
 @dataclass(eq=False)
@@ -42,7 +40,7 @@ class Refits:
             _refuse(self._refusals[kind, count])
         return refits
 
-    def at_hand(self, kind: str | None) -> list[Refit]:
+    def at_hand(self, kind: object) -> list[Refit]:
         """The refits of this kind that exist already, or else of the kind that has the most."""
         made = self.made.get(str(kind)) or max(self.made.values(), key=len, default=[])
         return [] if any(self._refusals.values()) else [own for own in made if isinstance(own, Refit)]
@@ -92,17 +90,10 @@ class Refits:
 
         if reproduction.reproduces(learner.predictions(self.predictor), self._full_fits(), resampled):
             return None
-        rows = (
-            "train= must hold exactly the rows that it was fitted on."
-            if learner.data.is_train
-            else "If X holds test rows, or other rows than it was fitted on, pass train=(X_train, y_train)."
-        )
         return (
-            f"fitting this {learner.model.final.kind} again on {self._data_name} does not reproduce its "
-            f"predictions, so refits would not show its error. {rows} {_SAME_Y} If the fit had weights, pass "
-            "them as sample_weight=. If it had an offset, pass exposure=. If it had other arguments, or its "
-            "rows were resampled first (as by SMOTE), pass refit=, a function (X, y) -> model that repeats "
-            "every step."
+            f"{why_not_reproduced(learner.model, learner.data)} If it had an offset, pass exposure=. If it "
+            "had other arguments, or its rows were resampled first (as by SMOTE), pass refit=, a function "
+            "(X, y) -> model that repeats every step."
         )
 
     def _why_function_differs(self, refits: list[Refit]) -> str | None:
@@ -116,13 +107,26 @@ class Refits:
             return None
         return (
             f"the model's predictions lie far outside those of the refits that refit= makes from "
-            f"{self._data_name}. The function must repeat every step of the model's own fit, such as a "
+            f"{_named(learner.data)}. The function must repeat every step of the model's own fit, such as a "
             "transformation of y, an offset or weights."
         )
 
-    @property
-    def _data_name(self) -> str:
-        return "the rows of train=" if self.learner.data.is_train else "X and y"
+
+def why_not_reproduced(model: Model, data: Dataset) -> str:
+    rows = (
+        "train= must hold exactly the rows that it was fitted on."
+        if data.is_train
+        else "If X holds test rows, or other rows than it was fitted on, pass train=(X_train, y_train)."
+    )
+    return (
+        f"fitting this {model.final.kind} again on {_named(data)} does not reproduce its predictions, so a "
+        f"band would not show its error. {rows} Pass y as the model got it: in the same units, after the "
+        "same transformation, with the same coding. If the fit had weights, pass them as sample_weight=."
+    )
+
+
+def _named(data: Dataset) -> str:
+    return "the rows of train=" if data.is_train else "X and y"
 
 
 def _refuse(reason: str | None) -> None:

@@ -13,3 +13,4 @@ class Covariance:
     matrix: Floats | None
     df: float = np.inf  # of the model's own t tests
     efron: bool = False  # of a Cox model, whose ties are else Breslow's
+    model_based: bool = False  # of a Cox model with no `matrix`: its own is the inverse of the information

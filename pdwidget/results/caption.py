@@ -52,13 +52,26 @@ def bands(band: Band | None, lines: Sequence[Line]) -> str:
     banded = [(line.estimate, line.lower) for line in lines if line.lower is not None]
     if band is None:
         return "bands are pointwise intervals" if banded else ""
-    usable = f" (at least {band.fewest} usable at each point)" if band.fewest < band.refits else ""
+    how = f"from {band.refits} {band.kind} refits" if band.refits else "by the delta method"
+    if band.refits and band.fewest and band.fewest < band.refits:
+        how += f" (at least {band.fewest} usable at each point)"
+    if band.groups:
+        how += f", allowing for {band.groups:,} groups of rows"
     if any((np.isnan(lower) > np.isnan(estimate)).any() for estimate, lower in banded):
-        usable += ", and are left out where too few rows or refits give a value"
-    return (
-        f"bands are pointwise {100 * band.level:g}% confidence intervals "
-        f"from {band.refits} {band.kind} refits{usable}"
-    )
+        how += f", and are left out where too few rows{' or refits' * bool(band.refits)} give a value"
+    level = f"{100 * band.level:g}%"
+    if band.simultaneous:
+        return f"bands are simultaneous (sup-t) {level} confidence bands for each whole curve, {how}"
+    return f"bands are pointwise {level} confidence intervals {how}"
+
+
+def flatness(panels: Sequence[Panel]) -> str:
+    """Several lines in a panel would need their names too, so their p-values are left to the table."""
+    tested = [(panel, line.p_flat) for panel in panels for line in panel.lines if line.p_flat is not None]
+    if len(tested) > MOST_NAMED or any(len(panel.lines) > 1 for panel, _ in tested):
+        return "p-values for a flat curve are in the table of curves"
+    parts = [f"{'p < 0.001' if p < 0.001 else f'p = {p:.2g}'} for {panel.axis.title}" for panel, p in tested]
+    return f"the sup-t test of a flat curve gives {in_words(parts)}" if parts else ""
 
 
 def ice(lines: Sequence[Line]) -> str:

@@ -25,7 +25,7 @@ COLUMNS: dict[str, type] = {
     "by": str, "is_reference": int, "band_kind": str, "band_level": float, "refits": int,
     "usable_refits": int, "rows_averaged": int, "rows_total": int, "weighted": int, "time_unit": str,
     "better": str, "feature_title": str, "feature_kind": str, "hidden_levels": int, "correlated_with": str,
-    "notes": str,
+    "notes": str, "simultaneous": int, "band_groups": int, "p_flat": float,
 }
 # fmt: on
 NUMBERS = [name for name, kind in COLUMNS.items() if kind in (float, int)]
@@ -33,6 +33,7 @@ LINE_KEYS = ["method", "group", "model", "target"]
 # The columns that hold a field of `Curves`, and those that hold a field of its `Band`.
 OF_CURVES = {"by": "by", "rows_averaged": "rows", "rows_total": "total_rows", "weighted": "weighted"}
 OF_BAND = {"band_kind": "kind", "band_level": "level", "refits": "refits", "usable_refits": "fewest"}
+OF_BAND |= {"simultaneous": "simultaneous", "band_groups": "groups"}
 
 
 def write(curves: Mapping[str, Any]) -> pd.DataFrame:
@@ -53,7 +54,7 @@ def write(curves: Mapping[str, Any]) -> pd.DataFrame:
             "correlated_with": panel.correlated_with,
         }
         for line in panel.lines:
-            of_line = {name: getattr(line, name) for name in LINE_KEYS}
+            of_line = {name: getattr(line, name) for name in (*LINE_KEYS, "p_flat")}
             of_line["target"] = measure.subject if line.target is None else line.target
             of_points = {name: [cell] * points for name, cell in (of_table | of_panel | of_line).items()}
             of_points |= {"value": axis.numbers, "level": axis.levels}
@@ -78,7 +79,8 @@ def read(table: Any, labels: Mapping[Hashable, str]) -> dict[str, Any]:
         panels = _with_common_zeros(panels)
     fields = {field: _agreed(rows, column) for column, field in OF_CURVES.items()}
     band = {field: _agreed(rows, column) for column, field in OF_BAND.items()}
-    has_band = None not in band.values() and rows["lower"].notna().any()
+    band["simultaneous"] = bool(band["simultaneous"])
+    has_band = band["kind"] and band["level"] and rows["lower"].notna().any()
     return fields | {
         "panels": tuple(panels),
         "measure": replace(_measure(rows, labels), notes=tuple(filter(None, [_agreed(rows, "notes")]))),
@@ -185,7 +187,7 @@ def _panel(rows: pd.DataFrame, labels: Mapping[Hashable, str]) -> Panel:
     for _, part in rows.groupby(LINE_KEYS, sort=False, dropna=False):
         estimate, lower, upper = part[["estimate", "lower", "upper"]].reindex(keys).to_numpy().T
         band = (None, None) if np.isnan(lower + upper).all() else (lower, upper)
-        lines.append(Line(estimate, *band, **part[LINE_KEYS].iloc[0]))
+        lines.append(Line(estimate, *band, **part[LINE_KEYS].iloc[0], p_flat=_agreed(part, "p_flat")))
     references = rows.index[rows["is_reference"] == 1].unique().tolist()
     if len(references) > 1:
         raise ValueError(f"table: {axis.feature!r} has more than one reference ({listing(references)}).")

@@ -112,6 +112,7 @@ class Curves(Result):
             caption.hidden_levels(axes),
             caption.references(self.panels),
             caption.bands(self.band, self.lines),
+            caption.flatness(self.panels),
             caption.ice(self.lines),
             *caption.marks(self.panels),
         )

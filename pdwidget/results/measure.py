@@ -79,8 +79,10 @@ def quantile_of(level: float, response: str | None) -> str:
 class Band:
     kind: str
     level: float
-    refits: int  # asked for
-    fewest: int  # usable, at the worst of the points that have a band
+    refits: int | None = None  # asked for; None for an analytic band
+    fewest: int | None = None  # usable, at the worst of the points that have a band
+    simultaneous: bool = False
+    groups: int | None = None  # of rows that belong together
 
 
 def _rounded(time: float) -> str:

@@ -10,6 +10,7 @@ from pandas.api.types import is_list_like
 from pdwidget.common import limits
 from pdwidget.common.methods import BANDS, RANKINGS
 from pdwidget.common.scales import SCALES, Scale
+from pdwidget.explainer.band_kinds import chosen_kind, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.widget.request import Request
@@ -219,8 +220,12 @@ def band_controls(request: Request) -> Controls:
 def refit_controls(request: Request) -> Controls:
     traits = request.traits
     if request.capabilities and traits.bands:
-        yield select("bands", "Band kind", traits.band_kind, BANDS.items()).but(part="kind")
-        yield number("refits", "Refits", traits.refits, 2, limits.REFITS)
+        reasons = why_not_with(traits, request.capabilities.why_no_band_kind)
+        kind = chosen_kind(traits, reasons)
+        yield select("bands", "Band kind", kind, BANDS.items(), reasons).but(part="kind")
+        if kind != "analytic":
+            yield number("refits", "Refits", traits.refits, 2, limits.REFITS)
+        yield toggle("simultaneous", "Simultaneous", traits.simultaneous)
 
 
 def step_for(span: float) -> float:

@@ -5,7 +5,6 @@ from dataclasses import replace
 import pytest
 from sklearn.ensemble import RandomForestRegressor
 
-from pdwidget.common.methods import BANDS
 from tests.benchmarks import bench_coverage as simulation
 
 SMALL_FOREST = replace(
@@ -19,6 +18,6 @@ SMALL_FOREST = replace(
 )
 def test_both_kinds_of_band_cover_about_as_often_as_they_say(learner):
     truth = simulation.average_curve(learner, 40)
-    for kind in BANDS:
+    for kind in ("bootstrap", "subsample"):
         share, _ = simulation.coverage(learner, kind, truth, 20, refits=4)
         assert 0.88 <= share <= 0.995, kind
