@@ -47,12 +47,22 @@ def permutation_losses(
     unit, query, score = _measure(outputs, outcome, query, rows)
 
     def losses(predictor: Predictor) -> tuple[Floats, Floats]:
+        if query.quantity == "response" and outputs.family == "regression":
+            _require_same_units(outcome.numbers[rows.positions], predictor.predict(rows, query))
         is_of_one_event = outputs.family == "survival" and not outputs.targets
         is_reversed = is_of_one_event and _falls_with_risk(predictor, rows, query, score)
         own = (lambda predictions: score(-predictions)) if is_reversed else score
         return _losses(predictor, rows, features, query, own, generator(seed, "shuffles"))
 
     return Scores.mean_of(map(losses, predictors), unit)
+
+
+def _require_same_units(y: Floats, predictions: Floats) -> None:
+    if predictions.max() < y.min() or y.max() < predictions.min():
+        raise ValueError(
+            f"y runs from {y.min():.3g} to {y.max():.3g}, but the model predicts from "
+            f"{predictions.min():.3g} to {predictions.max():.3g}. Pass y as the model was fitted on it."
+        )
 
 
 def _falls_with_risk(predictor: Predictor, rows: Rows, query: Query, score: Score) -> bool:

@@ -123,3 +123,10 @@ def test_a_survival_model_that_is_worse_than_chance_gains_from_shuffling():
     model = CoxPHSurvivalAnalysis().fit(X, survival_outcome(3 * X["x0"]))
     found = Explainer(model, X, survival_outcome(3 - 3 * X["x0"])).importance("permutation").to_frame()
     assert found.set_index("feature").importance["x0"] < -0.1
+
+
+def test_permutation_refuses_a_y_in_other_units_than_the_models():
+    X = pd.DataFrame({"area": np.linspace(1, 2, 50), "age": np.arange(50) % 7})
+    price = np.exp(11 + X.area)
+    with pytest.raises(ValueError, match=r"predicts from 12 to 13\. Pass y as the model was fitted"):
+        Explainer(lambda rows: 11 + rows.area, X, price).importance("permutation")
