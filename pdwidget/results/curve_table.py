@@ -25,7 +25,7 @@ COLUMNS: dict[str, type] = {
     "by": str, "is_reference": int, "band_kind": str, "band_level": float, "refits": int,
     "usable_refits": int, "rows_averaged": int, "rows_total": int, "weighted": int, "time_unit": str,
     "better": str, "feature_title": str, "feature_kind": str, "hidden_levels": int, "correlated_with": str,
-    "notes": str, "simultaneous": int, "band_groups": int, "p_flat": float,
+    "caption_notes": str, "simultaneous": int, "band_groups": int, "p_flat": float,
 }
 # fmt: on
 NUMBERS = [name for name, kind in COLUMNS.items() if kind in (float, int)]
@@ -42,7 +42,7 @@ def write(curves: Mapping[str, Any]) -> pd.DataFrame:
     of_table = {column: curves[field] for column, field in OF_CURVES.items()}
     of_table |= {column: band and getattr(band, field) for column, field in OF_BAND.items()}
     of_table |= {name: getattr(measure, name) for name in ("scale", "time", "time_unit", "better")}
-    of_table["notes"] = "; ".join(measure.notes) or None
+    of_table["caption_notes"] = "; ".join(measure.notes) or None
     columns: dict[str, list[Any]] = {name: [] for name in COLUMNS}
     for panel in curves["panels"]:
         axis, points = panel.axis, len(panel.axis.levels)
@@ -83,7 +83,9 @@ def read(table: Any, labels: Mapping[Hashable, str]) -> dict[str, Any]:
     has_band = band["kind"] and band["level"] and rows["lower"].notna().any()
     return fields | {
         "panels": tuple(panels),
-        "measure": replace(_measure(rows, labels), notes=tuple(filter(None, [_agreed(rows, "notes")]))),
+        "measure": replace(
+            _measure(rows, labels), notes=tuple(filter(None, [_agreed(rows, "caption_notes")]))
+        ),
         "band": Band(**band) if has_band else None,
         "by": labels.get(fields["by"], fields["by"]),
         "weighted": bool(fields["weighted"]),
