@@ -113,7 +113,10 @@ def _through_coefficients(influence: Influence, mean: _Mean, query: Query, value
             gradient = (slopes.reshape(-1, len(mean.weights)) @ mean.of_rows).reshape(
                 len(values), query.width, -1
             )
-            found += np.tensordot(own, gradient * mean.of_points[:, None], (1, 2)).swapaxes(1, 2)
+            gradient *= mean.of_points[:, None]
+            if not margin and mean.model.reference is not None and query.quantity in ("log_hazard", "score"):
+                gradient -= slopes.sum(axis=2, keepdims=True) * mean.model.reference
+            found += np.tensordot(own, gradient, (1, 2)).swapaxes(1, 2)
     return found
 
 

@@ -49,7 +49,7 @@ SMOOTH = {
         regressors={"mu_": "dose + arm", "sigma_": "1", "lambda_": "1"},
     ),
     "piecewise": lambda: fitted(lifelines.PiecewiseExponentialRegressionFitter([1.5, 5]), numbers),
-    "spline cox": lambda: fitted(Cox("spline", n_baseline_knots=3), formula="dose + arm"),
+    "spline cox": lambda: fitted(Cox("spline", n_baseline_knots=2), formula="dose + arm"),
     "piecewise cox": lambda: fitted(Cox("piecewise", breakpoints=[1.5, 5]), formula="dose + arm"),
 }
 
@@ -226,3 +226,52 @@ def test_your_own_parametric_model():
 
     model, X = fitted(Exponential(), regressors={"rate_": "dose + arm"})
     assert_exact(Explainer(model, X), survival(model, 3.333), X, "predict", time=3.333, grid=3)
+
+
+def half_width(curves):
+    table = curves.to_frame()
+    return (table.upper - table.lower).to_numpy() / 2 / 1.959964
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"strata": "site"}, {"weights_col": "cases"}, {"entry_col": "entry"}, {"cluster_col": "patient"}],
+)
+def test_the_analytic_error_of_a_log_hazard_ratio_is_lifelines_own(options):
+    model, X = fitted(Cox(), formula="age + arm", **options)
+    curves = Explainer(model, X).curves("arm", scale="score", center=True, bands="analytic")
+    tolerance = 0.1 if "cluster_col" in options else 1e-3  # ours allows for the number of clusters
+    assert half_width(curves)[1] == pytest.approx(model.standard_errors_.iloc[1], rel=tolerance)
+
+
+@pytest.mark.parametrize("time_varies", [False, True])
+def test_a_log_hazard_has_no_error_at_its_reference(time_varies):
+    if time_varies:
+        model = lifelines.CoxTimeVaryingFitter().fit(df, "event", "entry", "time", formula="age")
+    else:
+        model = fitted(Cox(), formula="age")[0]
+    ages = df.age.mean() + np.array([0, 10])
+    curves = Explainer(model, df).curves("age", scale="score", grid={"age": ages}, bands="analytic")
+    assert_close(half_width(curves), [0, 10 * model.standard_errors_.iloc[0]], 1e-3)
+
+
+@pytest.mark.parametrize("scale", ["surv", "hazard"])
+@pytest.mark.parametrize("name", ["weibull", "spline cox"])
+def test_a_parametric_models_band_is_the_delta_method_on_its_own_predictions(name, scale):
+    model, X = SMOOTH[name]()
+    inner = getattr(model, "_model", model)
+    params, rows = inner.params_.copy(), X.assign(dose=3.5)
+
+    def mean(step):
+        inner.params_ = params + step
+        hazards, typical = (
+            inner.predict_cumulative_hazard(own, times=[3]) for own in (rows, inner._central_values)
+        )
+        return np.mean((np.exp(-hazards) if scale == "surv" else hazards / typical.iloc[0, 0]).to_numpy())
+
+    gradient = np.array([(mean(step) - mean(-step)) / 2e-6 for step in 1e-6 * np.eye(len(params))])
+    inner.params_ = params
+    table = Explainer(model, X).curves("dose", scale=scale, time=3, grid={"dose": [3.5]}, bands="analytic")
+    assert half_width(table)[0] == pytest.approx(
+        np.sqrt(gradient @ inner.variance_matrix_.to_numpy() @ gradient), 0.03
+    )

@@ -43,6 +43,11 @@ class Regression(Adapter):
         return np.zeros(1)
 
     @property
+    def reference(self) -> Floats | None:
+        """As in `Linear`."""
+        return None
+
+    @property
     def column_names(self) -> list[Hashable] | None:
         return self.design.variables
 
@@ -90,7 +95,7 @@ class Regression(Adapter):
     def parse(self, sample: Any) -> ParsedModel | None:
         if self.coefficients is None or self.design.inputs is None:
             return None
-        return Linear(self.coefficients, self.intercepts, self.link, self.design)
+        return Linear(self.coefficients, self.intercepts, self.link, self.design, self.reference)
 
     def refit(
         self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None

@@ -38,6 +38,7 @@ class Linear(ParsedModel):
     intercepts: Floats
     link: Link
     design: Design | None = None
+    reference: Floats | None = None  # the row of the design that hazards are relative to, if it is not 0
 
     def __post_init__(self) -> None:
         self.cast = self.design.factor_matrix if self.design else Cast(takes_nan=False)

@@ -24,10 +24,12 @@ class _Cox(Fitter):
         return self.strata.coefficients(self.estimator.params_.to_numpy())
 
     @property
+    def reference(self) -> Floats:
+        return np.append(self.estimator._norm_mean, np.zeros(len(self.strata.names)))
+
+    @property
     def intercepts(self) -> Floats:
-        """Its hazards are relative to the mean of each column of the design."""
-        centre = self.estimator._norm_mean.to_numpy() @ self.estimator.params_.to_numpy()
-        return np.array([-centre, 0][: self.coefficients.shape[1]])
+        return -self.reference @ self.coefficients
 
     def predict(self, X: Any) -> Any:
         return self.estimator.predict_log_partial_hazard(self.design.named(X)).to_numpy()
@@ -60,7 +62,9 @@ class Cox(_Cox):
     @property
     def covariance(self) -> Covariance | None:
         """Of a robust fit it keeps only the diagonal, so the rows give it anew."""
-        return None if np.any(self.estimator.penalizer) else Covariance(None, efron=True)
+        model = self.estimator
+        is_robust = model.robust or model.cluster_col is not None
+        return None if np.any(model.penalizer) else Covariance(None, efron=True, model_based=not is_robust)
 
 
 class TimeVarying(_Cox):

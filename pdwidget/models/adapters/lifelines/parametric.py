@@ -59,22 +59,26 @@ class Smooth(Fitter):
         is_weibull = self.kind == "WeibullAFTFitter" and not self.parameters["rho_"].variables
         return is_weibull or self.kind.endswith("PHFitter")
 
-    def _margins(self, frame: pd.DataFrame) -> Floats:
-        """As `margins`, also with strata."""
+    def _columns(self, frame: pd.DataFrame) -> Floats:
+        """Of the design, without any strata."""
         design = reduce(add, self.parameters.values())
-        return np.asarray(design(frame[design.variables]) @ self._by_parameter(self.estimator.params_))
+        return design(frame[design.variables])
 
-    @property
-    def _typical(self) -> pd.DataFrame:
-        """The row that lifelines keeps: medians, and the commonest levels."""
-        return self.estimator._central_values.iloc[:1].infer_objects()
+    @lazy
+    def reference(self) -> Floats | None:
+        """lifelines keeps a typical row: the medians, and the commonest levels."""
+        if not self.has_proportional_hazards:
+            return None
+        return self._columns(self.estimator._central_values.iloc[:1].infer_objects())[0]
 
     @property
     def _log_hazard(self) -> Callable[[Floats], Floats]:
-        return partial(_log_hazard, self._margins(self._typical)[0, 0], "rho_" in self.parameters)
+        margins = np.asarray(self.reference) @ self._by_parameter(self.estimator.params_)
+        return partial(_log_hazard, margins[0], "rho_" in self.parameters)
 
     def log_hazards(self, X: Any) -> Floats:
-        return self.link.log_hazard(self._margins(self.design.named(X)))
+        columns = self._columns(self.design.named(X))
+        return self.link.log_hazard(columns @ self._by_parameter(self.estimator.params_))
 
     @property
     def covariance(self) -> Covariance | None:
