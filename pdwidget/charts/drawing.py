@@ -11,8 +11,8 @@ from pdwidget.charts.axes import XAxis, YAxis, missing_room
 from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
 from pdwidget.charts.layers import Layers, Look
 from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
-from pdwidget.charts.overlays import Focus, Observed, Subset
-from pdwidget.charts.panel import Line, Panel
+from pdwidget.charts.overlays import Focus, Subset
+from pdwidget.charts.panel import Line, Observed, Panel
 from pdwidget.charts.plot import Columns, Plot, drawable, source
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme
@@ -87,18 +87,22 @@ def draw(
         marked[style] = (mean.subset, mean.lines)
     ice = ice_of(panel, series[: len(panel.lines)], marked, theme)
 
-    data = {"curve": tables.curve_table(axis, lines, focus)}
-    if axis.discrete:
+    bars = panel.bars
+    is_of_bins = bars is not None and bars.edges is None  # dots would hide its observed points
+    data = {"curve": tables.curve_table(axis, lines, focus, dots=not is_of_bins)}
+    if bars and is_of_bins:
+        data["bars"], split = tables.bars_table(axis, bars.weights, width), {}
+    elif axis.discrete:
         data |= tables.count_tables(axis, split, step, theme)
-    elif focus and focus.histogram and axis.size > 1:
-        data["histogram"], split = tables.histogram_table(axis, *focus.histogram, log), {}
+    elif bars and bars.edges is not None and axis.size > 1:
+        data["histogram"], split = tables.histogram_table(axis, bars.edges, bars.weights, log), {}
     elif (rug := tables.rug_table(axis, split, log)) is not None:
         data["rug"] = rug
     is_pooled = len(data) > 1 and not split and any(line.group is not None for line in panel.lines)
-    if focus and focus.observed is not None:
-        seen = _observed_styles(focus.observed, panel.lines, series, theme)
+    if panel.observed:
+        seen = _observed_styles(panel.observed, panel.lines, series, theme, is_of_bins)
         places = {group: (style.label, at - (len(lines) - 1) / 2) for group, (style, at) in seen.items()}
-        data["observed"] = tables.observed_table(axis, focus.observed, places)
+        data["observed"] = tables.observed_table(axis, panel.observed, places)
         series += [style for style, _ in seen.values()]
     groups = focus.groups if focus else ()
     for label, _ in groups:
@@ -110,10 +114,10 @@ def draw(
         "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
         "missing": axis.has_missing,
         "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
-        "rows": axis.counts is not None,
+        "rows": axis.counts is not None or "bars" in data,
         "pooled": is_pooled,
         "groups": len(groups) > 1,
-    } | {name: name in data for name in ("rug", "counts", "count_bars", "histogram", "observed")}
+    } | {name: name in data for name in ("rug", "counts", "count_bars", "bars", "histogram", "observed")}
     look = Look(
         XAxis.of(axis, width, theme, log=log),
         y,
@@ -122,21 +126,23 @@ def draw(
         frozenset(name for name, present in wanted.items() if present),
         dodge=min(round(0.7 * min(step, 50) / len(lines)), 8) if len(lines) > 1 else 0,
         lanes=len(split),
-        observed_shift=round(min(0.7 * theme.font_size, step / 4)) if axis.discrete and focus else 0,
+        observed_shift=round(min(0.7 * theme.font_size, step / 4)) if axis.discrete and panel.observed else 0,
+        weight_name=bars.name if bars else "Rows",
         y_labels=y_labels,
     )
     return Drawing(panel, look, data, ice, y_domain, width, size[1])
 
 
 def _observed_styles(
-    observed: Observed, lines: Sequence[Line], styles: Sequence[CurveStyle], theme: Theme
+    observed: Observed, lines: Sequence[Line], styles: Sequence[CurveStyle], theme: Theme, leads: bool
 ) -> dict[str | None, tuple[CurveStyle, int]]:
     """Each with the curve that it stands beside, and whose colour or, in grey, whose marker it takes."""
-    plain = CurveStyle(tables.OBSERVED, theme.muted, shape="diamond", joined=False)
+    plain = CurveStyle(tables.OBSERVED, theme.ink if leads else theme.muted, shape="diamond", joined=False)
     groups = [line.group for line in lines]
     found: dict[str | None, tuple[CurveStyle, int]] = {}
     for group in dict.fromkeys(observed.groups):
-        curve = styles[at := groups.index(group)]
+        curve = styles[groups.index(group)]
+        at = len(groups) - 1 - groups[::-1].index(group)  # it stands after the last of its curves
         style = replace(plain, colour=curve.colour) if theme.in_colour else replace(plain, shape=curve.shape)
         name = curve.label if groups.count(group) == 1 else drawable(group)
         found[group] = replace(style, label=f"{tables.OBSERVED} · {name}"), at

@@ -16,7 +16,6 @@ from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import SPACING, Plot, check_text, drawable, joined, y_title
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Chart, Theme, theme_named
-from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_choice, check_count
 from pdwidget.common.lazy import lazy
 
@@ -70,11 +69,10 @@ class Figure:
         else:
             domains = [self._fitted([panel]) for panel in self.panels]
         if self.focus:
-            observed = [self.focus.observed.estimate] if self.focus.observed else []
-            domains.append(self._fitted([self.focus.panel], observed))
+            domains.append(self._fitted([self.focus.panel]))
         return domains
 
-    def _fitted(self, panels: Sequence[Panel], also: Sequence[Floats] = ()) -> Range:
+    def _fitted(self, panels: Sequence[Panel]) -> Range:
         """With room for each cluster's mean. A brush leaves the axis still."""
         clusters = [subset for subset in self.subsets if not subset.brushed]
         means = [mean.estimate for panel in panels for mean in subset_means(panel, clusters)]
@@ -82,7 +80,7 @@ class Figure:
             panels = [
                 replace(own, lines=tuple(replace(line, ice=None) for line in own.lines)) for own in panels
             ]
-        return ranges.fitted(panels, [*also, *means])
+        return ranges.fitted(panels, means)
 
     def holding(self, previous: "Figure", bounds: Range) -> "Figure":
         """This figure with the axes of the previous one, as far as its curves allow."""

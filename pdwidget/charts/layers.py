@@ -23,11 +23,12 @@ class Look:
     series: tuple[CurveStyle, ...]
     theme: Theme
     # What to draw. Of the curves: ice, band, dots, missing, zero, observed, groups.
-    # Of the rows: rug, rows, counts, count_bars, histogram, and pooled where they are of all the groups.
+    # Of the rows: rug, rows, counts, count_bars, bars, histogram, and pooled where they are of all groups.
     parts: frozenset[str]
     dodge: float = 0
     lanes: int = 0  # the groups that have a rug or counts of their own
     observed_shift: float = 0  # from a level's own point
+    weight_name: str = "Rows"  # what bars and a histogram add up
     y_labels: bool = True
     note: str | None = None
 
@@ -56,6 +57,8 @@ class Layers:
         self.fill = encoded(alt.Fill, look.series, "colour")
         self.shape = encoded(alt.Shape, look.series, "shape")
         self._rows_title = "All rows" if "pooled" in look.parts else "Rows"
+        title = self._rows_title if look.weight_name == "Rows" else look.weight_name
+        self._weight_tip = _tip("rows", title, "," if look.weight_name == "Rows" else ",.4~r")
 
     def all(self) -> list[Any]:
         """Back to front."""
@@ -72,12 +75,26 @@ class Layers:
         """Where the rows are."""
         parts, muted, size = self.look.parts, self.theme.muted, self.theme.font_size
         floor = {"x": self.x, "y": alt.YValue("height"), "y2": alt.Y2Value("height")}
+        height = {"expr": f"-{self.theme.panel_height / 5} * datum.share"}
+        if "bars" in parts:
+            shade = {
+                "color": muted,
+                "opacity": 0.22,
+                "strokeWidth": {"expr": "datum.wide"},
+                "y2Offset": height,
+            }
+            bars = self.table("bars").transform_filter("!datum.place").mark_rule(**shade)
+            yield bars.encode(**floor, tooltip=[self._weight_tip])
+            if "missing" in parts:
+                bars = self.table("bars").transform_filter("datum.place")
+                yield bars.mark_rule(**shade, xOffset=self.look.missing_offset).encode(
+                    **floor | {"x": alt.XValue("width")}, tooltip=[self._weight_tip]
+                )
         if "histogram" in parts:
-            height = {"expr": f"-{self.theme.panel_height / 5} * datum.share"}
             bars = self.table("histogram").mark_rect(
                 color=muted, y2Offset=height, opacity=0.22, x2Offset=-0.5
             )
-            yield bars.encode(**floor, x2=alt.X2(field="x2"), tooltip=[_tip("rows", self._rows_title, ",")])
+            yield bars.encode(**floor, x2=alt.X2(field="x2"), tooltip=[self._weight_tip])
         lanes = self.look.lanes
         by_group = {"stroke": self.stroke} if lanes else {}
         if "rug" in parts:
@@ -158,13 +175,25 @@ class Layers:
         x = {} if place else {"x": self.x}
         start = look.missing_offset if place else 0
         here = "datum.place" if place else "!datum.place"
+        # Marks beside the axis cannot be clipped to the panel, so they are cut to its range.
+        cut = {
+            end: f"clamp(datum.{end}, {self.window}[0], {self.window}[1])" if self.window else f"datum.{end}"
+            for end in ("lower", "upper")
+        }
         if "observed" in look.parts:
             seen = self.table("observed").transform_filter(f"{here} && {self._visible('estimate')}")
             shift = start + (0.7 * size if place else look.observed_shift)
-            offset = {"expr": f"{shift} + {look.dodge if place or self.levels else 0} * datum.dodge"}
+            apart_by = look.dodge if place or self.levels else 1.5 * ("pooled" in look.parts)
+            offset = {"expr": f"{shift} + {apart_by} * datum.dodge"}
+            ends = seen.transform_filter("isValid(datum.lower)").transform_calculate(**cut)
+            yield ends.mark_rule(**at, xOffset=offset, opacity=0.7, style="observed_interval").encode(
+                **x, y=self.y("lower"), y2=alt.Y2(field="upper"), stroke=self.stroke
+            )
             tips = [
                 _tip("series", "Points"),
-                _tip("estimate", "Mean", look.y.numbers),
+                _tip("estimate", "Estimate", look.y.numbers),
+                _tip("lower", "Lower", look.y.numbers),
+                _tip("upper", "Upper", look.y.numbers),
                 _tip("rows", "Rows", ","),
             ]
             yield seen.mark_point(
@@ -176,11 +205,6 @@ class Layers:
             return
         points = self.table("curve").transform_filter(here if apart else f"{here} && datum.dot")
         at["xOffset"] = {"expr": f"{start} + {look.dodge if apart else 0} * datum.dodge"}
-        # Marks beside the axis cannot be clipped to the panel, so they are cut to its range.
-        cut = {
-            end: f"clamp(datum.{end}, {self.window}[0], {self.window}[1])" if self.window else f"datum.{end}"
-            for end in ("lower", "upper")
-        }
         if apart and "band" in look.parts:
             known = points.transform_filter("isValid(datum.lower)").transform_calculate(**cut)
             yield known.mark_rule(**at, strokeWidth=0.7 * self.theme.stroke, style="band").encode(

@@ -17,17 +17,6 @@ class Subset:
 
 
 @dataclass(frozen=True, eq=False)
-class Observed:
-    """The outcome itself, in bins of a feature or at its levels."""
-
-    values: Floats  # each bin's median, and `levels`, as in an `Axis`
-    levels: tuple[str | None, ...]
-    estimate: Floats  # NaN where a bin's follow-up ends before the horizon
-    count: Ints
-    groups: tuple[str, ...] = ()  # of each point, where the rows are split
-
-
-@dataclass(frozen=True, eq=False)
 class SurvivalCurves:
     times: Floats
     labels: tuple[str, ...]  # values of the feature
@@ -40,8 +29,6 @@ class SurvivalCurves:
 @dataclass(frozen=True, eq=False)
 class Focus:
     panel: Panel
-    histogram: tuple[Floats, Ints] | None = None  # edges and counts
-    observed: Observed | None = None
     log_x: bool = False
     groups: tuple[tuple[str, tuple[str, ...]], ...] = ()  # merged levels: a legend entry and its levels
     over_time: SurvivalCurves | None = None

@@ -74,8 +74,32 @@ class Line:
 
 
 @dataclass(frozen=True, eq=False)
+class Observed:
+    """The outcome itself, in bins of a feature or at its levels."""
+
+    values: Floats  # each bin's median, and `levels`, as in an `Axis`
+    levels: tuple[str | None, ...]
+    estimate: Floats  # NaN where a bin's follow-up ends before the horizon
+    lower: Floats
+    upper: Floats
+    count: Ints
+    groups: tuple[str, ...] = ()  # of each point, where the rows are split
+
+
+@dataclass(frozen=True, eq=False)
+class Bars:
+    """Where the rows are, in place of the rug: a histogram, or with no edges a bar at each point."""
+
+    name: str  # "Rows", "Weight" or "Exposure"
+    weights: Floats
+    edges: Floats | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Panel:
     axis: Axis
     lines: tuple[Line, ...]
     reference: int | None = None  # the point from which centred curves are measured
     correlated_with: str | None = None  # the title of a feature that this one is strongly correlated with
+    observed: Observed | None = None
+    bars: Bars | None = None

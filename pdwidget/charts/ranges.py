@@ -31,6 +31,11 @@ def fitted(panels: Sequence[Panel], also: Iterable[Floats] = ()) -> Range:
     """All of each curve and band, and the bulk of the ICE lines: a few extreme ones run off the panel."""
     lines = [line for panel in panels for line in panel.lines]
     whole = _finite([*(part for line in lines for part in (line.estimate, line.lower, line.upper)), *also])
+    seen = [panel.observed for panel in panels if panel.observed]
+    if len(whole := _finite([whole, *(own.estimate for own in seen)])):
+        # The wide interval of a small bin runs off the panel, and does not flatten the rest.
+        ends, room = _finite([end for own in seen for end in (own.lower, own.upper)]), np.ptp(whole) / 4
+        whole = np.append(whole, ends.clip(whole.min() - room, whole.max() + room))
     ice = _finite([line.ice for line in lines])
     if len(ice):
         least, low, first, third, high, most = np.quantile(ice, [0, 0.05, 0.25, 0.75, 0.95, 1])

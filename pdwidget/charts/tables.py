@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from pdwidget.charts.axes import MOST_DOTTED, positions
-from pdwidget.charts.overlays import Focus, Observed
-from pdwidget.charts.panel import Axis, Line
+from pdwidget.charts.overlays import Focus
+from pdwidget.charts.panel import Axis, Line, Observed
 from pdwidget.charts.plot import Columns, drawable, stacked
 from pdwidget.charts.theme import Theme
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Floats
 from pdwidget.common.methods import MISSING
 
 OBSERVED = "Observed"
 RUG_STEPS = 400
 
 
-def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | None = None) -> Columns:
+def curve_table(
+    axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | None = None, dots: bool = True
+) -> Columns:
     """One row per point. `place` is 0 on the axis, and 1 for the missing value, which is drawn apart."""
     points = len(axis.levels)
     blank = np.full(points, np.nan)
@@ -45,7 +47,7 @@ def curve_table(axis: Axis, lines: Sequence[tuple[str, Line]], focus: Focus | No
                 "estimate": line.estimate.astype(float),
                 "lower": blank if line.lower is None else line.lower,
                 "upper": blank if line.upper is None else line.upper,
-                "dot": alone | (axis.size <= MOST_DOTTED),
+                "dot": alone | (dots and axis.size <= MOST_DOTTED),
                 "dodge": np.full(points, at - (len(lines) - 1) / 2),
                 "group": np.array([np.nan if g is None else g + 1.0 for g in groups])
                 if recoloured
@@ -96,7 +98,20 @@ def count_tables(axis: Axis, groups: Mapping[str, Line], step: float, theme: The
     return {"count_bars": stacked(bars)}
 
 
-def histogram_table(axis: Axis, edges: Floats, counts: Ints, log: bool) -> Columns:
+def bars_table(axis: Axis, weights: Floats, width: float) -> Columns:
+    """A bar under each point. They are as wide as the closest points allow."""
+    places = np.arange(axis.size + 1.0) if axis.discrete else axis.values[: axis.size]
+    closest = np.diff(places).min() / np.ptp(places) if len(places) > 1 else 1
+    return {
+        "x": _with_missing(positions(axis), axis),
+        "place": np.arange(len(weights)) >= axis.size,
+        "rows": weights,
+        "share": weights / (weights.max() or 1),
+        "wide": np.full(len(weights), np.clip(round(0.7 * width * closest), 4, 20)),
+    }
+
+
+def histogram_table(axis: Axis, edges: Floats, counts: Floats, log: bool) -> Columns:
     """Heights are densities, so that bins of unequal width compare fairly."""
     widths = np.diff(np.log(edges) if log else edges)
     density = counts / np.where(widths > 0, widths, np.inf)
@@ -126,6 +141,8 @@ def observed_table(axis: Axis, observed: Observed, series: Mapping[str | None, t
         "series": [series[groups[at]][0] for at in kept],
         "dodge": np.array([series[groups[at]][1] for at in kept]),
         "estimate": np.asarray(observed.estimate, dtype=float)[kept],
+        "lower": observed.lower[kept],
+        "upper": observed.upper[kept],
         "rows": np.asarray(observed.count)[kept],
     }
 

@@ -43,6 +43,11 @@ class Scale:
         """Whether it needs a horizon."""
         return self.quantity in ("incidence", "surv", "rmst", "cumhaz")
 
+    @property
+    def observable(self) -> bool:
+        """Whether y alone can estimate it."""
+        return self.name != "link" and (self.timed or self.quantity in ("response", "logodds"))
+
 
 def _complement(p: Floats) -> Floats:
     return 1 - p

@@ -40,6 +40,11 @@ class Dataset:
             return self.weights
         return self.exposure if self.weights is None else self.weights * self.exposure
 
+    @property
+    def weight_name(self) -> str:
+        """What `mean_weights` add up to."""
+        return "Weight" if self.weights is not None else "Rows" if self.exposure is None else "Exposure"
+
     def observed(self, inverse: Callable[[Floats], Floats] | None = None) -> Outcome | None:
         """y in the units of the curves: per unit of exposure, or back-transformed."""
         if self.outcome is None or (self.exposure is None and inverse is None):

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from pdwidget.common import limits
-from pdwidget.common.arrays import Bools, Ints
+from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.cache import cached
 from pdwidget.common.methods import MISSING
 from pdwidget.data.feature import Feature
@@ -28,7 +28,9 @@ class Group:
 
     def holds(self, positions: Ints | slice = slice(None)) -> Bools:
         """For rows of X."""
-        values = self.feature.numbers(positions)
+        return self.contains(self.feature.numbers(positions))
+
+    def contains(self, values: Floats) -> Bools:
         if self.low is None or self.high is None:
             return np.isnan(values)
         return ((values > self.low) | (self.low == -np.inf)) & (values <= self.high)

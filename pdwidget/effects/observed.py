@@ -3,14 +3,9 @@
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.common.scales import Quantity
-from pdwidget.data.grid import TRIM, Grid
-from pdwidget.effects.risk_sets import RiskSets, step_at
-from pdwidget.models.links import clipped_logodds
-from pdwidget.models.query import Query
+from pdwidget.data.grid import TRIM
+from pdwidget.effects.risk_sets import RiskSets
 
-MOST_BINS = 10
-ROWS_PER_BIN = 25
 HISTOGRAM_BINS = 30
 
 
@@ -38,96 +33,48 @@ def histogram(ordered: Floats, whole: bool, log: bool = False) -> tuple[Floats, 
     return edges, np.histogram(ordered, edges)[0]
 
 
-def binned_rows(grid: Grid, among: Bools) -> list[Ints]:
-    """The positions in X of the rows at each level or in each quantile bin. Missing values are one more."""
-    x = grid.feature.numbers()
-    bins, counted = np.full(len(x), -1), among & ~np.isinf(x)
-    if grid.feature.categorical:
-        bins[counted] = grid.nearest(x[counted])
-    else:
-        known = counted & ~np.isnan(x)
-        bins[known] = quantile_bins(x[known])
-        bins[counted & ~known] = bins.max() + 1
-    return [np.flatnonzero(bins == number) for number in np.unique(bins[bins >= 0])]
-
-
-def observed_means(
-    query: Query,
-    y: Floats | tuple[Ints, Floats],
-    weights: Floats,
-    bins: list[Ints],
-    quantile: float | None = None,
-    entry: Floats | None = None,
-) -> Floats:
-    """
-    On the query's scale. `y` is what one output predicts, or else the causes and times of `Outcome.events`.
-    An output that predicts a `quantile` is held against that, and not against the mean.
-    """
-    if isinstance(y, tuple):
-        (causes, time), horizon, cause = y, query.times[0], query.outputs[0] + 1
-        means = np.array(
-            [
-                observed_survival(
-                    query.quantity,
-                    causes[at],
-                    time[at],
-                    weights[at],
-                    horizon,
-                    cause,
-                    None if entry is None else entry[at],
-                )
-                for at in bins
-            ]
-        )
-    elif quantile is not None:
-        means = np.array(
-            [np.quantile(y[at], quantile, weights=weights[at], method="inverted_cdf") for at in bins]
-        )
-    else:
-        means = np.array([np.average(y[at], weights=weights[at]) for at in bins])
-    if query.quantity == "logodds":
-        means = np.where((means > 0) & (means < 1), clipped_logodds(means), np.nan)
-    return query.transformed(means)
-
-
-def quantile_bins(x: Floats) -> Ints:
-    """A bin number for each finite value. Equal values share a bin; a few distinct values get one each."""
-    distinct, codes, counts = np.unique(x, return_inverse=True, return_counts=True)
-    if len(distinct) <= MOST_BINS:
-        return codes
-    bins = np.clip(len(x) // ROWS_PER_BIN, 2, MOST_BINS)
-    middles = (np.cumsum(counts) - counts / 2) / len(x)
-    return np.unique((middles * bins).astype(int), return_inverse=True)[1][codes]
-
-
-def observed_survival(
-    quantity: Quantity,
+def survival_influence(
+    quantity: str,
     causes: Ints,
     time: Floats,
     weights: Floats,
     horizon: float,
     cause: int = 1,
     entry: Floats | None = None,
-) -> float:
+) -> tuple[float, Floats]:
     """
-    Kaplan-Meier, its area, Nelson-Aalen, or Aalen-Johansen for one `cause`. NaN where follow-up ends before
-    the horizon with rows alive.
+    Kaplan-Meier, its area, Nelson-Aalen, or Aalen-Johansen for one `cause`; and its derivative by each row's
+    weight. With equal weights, the squares of those add up to Greenwood's variance.
+    It is NaN where follow-up ends before the horizon with rows alive.
     """
     event = causes > 0
     sets = RiskSets.of(event, time, weights, entry)
-    hazards = sets.hazards(weights)
-    survival = np.cumprod(1 - hazards)
     if horizon > sets.times[-1] and not event[time == sets.times[-1]].all():
-        return np.nan
-    if quantity == "incidence":
-        steps = RiskSets.of(causes == cause, time, weights, entry).hazards(weights) * np.append(
-            1, survival[:-1]
-        )
-        return step_at(sets.times, np.cumsum(steps), horizon, before=0)
+        return np.nan, np.zeros(len(time))
+    at_risk, is_counted = sets.at_risk(weights), sets.times <= horizon
+
+    def hazards_of(happened: Bools) -> Floats:
+        return np.minimum(np.bincount(sets.places, weights * happened) / at_risk, 1) * is_counted
+
+    def through(happened: Bools, slopes: Floats) -> Floats:
+        """From the estimate's derivative by each step of one hazard."""
+        slopes = slopes * is_counted / at_risk
+        expected = np.append(0, np.cumsum(slopes * hazards_of(happened)))
+        before_entry = 0 if sets.entries is None else expected[sets.entries]
+        return happened * slopes[sets.places] - expected[sets.places + 1] + before_entry
+
+    hazards = hazards_of(event)
     if quantity == "cumhaz":
-        return step_at(sets.times, np.cumsum(hazards), horizon, before=0)
+        return float(hazards.sum()), through(event, np.ones(len(hazards)))
+    survival = np.cumprod(1 - hazards)
+    per_step = np.divide(-1, 1 - hazards, out=np.zeros(len(hazards)), where=hazards < 1)
+    if quantity == "incidence":
+        before = np.append(1, survival[:-1])
+        incidence = np.cumsum(hazards_of(causes == cause) * before)
+        later = through(event, (incidence[-1] - incidence) * per_step)
+        return float(incidence[-1]), through(causes == cause, before) + later
     if quantity == "rmst":
-        return float(
-            np.append(1, survival) @ np.diff(sets.times.clip(max=horizon), prepend=0, append=horizon)
-        )
-    return step_at(sets.times, survival, horizon, before=1)
+        ends = sets.times.clip(max=horizon)
+        areas = np.cumsum((survival * np.diff(ends, append=horizon))[::-1])[::-1]
+        return float(ends[0] + areas[0]), through(event, areas * per_step)
+    return float(survival[-1]), through(event, survival[-1] * per_step)

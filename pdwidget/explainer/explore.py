@@ -6,16 +6,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pdwidget.charts.overlays import Observed, SurvivalCurves
+from pdwidget.charts.overlays import SurvivalCurves
+from pdwidget.charts.panel import Bars, Observed
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.common.cache import cached
 from pdwidget.common.errors import check_count
 from pdwidget.common.methods import METHODS, MISSING
 from pdwidget.common.scales import SCALES
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, point_texts
-from pdwidget.data.groups import Group, groups_of
 from pdwidget.data.table import matrix
 from pdwidget.effects import observed as outcomes
 from pdwidget.effects.clusters import nearest_clusters, shape_clusters
@@ -27,7 +26,6 @@ from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged, whole_panel_grid
-from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
 from pdwidget.results.merge import LevelMerge
 
@@ -47,58 +45,29 @@ class Clusters:
     rules: list[str]  # per cluster
 
 
-def histogram(ex: "Explainer", feature: Any, log: bool = False) -> tuple[Floats, Ints]:
-    """Edges, in the units of the axis, and counts. They span the middle of a column that has far outliers."""
-    with ex.state.in_use():
-        column = ex.state.feature(feature, has_grid=True)
+def histogram(ex: "Explainer", feature: Any, log: bool = False) -> Bars:
+    """Of the rows, or of their weight or exposure. It spans the middle of a column that has far outliers."""
+    with ex.state.in_use() as state:
+        column = state.feature(feature, has_grid=True)
         if column.categorical:
             raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
-        return outcomes.histogram(column.ordered(), column.kind == "integer", log)
+        edges, counts = outcomes.histogram(column.ordered(), column.kind == "integer", log)
+        if state.weights is not None and len(counts):
+            counts = np.histogram(column.numbers(), edges, weights=state.weights)[0]
+        return Bars(state.data.weight_name, counts.astype(float), edges)
 
 
 def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
     """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
+    from pdwidget.explainer import diagnostics  # numba and SciPy are slow to import
+
     with ex.state.in_use() as state:
         query, _ = resolved(state, settings)
         is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
-        is_observable = (
-            query.quantity not in ("margin", "score", "mortality", "log_hazard") and query.width == 1
-        )
-        if state.outcome is None or is_change or not is_observable or query.scale.name == "link":
+        if state.outcome is None or is_change or not query.scale.observable or query.width > 1:
             return None
         grid = panel_grid(state, state.feature(feature, has_grid=True), settings).grid
-        groups = _groups(state, settings)
-        return cached(("observed", grid.key, query, groups), lambda: _observed(state, grid, query, groups))
-
-
-def _groups(state: ExplainerState, settings: Settings) -> tuple[Group | None, ...]:
-    """Those that have curves. With no `by`, one `None` stands for all rows."""
-    if settings.by is None:
-        return (None,)
-    by = state.table.feature(settings.by, "by")
-    return tuple(group for group in groups_of(by) if group.among(state.rows_by(by)).total_weight)
-
-
-def _observed(state: ExplainerState, grid: Grid, query: Query, groups: tuple[Group | None, ...]) -> Observed:
-    if query.scale.name == "response":
-        query = replace(query, scale=SCALES["response"])  # y has had its own inverse
-    feature, outcome = grid.feature, state.needs_outcome("The observed outcome")
-    weights = np.ones(len(state.table)) if state.weights is None else state.weights
-    by_group = {
-        own: outcomes.binned_rows(grid, (weights > 0) & (own is None or own.holds())) for own in groups
-    }
-    bins = [rows for own in by_group.values() for rows in own]
-    spec, place = state.outputs, query.outputs[0]
-    y = outcome.events(spec.targets) if query.scale.timed else state.response(0 if spec.quantiles else place)
-    quantile = spec.quantiles[place] if spec.quantiles else None
-    middles = [Grid(feature, np.quantile(feature.numbers(rows), [0.5], method="lower")) for rows in bins]
-    return Observed(
-        np.array([np.nan if feature.categorical else own.numbers[0] for own in middles]),
-        tuple(own.texts[0] for own in middles),
-        outcomes.observed_means(query, y, weights, bins, quantile, state.complete.shared("entry")),
-        np.array([len(rows) for rows in bins]),
-        tuple(group.name for group, own in by_group.items() for _ in own if group),
-    )
+        return diagnostics.observed(state, grid, query, settings)
 
 
 def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
@@ -114,7 +83,7 @@ def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurv
             query = Query(shown.scale, shown.outputs[:1], query.times)
             name = f"Incidence: {targets_of(state, query)[0]}"
         curves = {}
-        for model, group in product(state.models, _groups(state, settings)):
+        for model, group in product(state.models, state.groups(settings.by)):
             names = [model.name, f"{group.feature.title}: {group.name}" if group else None]
             title = ", ".join(filter(None, names))
             (curves[title],) = estimates(state, Estimand(model, query, group=group), [grid])

@@ -19,7 +19,7 @@ from pdwidget.common.parallel import workers_reserved
 from pdwidget.data.dataset import read_dataset, read_train
 from pdwidget.data.feature import Feature
 from pdwidget.data.features import FeatureTable
-from pdwidget.data.groups import groups_of
+from pdwidget.data.groups import Group, groups_of
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import sample, topped_up
@@ -122,6 +122,13 @@ class ExplainerState:
             ("rows by", feature),
             lambda: topped_up(self.all_rows, self.rows, groups_of(feature), self.seed, "sample"),
         )
+
+    def groups(self, by: Hashable | None) -> tuple[Group | None, ...]:
+        """Those that have curves. With no `by`, one `None` stands for all rows."""
+        if by is None:
+            return (None,)
+        feature = self.table.feature(by, "by")
+        return tuple(own for own in groups_of(feature) if own.among(self.rows_by(feature)).total_weight)
 
     def some_rows(self, count: int, purpose: str, *, by_weight: bool = True) -> Rows:
         return sample(self.rows, count, self.seed, purpose, by_weight=by_weight)

@@ -8,6 +8,7 @@ import pytest
 from pdwidget.charts.drawing import series_of
 from pdwidget.charts.figure import Figure
 from pdwidget.charts.overlays import Focus, Subset
+from pdwidget.charts.panel import Bars
 from pdwidget.charts.theme import THEMES
 from pdwidget.results import files
 from tests.charts import examples
@@ -49,6 +50,8 @@ def test_no_two_entries_of_a_legend_look_alike(groups, theme):
 
 def test_what_is_not_per_group_says_all_rows():
     curves = examples.curves(variants=examples.ARMS[:2], over=[YEAR], by="arm")
-    focus = Focus(curves.panels[0], histogram=(np.array([1950.0, 1980, 2010]), np.array([30, 40])))
+    focus = Focus(
+        replace(curves.panels[0], bars=Bars("Rows", np.array([30, 40]), np.array([1950.0, 1980, 2010])))
+    )
     assert shown(Figure((), curves.label, focus=focus)).count("all rows") == 1
     assert "all rows" not in texts(examples.curves(variants=examples.METHODS, over=[YEAR]).to_vegalite())

@@ -2,7 +2,12 @@ import numpy as np
 import pytest
 from sksurv.nonparametric import kaplan_meier_estimator, nelson_aalen_estimator
 
-from pdwidget.effects.observed import histogram, observed_survival, quantile_bins
+from pdwidget.data.bins import bin_starts
+from pdwidget.effects.observed import histogram, survival_influence
+
+
+def observed_survival(*arguments, **keywords):
+    return survival_influence(*arguments, **keywords)[0]
 
 
 def test_survival_equals_scikit_survivals_on_repeated_rows():
@@ -32,8 +37,8 @@ def test_whole_numbers_make_no_comb():
 
 
 def test_bins_are_even_and_keep_ties_together():
-    assert set(np.bincount(quantile_bins(np.arange(500.0)))) == {50}
-    assert np.bincount(quantile_bins(np.append(np.zeros(980), np.arange(1, 21)))).tolist() == [980, 20]
+    assert bin_starts(np.arange(500.0), 10).tolist() == list(range(0, 500, 50))
+    assert bin_starts(np.append(np.zeros(980), np.arange(1, 21)), 10).tolist() == [0, 980]
 
 
 def test_a_row_is_at_risk_only_after_its_entry():
@@ -43,3 +48,22 @@ def test_a_row_is_at_risk_only_after_its_entry():
     times, expected = kaplan_meier_estimator(event, time, time_enter=entry)
     found = [observed_survival("surv", event, time, np.ones(80), t, entry=entry) for t in times]
     np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("quantity", ["surv", "rmst", "cumhaz", "incidence"])
+@pytest.mark.parametrize("is_delayed", [False, True])
+def test_the_influence_of_a_row_is_the_derivative_by_its_weight(quantity, is_delayed):
+    rng = np.random.default_rng(1)
+    causes, weights, entry = (
+        rng.integers(0, 3, 40),
+        rng.uniform(0.5, 2, 40),
+        rng.integers(0, 3, 40) * is_delayed,
+    )
+    time = entry + rng.integers(1, 12, 40).astype(float)
+
+    def estimate(weights):
+        return survival_influence(quantity, causes, time, weights, 7.5, 2, entry if is_delayed else None)
+
+    value, influence = estimate(weights)
+    slopes = [(estimate(weights + step)[0] - value) / 1e-6 for step in 1e-6 * np.eye(40)]
+    np.testing.assert_allclose(influence, slopes, atol=1e-6)

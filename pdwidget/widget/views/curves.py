@@ -280,7 +280,7 @@ def _enlarged(request: Request, focus: Focus) -> Controls:
     if capabilities.has_y:
         observed = toggle("observed", "Observed", traits.observed)
         reason = "The outcome can be drawn only beside curves that predict it: one class, and not centred."
-        is_ruled_out = traits.observed and not focus.observed
+        is_ruled_out = traits.observed and not focus.panel.observed
         yield observed.but(why_not=reason, note="not on this y axis") if is_ruled_out else observed
     if capabilities.time_range:
         yield toggle("over_time", "Over time", traits.over_time)

@@ -74,12 +74,13 @@ class Overlays:
         details: dict[str, Any] = {}
         plain = plain_focus(panel, traits)
         if panel.axis.kind != "categorical":
-            details["histogram"] = self._once(
+            bars = self._once(
                 ("histogram", feature, plain.log_x),
                 lambda: explore.histogram(explainer, feature, plain.log_x),
             )
+            panel = replace(panel, bars=bars)
         if traits.observed:
-            details["observed"] = self._ask(explore.observed, feature)
+            panel = replace(panel, observed=self._ask(explore.observed, feature))
         if traits.over_time and capabilities.time_range:
             details["over_time"] = replace(self._ask(explore.over_time, feature), horizon=self.curves.time)
         if traits.merge_penalty is not None and has_levels(panel) and len(panel.lines) == 1:
