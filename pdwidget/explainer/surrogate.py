@@ -171,7 +171,7 @@ def _label(query: Query, measure: Measure) -> str:
         return "Model score, negated (lower is better)" if measure.better == "higher" else measure.label
     if query.quantity == "surv":
         measure = replace(measure, scale="cumhaz")
-    is_logged = SCALES[str(measure.scale)].family == "survival"
+    is_logged = SCALES[str(measure.scale)].family == "survival" or measure.scale == "hazard"
     return f"Log {measure.label[0].lower()}{measure.label[1:]}" if is_logged else measure.label
 
 

@@ -182,3 +182,18 @@ def test_a_model_without_its_data_still_predicts():
 def test_a_model_that_is_not_fitted():
     with pytest.raises(ValueError, match=r"results that OLS.fit\(\) returns"):
         Explainer(smf.ols("score ~ age", df), df)
+
+
+def test_a_formula_is_not_evaluated_again_for_each_grid_point():
+    cells = []
+
+    def counted(values):
+        cells.append(len(values))
+        return np.log(values)
+
+    model = smf.glm("visits ~ counted(age) * dose", df, family=families.Poisson()).fit()
+    ex = Explainer(model, df)
+    ex.curves("dose", grid=3)
+    cells.clear()
+    ex.curves("age", grid=50, bands="analytic")
+    assert 0 < sum(cells) < 3 * len(df)
