@@ -14,7 +14,21 @@ def band_kind(state: ExplainerState, settings: Settings) -> str | None:
     reasons = why_not_with(settings, why_not_by_kind(state))
     if reason := reasons.get(kind := chosen_kind(settings, reasons)):
         raise ValueError(f"bands: {reason}")
+    if settings.simultaneous and (reason := why_not_simultaneous(state, settings)):
+        raise ValueError(f"simultaneous: {reason}")
     return kind
+
+
+def why_not_simultaneous(state: ExplainerState, settings: Settings) -> str | None:
+    """They, and the test of a flat curve, are given where the coverage benchmark shows that they hold."""
+    if state.route != "linear":
+        return (
+            "Simultaneous bands need a linear, generalised linear or Cox model. For a forest they held the "
+            "whole curve too seldom."
+        )
+    if any(METHODS[name].twins for name in settings.methods):
+        return "Simultaneous bands are for partial dependence and ALE only."
+    return None
 
 
 def chosen_kind(settings: Settings, reasons: Mapping[str, str]) -> str:

@@ -25,7 +25,7 @@ from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import band_of, draws_of, early_counts, holds_its_level
+from pdwidget.explainer.uncertainty import band_of, draws_of, early_counts
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
 from pdwidget.models.query import Query
@@ -134,7 +134,7 @@ def _panels(
             band = interval(draws, settings.level, simultaneous=settings.simultaneous) if kind else None
             if band:
                 fewest = int(band.usable[~np.isnan(band.se)].min(initial=fewest))
-            is_tested = settings.simultaneous and reference is not None and holds_its_level(estimand, kind)
+            is_tested = kind and settings.simultaneous and reference is not None
             p_flat = zero_p_values(draws) if is_tested else np.full(len(draws.estimate), np.nan)
             counts, rug = group_rows(own.grid, group) if group else (None, None)
             lines[place] += [

@@ -69,7 +69,13 @@ def refit_estimates(
     def compute(new: Sequence[Grid]) -> list[Floats]:
         with briefly():
             rows = refit.rows_in(estimand.sample(state), state.data, state.training, state.seed)
-            return leniently(new, [refit.points_met(grid, state.training) for grid in new], rows)
+            curves = leniently(new, [refit.points_met(grid, state.training) for grid in new], rows)
+        quantity, final = estimand.query.quantity, estimand.model.model.final
+        if quantity == "mortality" or (quantity == "score" and final.scores_mortality):
+            # It is a sum over event times, of which a refit has fewer than the model.
+            share = refit.share_of_event_times(state.training)
+            return [curve / share for curve in curves]
+        return curves
 
     return _through_cache((estimand, refit), grids, compute)
 

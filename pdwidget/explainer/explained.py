@@ -94,5 +94,10 @@ class ExplainedModel:
         return Refits(learner, self.predictor, self.n_jobs)
 
     @property
+    def has_predictor(self) -> bool:
+        """Whether it has been made yet, which can take a while."""
+        return "check" in vars(self) and "predictor" in vars(self.check)
+
+    @property
     def has_refits(self) -> bool:
         return "refits" in vars(self)

@@ -63,11 +63,6 @@ def band_of(state: ExplainerState, settings: Settings, kind: str, refits: int, f
     return band if kind == "analytic" else replace(band, refits=refits, fewest=min(refits, fewest))
 
 
-def holds_its_level(estimand: Estimand, kind: str | None) -> bool:
-    """Of the test of a flat curve, as the coverage benchmark finds."""
-    return kind == "analytic"
-
-
 def early_counts(state: ExplainerState, kind: str, refits: int) -> list[int]:
     """The numbers of refits at which to show a band while the others are still to be made."""
     if kind == "analytic":

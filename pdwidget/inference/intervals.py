@@ -75,17 +75,18 @@ def _largest_deviations(deviations: Floats, se: Floats) -> Iterator[Floats]:
 
 
 def _errors(draws: Draws) -> tuple[Floats, Floats, Floats, Ints]:
-    """The replicates' deviations, then the standard errors, their degrees of freedom and the usable count."""
+    """
+    The replicates' deviations, then the standard errors, their degrees of freedom and the usable count.
+
+    Deviations are from the estimate, and not from the replicates' mean. That mean smooths over the steps of
+    a tree model's curve, whose places are part of its error.
+    """
     replicates = draws.replicates
-    given = ~np.isnan(replicates)
-    usable = given.sum(axis=0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if draws.analytic:
-            deviations, df, factor = replicates - draws.estimate, draws.df, np.ones(usable.shape)
-        else:
-            deviations = np.where(given, replicates - np.nansum(replicates, axis=0) / usable, 0)
-            df, factor = np.minimum(draws.df, usable - 1), 1 / np.sqrt(usable - 1)
-        se = draws.stretch * factor * _norms(deviations)
+    given = ~np.isnan(replicates) & ~np.isnan(draws.estimate)
+    deviations, usable = np.where(given, replicates - draws.estimate, 0), given.sum(axis=0)
+    se, df = draws.stretch * _norms(deviations), draws.df
+    if not draws.analytic:
+        se, df = se / np.sqrt(np.maximum(usable, 1)), np.minimum(df, usable)
     known = (df >= 1) & (usable >= least_refits(len(replicates))) & ~np.isnan(draws.estimate)
     return deviations, np.where(known, se, np.nan), np.maximum(df, 1), usable
 

@@ -58,6 +58,12 @@ class Refit:
         variance = left_out / stretch(self.kind, training) ** 2
         return reweighted(sample, variance, generator(seed, f"{self.kind} of X", self.number))
 
+    def share_of_event_times(self, training: Dataset) -> float:
+        """Of the training rows' distinct event times."""
+        assert training.outcome is not None
+        event, time = training.outcome.survival
+        return len(np.unique(time[event & (self.counts > 0)])) / len(np.unique(time[event]))
+
     def points_met(self, grid: Grid, training: Dataset) -> Ints:
         """All but any level, or missing value, that its training rows lack."""
         if not (is_level := np.isnan(grid.numbers) | grid.feature.categorical).any():

@@ -10,7 +10,7 @@ from pandas.api.types import is_list_like
 from pdwidget.common import limits
 from pdwidget.common.methods import BANDS, RANKINGS
 from pdwidget.common.scales import SCALES, Scale
-from pdwidget.explainer.band_kinds import chosen_kind, why_not_with
+from pdwidget.explainer.band_kinds import chosen_kind, why_not_simultaneous, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.widget.request import Request
@@ -225,7 +225,10 @@ def refit_controls(request: Request) -> Controls:
         yield select("bands", "Band kind", kind, BANDS.items(), reasons).but(part="kind")
         if kind != "analytic":
             yield number("refits", "Refits", traits.refits, 2, limits.REFITS)
-        yield toggle("simultaneous", "Simultaneous", traits.simultaneous)
+        state = request.explainer.state
+        is_known = all(model.has_predictor for model in state.models)
+        if traits.simultaneous or (is_known and not why_not_simultaneous(state, traits)):
+            yield toggle("simultaneous", "Simultaneous", traits.simultaneous)
 
 
 def step_for(span: float) -> float:

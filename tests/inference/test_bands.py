@@ -22,6 +22,7 @@ from sksurv.ensemble import RandomSurvivalForest
 
 from pdwidget import Explainer
 from pdwidget.common.progress import Cancelled, Watcher, watching
+from pdwidget.explainer.settings import Settings
 from pdwidget.inference.resampling import draw, subsample_size
 from tests.datasets import friedman
 from tests.oracle import assert_close, brute_ice
@@ -49,16 +50,17 @@ def test_the_band_is_a_t_interval_of_each_refits_curve_over_its_own_rows(kind, r
     table = ex.curves("x0", grid={"x0": grid}, bands=kind, refits=8, level=0.9, center=center).to_frame()
     assert [(len(own), own.duplicated().any()) for _, own in fits] == [(rows, kind == "bootstrap")] * 8
     curves = np.array([brute_ice(model.predict, own, "x0", grid).mean(axis=0) for model, own in fits])
-    width = stats.t.ppf(0.95, 7) * factor * (curves - bool(center) * curves[:, [1]]).std(axis=0, ddof=1)
+    deviations = curves - bool(center) * curves[:, [1]] - table.estimate.to_numpy()
+    width = stats.t.ppf(0.95, 8) * factor * np.sqrt(np.mean(deviations**2, axis=0))
     assert_close(table.upper - table.estimate, width)
     assert_close(table.estimate - table.lower, width)
 
 
-def slope_error(X, y, weights):
-    """White's standard error of the weighted least-squares slope of x3."""
+def slope_error(X, y, weights, column=3):
+    """White's standard error of the weighted least-squares slope of a column."""
     design = np.column_stack([X, np.ones(len(X))])
     solver = np.linalg.solve((design.T * weights) @ design, design.T * weights)
-    return np.linalg.norm(solver[3] * (y - design @ (solver @ y)))
+    return np.linalg.norm(solver[column] * (y - design @ (solver @ y)))
 
 
 def half_width_of_slope(ex, **settings):
@@ -259,6 +261,61 @@ def test_a_level_with_few_rows_has_students_interval_for_their_mean():
     model = make_pipeline(OneHotEncoder(), LinearRegression()).fit(rows, y)
     rare = Explainer(model, rows, y).curves(bands=True, refits=100).to_frame().iloc[1]
     assert rare.upper - rare.estimate == pytest.approx(stats.t.ppf(0.975, 4) * stats.sem(y[195:]), rel=0.15)
+
+
+@pytest.mark.parametrize("scale", ["mortality", "score"])
+@pytest.mark.parametrize("kind", ["bootstrap", "subsample"])
+def test_mortality_is_summed_over_the_models_event_times_in_each_refit(pbc, kind, scale):
+    X, y = pbc
+    fits = []
+
+    def refit(X, y):
+        fits.append((RandomSurvivalForest(5, min_samples_leaf=15, random_state=len(fits)).fit(X, y), X))
+        return fits[-1][0]
+
+    model = refit(X, y)
+    name, value, times = X.columns[0], X.iloc[0, 0], model.unique_times_[model.is_event_time_]
+    ex = Explainer(model, X, y, refit=refit, n_jobs=1)
+    (found,) = ex.curves(name, grid={name: [value]}, scale=scale, bands=kind, refits=20).lines
+
+    def mortality(fit, rows):
+        hazard = fit.predict_cumulative_hazard_function(rows.assign(**{name: value}), True).mean(axis=0)
+        return np.append(0, hazard)[fit.unique_times_.searchsorted(times, "right")].sum()
+
+    own, *others = (mortality(*fit) for fit in fits)
+    error = np.sqrt(np.mean((others - own) ** 2) * (101 / 175 if kind == "subsample" else 1))
+    assert found.upper[0] - found.estimate[0] == pytest.approx(stats.t.ppf(0.975, 20) * error, rel=0.35)
+
+
+def test_refit_bands_come_after_five_refits_and_end_as_they_would_have():
+    fits, seen = [], []
+    ex, settings = Explainer(LINEAR, X, y, refit=recording(fits), n_jobs=1), Settings(bands=True)
+    last = ex.run(settings, lambda partial: seen.append((len(fits), partial.band and partial.band.refits)))
+    assert seen == [(0, None), (5, 5), (15, 15)]
+    pd.testing.assert_frame_equal(last.to_frame(), EXPLAINER.curves(bands=True).to_frame())
+    ex.run(settings, lambda partial: seen.append(partial.band))
+    assert seen[3:] == [None]
+
+
+@pytest.mark.parametrize(
+    ("model", "method", "message"),
+    [
+        (RandomForestRegressor(3), "pd", "linear, generalised linear or Cox"),
+        (Ridge(), "parametric", "ALE only"),
+    ],
+)
+def test_simultaneous_bands_are_refused_where_they_are_not_known_to_hold(model, method, message):
+    with pytest.raises(ValueError, match=f"simultaneous: .*{message}"):
+        Explainer(model.fit(X, y), X, y).curves(bands=True, simultaneous=True, method=method)
+
+
+def test_a_line_is_flat_by_the_t_test_of_its_slope():
+    curves = EXPLAINER.curves(["x2", "x3"], grid=5, bands=True, refits=200, center=True, simultaneous=True)
+    z = LINEAR.coef_[2] / slope_error(X, y, 1, column=2)
+    assert stats.norm.isf(curves.lines[0].p_flat / 2) == pytest.approx(abs(z), rel=0.15, abs=0.03)
+    assert f"p = {curves.lines[0].p_flat:.2g} for x2 and p < 0.001 for x3" in curves.caption
+    assert type(curves).from_frame(curves.to_frame()).lines[0].p_flat == curves.lines[0].p_flat
+    assert EXPLAINER.curves("x2", bands=True, simultaneous=True).lines[0].p_flat is None
 
 
 def test_memory_does_not_grow_with_the_refits():

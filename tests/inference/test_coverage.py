@@ -1,4 +1,4 @@
-"""A short run of the coverage simulation. Its Monte Carlo error is about two points."""
+"""A short run of the coverage simulation. Its Monte Carlo error is about three points."""
 
 from dataclasses import replace
 
@@ -9,15 +9,25 @@ from tests.benchmarks import bench_coverage as simulation
 
 SMALL_FOREST = replace(
     simulation.FOREST,
-    model=lambda seed: RandomForestRegressor(10, min_samples_leaf=5, max_features=2, random_state=seed),
+    fit=simulation.plain(
+        lambda seed: RandomForestRegressor(10, min_samples_leaf=5, max_features=2, random_state=seed)
+    ),
 )
 
 
 @pytest.mark.parametrize(
-    "learner", [simulation.LINEAR, SMALL_FOREST, simulation.COX], ids=lambda learner: learner.name
+    ("case", "kind", "samples"),
+    [
+        (simulation.LINEAR, "bootstrap", 20),
+        (simulation.LINEAR, "subsample", 20),
+        (SMALL_FOREST, "bootstrap", 20),
+        (SMALL_FOREST, "subsample", 20),
+        (simulation.COX, "bootstrap", 20),
+        (simulation.COX, "analytic", 40),
+        (simulation.LOGIT, "analytic", 40),
+    ],
+    ids=lambda own: getattr(own, "name", own),
 )
-def test_both_kinds_of_band_cover_about_as_often_as_they_say(learner):
-    truth = simulation.average_curve(learner, 40)
-    for kind in ("bootstrap", "subsample"):
-        share, _ = simulation.coverage(learner, kind, truth, 20, refits=4)
-        assert 0.88 <= share <= 0.995, kind
+def test_a_band_covers_about_as_often_as_it_says(case, kind, samples):
+    held = simulation.coverage(case, kind, samples, refits=4)
+    assert 0.88 <= (held["Curve"].mean() + held["Difference"].mean()) / 2 <= 0.995

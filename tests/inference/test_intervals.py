@@ -19,15 +19,19 @@ def with_covariance(estimate, covariance):
     return refitted([estimate], (estimate + steps)[:, None], stretch=1e6, analytic=True)
 
 
+def spread(replicates, estimate):
+    return np.sqrt(np.mean((replicates - estimate) ** 2, axis=0))
+
+
 REPLICATES = np.random.default_rng(0).normal(5, 1, (12, 2, 3))
 ESTIMATE = np.array([[5.0, 6, 7], [4, 4, 8]])
 
 
 @pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
-@pytest.mark.parametrize(("df", "used"), [(np.inf, 11), (4, 4)])
+@pytest.mark.parametrize(("df", "used"), [(np.inf, 12), (4, 4)])
 def test_an_interval_is_students_t_in_any_units(unit, df, used):
     found = interval(refitted(unit * ESTIMATE, unit * REPLICATES, df, stretch=0.5), 0.9)
-    se = 0.5 * REPLICATES.std(axis=0, ddof=1)
+    se = 0.5 * spread(REPLICATES, ESTIMATE)
     assert_close(np.array([found.lower, found.upper]) / unit, stats.t.interval(0.9, used, ESTIMATE, se))
     assert_close(found.p_value, 2 * stats.t.sf(ESTIMATE / se, used))
 
@@ -40,7 +44,7 @@ def test_a_point_needs_enough_replicates_and_a_degree_of_freedom():
     found = interval(draws, 0.95)
     assert np.isnan(found.lower).tolist() == [[True, False, False], [False, False, True]]
     assert found.usable[0].tolist() == [2, 3, 12]
-    assert found.se[0, 1] == pytest.approx(REPLICATES[:3, 0, 1].std(ddof=1))
+    assert found.se[0, 1] == pytest.approx(spread(REPLICATES[:3], ESTIMATE)[0, 1])
 
 
 def test_estimates_alone_have_no_interval():
@@ -55,7 +59,7 @@ def test_series_stay_paired_in_a_contrast():
     found = interval(contrast(centred.take([1]), centred.take([0])), 0.95)
     changes = REPLICATES - REPLICATES[:, :, :1]
     assert_close(found.estimate, [[0, -1, 2]])
-    assert_close(found.se[0], (changes[:, 1] - changes[:, 0]).std(axis=0, ddof=1))
+    assert_close(found.se[0], spread(changes[:, 1] - changes[:, 0], [0, -1, 2]))
 
 
 def test_a_difference_of_probabilities_stays_between_minus_one_and_one():

@@ -215,6 +215,8 @@ class Adapter:
     def has_proportional_hazards(self) -> bool:
         return False
 
+    scores_mortality = False
+
     @property
     def scores_risk(self) -> bool | None:
         return getattr(self.estimator, "_predict_risk_score", True)

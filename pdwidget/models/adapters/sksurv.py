@@ -24,6 +24,8 @@ def _hazards(breslow: Any) -> Link:
 
 
 class Forest(Estimator):
+    scores_mortality = True
+
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
         return None if self.estimator.low_memory else super().curves(X, method)
 
