@@ -49,7 +49,7 @@ class ForeignForm(Form):
 
     backend: Any  # narwhals' name for the library
     schema: dict[str, Any]
-    nan_columns: frozenset[str]  # their gaps are NaN, not null
+    nan_columns: frozenset[str]  # their missing values are NaN, not null
 
     def restore(self, frame: pd.DataFrame) -> Any:
         columns = {name: self._column(frame[name]).to_native() for name in frame.columns}

@@ -169,8 +169,8 @@ class Outcome:
         return columns[0] if len(columns) == 1 else np.column_stack(columns)
 
     def _require_complete(self) -> None:
-        if gaps := int(self.frame.isna().any(axis=1).sum()):
-            raise ValueError(f"y is missing in {gaps:,} rows. Leave those rows out of X and y.")
+        if missing := int(self.frame.isna().any(axis=1).sum()):
+            raise ValueError(f"y is missing in {missing:,} rows. Leave those rows out of X and y.")
 
 
 def means_censored(cause: Any) -> bool:

@@ -6,7 +6,6 @@ that it leaves are tried on every row.
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 
@@ -91,7 +90,8 @@ def _relations(
         # The later column is the derived one, unless it is no function of the earlier, as a signed root is.
         for function, target, source in _unary_forms(screened[x], screened[z], x, z):
             if holds(function, target, source):
-                exact = _AsObserved.of(function, floats_of(columns[source]), floats_of(columns[target]))
+                distinct, places = np.unique(floats_of(columns[source]), return_index=True)
+                exact = partial(_as_observed, function, distinct, floats_of(columns[target])[places])
                 yield positions[target], (positions[source],), exact
                 break
 
@@ -181,23 +181,10 @@ def _inverted(inverse: Transform, centre: float, terms: Floats, cells: Cells) ->
     return inverse(centre + (floats_of(cells) - terms[0]) / terms[1])
 
 
-@dataclass(frozen=True, eq=False)
-class _AsObserved:
+def _as_observed(function: Callable[..., Floats], x: Floats, z: Floats, cells: Cells) -> Floats:
     """A tree splits at observed values, so there a fitted function must not be off by even a rounding."""
-
-    function: Callable[..., Floats]
-    x: Floats
-    z: Floats
-
-    @classmethod
-    def of(cls, function: Callable[..., Floats], x: Floats, z: Floats) -> "_AsObserved":
-        distinct, places = np.unique(x, return_index=True)
-        return cls(function, distinct, z[places])
-
-    def __call__(self, cells: Cells) -> Floats:
-        x = floats_of(cells)
-        places = np.searchsorted(self.x, x).clip(max=len(self.x) - 1)
-        return np.where(self.x[places] == x, self.z[places], self.function(cells))
+    places = np.searchsorted(x, floats_of(cells)).clip(max=len(x) - 1)
+    return np.where(x[places] == floats_of(cells), z[places], function(cells))
 
 
 def _triples(screened: Floats, tolerances: Floats, rng: np.random.Generator) -> Iterator[tuple[int, ...]]:

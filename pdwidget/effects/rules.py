@@ -77,9 +77,9 @@ def _candidates(
     j: int, x: Floats, categorical: bool, chosen: Bools
 ) -> tuple[list[Condition], Floats, Floats]:
     """Conditions on one column; how many rows meet each, and how many chosen rows."""
-    gaps = np.isnan(x)
-    values, codes = np.unique(x[~gaps], return_inverse=True)
-    counts = np.array([np.bincount(codes), np.bincount(codes, chosen[~gaps])], dtype=float).T
+    missing = np.isnan(x)
+    values, codes = np.unique(x[~missing], return_inverse=True)
+    counts = np.array([np.bincount(codes), np.bincount(codes, chosen[~missing])], dtype=float).T
     present = counts.sum(axis=0)
     conditions = [Condition(j, False), Condition(j, True)]
     tallies = [np.array([len(x), chosen.sum()]) - present, present]
@@ -93,7 +93,7 @@ def _candidates(
     elif len(values) > 1:
         below = np.cumsum(counts, axis=0)
         # The best cut of all is tried beside the quantiles, which stand for how many ways chance has to win.
-        best = np.argmax(np.abs(_correlation(below[:-1, 0], below[:-1, 1], chosen[~gaps])))
+        best = np.argmax(np.abs(_correlation(below[:-1, 0], below[:-1, 1], chosen[~missing])))
         quantiles = np.searchsorted(below[:, 0], np.arange(1, CUTS + 1) / (CUTS + 1) * present[0])
         for cut in np.union1d(quantiles.clip(max=len(values) - 2), best):
             threshold = _roundest(values[cut], values[cut + 1])

@@ -15,7 +15,7 @@ def kept_twins(context: Floats, values: Floats, grid: Floats, cut: float, seed: 
     """
     (rows, points): the twins that an isolation forest finds no stranger than all but `cut` of the real rows.
 
-    `context` holds the other columns that matter, and `values` the feature's own; NaN is a gap.
+    `context` holds the other columns that matter, and `values` the feature's own; NaN is missing.
     """
     if cut == 0:
         return np.ones((len(values), len(grid)), dtype=bool)
@@ -27,7 +27,7 @@ def twin_rows(method: str, ice: Floats, kept: Bools, x: Floats, weights: Floats 
     """
     Each row's "nonparametric", "parametric" or "causal" curve; NaN for the rows and points that drop out.
 
-    `ice` and `kept` are (rows, points). `x` is NaN at a level or the gap, which get no polynomial.
+    `ice` and `kept` are (rows, points). `x` is NaN at a level or the missing value, which get no polynomial.
     """
     weights = np.ones(len(ice)) if weights is None else weights
     curves = np.full(ice.shape, np.nan)

@@ -25,8 +25,8 @@ def rng():
 
 def test_friedmans_signals_rank_first_and_are_selected():
     result = rank(*datasets.friedman(800, 25))
-    assert selected(result) == sorted(np.argsort(-result.importance)[:5]) == [0, 1, 2, 3, 4]
-    assert (result.se[:5] > 0).all()
+    assert selected(result) == sorted(np.argsort(-result.values)[:5]) == [0, 1, 2, 3, 4]
+    assert (result.errors[:5] > 0).all()
 
 
 def test_the_luckiest_of_many_noise_columns_is_not_selected(rng):
@@ -54,7 +54,7 @@ def test_survival(rng):
 
 def test_pbc_has_three_of_the_top_four_that_r_gives(pbc):
     X, y = pbc
-    top = X.columns[np.argsort(-rank(X, y["time"], "survival", event=y["event"]).importance)[:4]]
+    top = X.columns[np.argsort(-rank(X, y["time"], "survival", event=y["event"]).values)[:4]]
     assert len({"bili", "edema", "copper", "albumin"} & set(top)) >= 3
 
 
@@ -69,9 +69,9 @@ def test_threads_units_and_global_state_change_nothing():
     X, y = datasets.friedman(200, 7)
     before = np.random.get_state()[1].copy()  # noqa: NPY002
     one, other = rank(X, y), rank(X * 2.0**-80, y * 2.0**90, n_jobs=2)
-    np.testing.assert_array_equal(one.importance, other.importance)
+    np.testing.assert_array_equal(one.values, other.values)
     np.testing.assert_array_equal(np.random.get_state()[1], before)  # noqa: NPY002
-    assert (rank(X, y, seed=1).importance != one.importance).any()
+    assert (rank(X, y, seed=1).values != one.values).any()
 
 
 @pytest.mark.parametrize(("rows", "spread"), [(1, 1), (3, 1), (50, 0)])
@@ -79,7 +79,7 @@ def test_threads_units_and_global_state_change_nothing():
 def test_nothing_to_learn_scores_zero(rng, rows, spread, family):
     event = np.full(rows, bool(spread)) if family == "survival" else None
     result = rank(rng.normal(size=(rows, 3)), np.arange(rows) * spread, family, event=event)
-    assert not result.importance.any()
+    assert not result.values.any()
 
 
 def test_the_row_cap_keeps_a_rare_class(rng):
@@ -90,7 +90,7 @@ def test_the_row_cap_keeps_a_rare_class(rng):
 
 def test_release_counts_the_rows_that_fail_one_columns_condition(rng):
     X = rng.random((300, 3))
-    columns = forest.Columns.of(X, np.zeros(3, dtype=bool))
+    columns = forest.BinnedColumns.of(X, np.zeros(3, dtype=bool))
     response = forest.Response.of_numbers(X.sum(axis=1), np.ones(300))
     (tree,) = forest.grow_trees(columns, response, np.ones(3), 2, 1, rng)
     sums = kernels.release(*tree[:3], columns.bins, np.arange(300), np.ones((300, 1)))[..., 0]

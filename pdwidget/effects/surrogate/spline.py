@@ -56,9 +56,9 @@ def fit_spline(x: Floats, y: Floats, direction: str | None) -> Spline:
 
 def _bends(knots: Floats, degree: int) -> Floats:
     """How far each coefficient is from the line through its neighbours. A straight line costs nothing."""
-    gaps = np.diff(np.convolve(knots[1:-1], np.ones(degree) / degree, mode="valid"))
-    slopes = np.diff(np.eye(len(gaps) + 1), axis=0) / gaps[:, None]
-    return np.diff(slopes, axis=0) * (gaps[:-1] * gaps[1:] / (gaps[:-1] + gaps[1:]))[:, None]
+    widths = np.diff(np.convolve(knots[1:-1], np.ones(degree) / degree, mode="valid"))
+    slopes = np.diff(np.eye(len(widths) + 1), axis=0) / widths[:, None]
+    return np.diff(slopes, axis=0) * (widths[:-1] * widths[1:] / (widths[:-1] + widths[1:]))[:, None]
 
 
 def _smoothing(basis: Floats, bends: Floats, z: Floats) -> float:

@@ -41,5 +41,5 @@ def variable_priorities(
     found = [
         varpro(X, categorical, family, y[rows.positions], own, rows.weights, seed, n_jobs) for own in events
     ]
-    scores = Scores.mean_of([(own.importance, own.se) for own in found], "Variable priority (z)")
+    scores = Scores.mean_of([(own.values, own.errors) for own in found], found[0].unit)
     return replace(scores, selected=np.logical_or.reduce([own.selected for own in found]))

@@ -15,15 +15,15 @@ SURVIVAL_LEAF = 15
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class BinnedColumns:
     values: Floats  # (p, n)
     bins: Ints  # (p, n)
     categorical: Bools  # (p,)
 
     @classmethod
-    def of(cls, X: Floats, categorical: Bools) -> "Columns":
+    def of(cls, X: Floats, categorical: Bools) -> "BinnedColumns":
         values = np.ascontiguousarray(X.T, dtype=float)
-        bins = np.full(values.shape, kernels.GAP, dtype=np.uint8)
+        bins = np.full(values.shape, kernels.MISSING_BIN, dtype=np.uint8)
         for j, column in enumerate(values):
             if (seen := np.isfinite(column)).any():
                 bins[j, seen] = (_bin_levels if categorical[j] else _bin_numbers)(column[seen])
@@ -32,10 +32,10 @@ class Columns:
     def __len__(self) -> int:
         return len(self.bins)
 
-    def take(self, columns: Ints) -> "Columns":
-        return Columns(self.values[columns], self.bins[columns], self.categorical[columns])
+    def take(self, columns: Ints) -> "BinnedColumns":
+        return BinnedColumns(self.values[columns], self.bins[columns], self.categorical[columns])
 
-    def with_shuffled_copies(self, rng: np.random.Generator) -> "Columns":
+    def with_shuffled_copies(self, rng: np.random.Generator) -> "BinnedColumns":
         """One shuffle serves all the copies, so that they are as correlated as the columns are."""
         shuffle = rng.permutation(self.bins.shape[1])
         return replace(
@@ -48,8 +48,8 @@ class Columns:
 
 def _bin_numbers(column: Floats) -> Ints:
     edges = np.unique(column)
-    if len(edges) > kernels.GAP:
-        shares = np.arange(1, kernels.GAP + 1) / kernels.GAP
+    if len(edges) > kernels.MISSING_BIN:
+        shares = np.arange(1, kernels.MISSING_BIN + 1) / kernels.MISSING_BIN
         edges = np.unique(np.quantile(column, shares, method="inverted_cdf"))
     return np.searchsorted(edges, column)
 
@@ -58,7 +58,7 @@ def _bin_levels(column: Floats) -> Ints:
     """The commonest levels get a bin each, and the rest share the last."""
     _, codes, counts = np.unique(column, return_inverse=True, return_counts=True)
     places = np.argsort(np.argsort(-counts, kind="stable"))
-    return np.minimum(places, kernels.GAP - 1)[codes]
+    return np.minimum(places, kernels.MISSING_BIN - 1)[codes]
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +90,7 @@ class Response:
         return int(np.ceil(np.sqrt(columns) if self.is_classes else columns / 3))
 
 
-class Tree(NamedTuple):
+class RuleTree(NamedTuple):
     column: Ints
     masks: Ints
     child: Ints
@@ -98,7 +98,7 @@ class Tree(NamedTuple):
     in_bag: Ints
     out_of_bag: Ints
 
-    def leaves(self, columns: Columns, rows: Ints) -> Ints:
+    def leaves(self, columns: BinnedColumns, rows: Ints) -> Ints:
         return kernels.leaves_of(self.column, self.masks, self.child, columns.bins, rows)
 
 
@@ -107,14 +107,14 @@ def smallest_split(rows: int) -> int:
 
 
 def grow_trees(
-    columns: Columns,
+    columns: BinnedColumns,
     response: Response,
     odds: Floats,
     tries: int,
     trees: int,
     rng: np.random.Generator,
     leaf: int = 1,
-) -> Iterator[Tree]:
+) -> Iterator[RuleTree]:
     moments = response.moments
     n = len(moments)
     for _ in range(trees):
@@ -131,11 +131,11 @@ def grow_trees(
             leaf,
             rng,
         )
-        yield Tree._make((*grown, in_bag, out_of_bag))
+        yield RuleTree._make((*grown, in_bag, out_of_bag))
 
 
 def mortality(
-    columns: Columns, time: Floats, event: Bools, weights: Floats, trees: int, rng: np.random.Generator
+    columns: BinnedColumns, time: Floats, event: Bools, weights: Floats, trees: int, rng: np.random.Generator
 ) -> Floats:
     """
     Each row's out-of-bag ensemble mortality: its leaves' cumulative hazard, summed over the event times.

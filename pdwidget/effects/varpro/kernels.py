@@ -13,7 +13,7 @@ from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.kernel import kernel
 
 BINS = 32
-GAP = BINS - 1  # the bin of missing values
+MISSING_BIN = BINS - 1  # the bin of missing values
 
 
 @kernel
@@ -55,10 +55,10 @@ def _best_split(
         if total[k] > total[commonest]:
             commonest = k
     best, mask = 0.0, 0
-    for gaps_first in range(2 if sums[GAP, 0] > 0 and not unordered else 1):
+    for missing_first in range(2 if sums[MISSING_BIN, 0] > 0 and not unordered else 1):
         filled = 0
         for b in range(BINS):
-            order[filled] = (b - gaps_first) % BINS
+            order[filled] = (b - missing_first) % BINS
             filled += sums[order[filled], 0] > 0
         for i in range(filled if unordered else 0):
             _insert(keys, order, i, sums[order[i], commonest] / sums[order[i], 0], order[i])
@@ -67,9 +67,9 @@ def _best_split(
             best, mask = gain, 0
             for i in range(cut):
                 mask |= 1 << order[i]
-            if not unordered and order[cut - 1] != GAP:
+            if not unordered and order[cut - 1] != MISSING_BIN:
                 # Bins that hold none of the node's rows take the side that their place gives them.
-                mask |= (2 << (order[cut - 1] + min(order[cut], GAP) - 1) // 2) - 1
+                mask |= (2 << (order[cut - 1] + min(order[cut], MISSING_BIN) - 1) // 2) - 1
     return best, mask
 
 

@@ -1,14 +1,13 @@
 """Scoring columns by releasing them from the rules of trees, and selecting those that beat noise."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.parallel import on_threads
 from pdwidget.common.scales import Family
+from pdwidget.effects.scores import Scores
 from pdwidget.effects.varpro import kernels
-from pdwidget.effects.varpro.forest import Columns, Response, grow_trees, mortality
+from pdwidget.effects.varpro.forest import BinnedColumns, Response, grow_trees, mortality
 from pdwidget.effects.varpro.screening import KEPT_COLUMNS, split_odds
 
 MOST_ROWS = 5_000
@@ -23,13 +22,6 @@ NO_EFFECT = 1.0
 _ROUNDING = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class VarPro:
-    importance: Floats
-    se: Floats  # over trees
-    selected: Bools
-
-
 def varpro(
     X: Floats,
     categorical: Bools,
@@ -39,9 +31,9 @@ def varpro(
     weights: Floats | None,
     seed: int,
     n_jobs: int | None,
-) -> VarPro:
+) -> Scores:
     """
-    The priority of each column of `X`, which holds NaN for gaps and codes for levels.
+    The priority of each column of `X`, which holds NaN for missing values and codes for levels.
 
     `y` is the response, class codes, or times with `event`. A column is selected when it scores above every
     shuffled copy in several reruns of the whole method, screening included, on the columns and their copies.
@@ -49,7 +41,11 @@ def varpro(
     sampling, *streams = np.random.default_rng(seed).spawn(2 + NOISE_ROUNDS)
     weights = np.ones(len(X)) if weights is None else weights
     rows = _sample(weights, y if family == "classification" else event, sampling)
-    columns, y, weights = Columns.of(X[rows], categorical), y[rows], weights[rows] / weights[rows].mean()
+    columns, y, weights = (
+        BinnedColumns.of(X[rows], categorical),
+        y[rows],
+        weights[rows] / weights[rows].mean(),
+    )
 
     def run(number: int) -> tuple[Floats, Floats]:
         rng, with_noise = streams[number], number > 0
@@ -64,7 +60,7 @@ def varpro(
 
     (importance, se), *noisy = on_threads(run, range(len(streams)), n_jobs)
     bar = max(NO_EFFECT, *(scores[len(columns) :].max() for scores, _ in noisy))
-    return VarPro(importance, se, importance > bar)
+    return Scores(importance, se, "Variable priority (z)", importance > bar)
 
 
 def _sample(weights: Floats, strata: Floats | Bools | None, rng: np.random.Generator) -> Ints:
@@ -82,7 +78,7 @@ def _sample(weights: Floats, strata: Floats | Bools | None, rng: np.random.Gener
     return np.sort(rows[:MOST_ROWS])
 
 
-def _tree_scores(columns: Columns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
+def _tree_scores(columns: BinnedColumns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
     """(trees, columns). A column scores 0 in a tree that does not use it."""
     scores = np.zeros((trees, len(columns)))
     odds = split_odds(columns, response, min(trees // 2, SCREENING_TREES), rng)

@@ -5,7 +5,7 @@ import numpy as np
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.progress import checkpoint
 from pdwidget.effects.varpro import kernels
-from pdwidget.effects.varpro.forest import Columns, Response, grow_trees
+from pdwidget.effects.varpro.forest import BinnedColumns, Response, grow_trees
 
 KEPT_COLUMNS = 30
 LASSO_TERMS = 200
@@ -14,7 +14,7 @@ FOLDS = 10
 PENALTIES = np.geomspace(1, 0.01, 25)  # as shares of the least that gives no coefficient
 
 
-def split_odds(columns: Columns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
+def split_odds(columns: BinnedColumns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
     odds = sharpen(lasso_sizes(columns, response, rng)) + sharpen(forest_gains(columns, response, trees, rng))
     odds[np.argsort(-odds, kind="stable")[KEPT_COLUMNS:]] = 0
     return odds
@@ -28,7 +28,7 @@ def sharpen(sizes: Floats) -> Floats:
     return (np.maximum(sizes, 0) / sizes.max()) ** power
 
 
-def forest_gains(columns: Columns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
+def forest_gains(columns: BinnedColumns, response: Response, trees: int, rng: np.random.Generator) -> Floats:
     """Impurity decrease, confirmed out of bag so that a column gains nothing from having many values."""
     p, moments = len(columns), response.moments
     gains = np.zeros(p)
@@ -44,7 +44,7 @@ def forest_gains(columns: Columns, response: Response, trees: int, rng: np.rando
     return gains
 
 
-def lasso_sizes(columns: Columns, response: Response, rng: np.random.Generator) -> Floats:
+def lasso_sizes(columns: BinnedColumns, response: Response, rng: np.random.Generator) -> Floats:
     """Each column's largest standardised coefficient, at the penalty of the one-standard-error rule."""
     weights, sizes = response.weights, np.zeros(len(columns))
     commonest = np.argsort(-(weights @ response.outputs), kind="stable")
@@ -80,7 +80,7 @@ def _paths(design: Floats, outputs: Floats, gram: Floats, penalties: Floats) -> 
     return [lasso_path(design, y, Xy=y @ design, **options)[1] for y in np.ascontiguousarray(outputs.T)]
 
 
-def _design(columns: Columns, outputs: Floats, weights: Floats) -> tuple[Floats, Ints]:
+def _design(columns: BinnedColumns, outputs: Floats, weights: Floats) -> tuple[Floats, Ints]:
     """The standardised terms most correlated with an output, times root weight, and the column of each."""
     terms, owners, strengths = [], [], []
     for j in range(len(columns)):
@@ -97,13 +97,13 @@ def _design(columns: Columns, outputs: Floats, weights: Floats) -> tuple[Floats,
     return np.array(terms).T, np.array(owners, dtype=int)
 
 
-def _terms(columns: Columns, j: int) -> Floats:
-    """An indicator for each level; or the numbers, with gaps at the mean, and an indicator of the gaps."""
+def _terms(columns: BinnedColumns, j: int) -> Floats:
+    """An indicator for each level; or the numbers with NaN at their mean, and an indicator of NaN."""
     bins = columns.bins[j]
     if columns.categorical[j]:
         return (bins == np.unique(bins)[:, None]).astype(float)
-    gaps, values = bins == kernels.GAP, columns.values[j]
-    if not gaps.any():
+    missing, values = bins == kernels.MISSING_BIN, columns.values[j]
+    if not missing.any():
         return values[None]
-    known = values[~gaps] if not gaps.all() else np.zeros(1)
-    return np.array([np.where(gaps, known.mean().clip(known.min(), known.max()), values), gaps])
+    known = values[~missing] if not missing.all() else np.zeros(1)
+    return np.array([np.where(missing, known.mean().clip(known.min(), known.max()), values), missing])
