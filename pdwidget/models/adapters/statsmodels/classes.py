@@ -30,7 +30,7 @@ class Multinomial(_SeveralClasses):
         y = pd.DataFrame(y)
         if y.shape[1] == 1:
             return _whole(pd.Categorical(y.iloc[:, 0]).categories)
-        return list(y.columns) if self._formula is None else self.rows.levels(y.columns)
+        return list(y.columns)
 
     @lazy
     def link(self) -> Link:
