@@ -78,7 +78,7 @@ class Settings(Keywords):
         None, "The horizon of a survival scale. The default is the median observed time.", _check_time
     )
     target: Any = keyword(
-        None, 'A class, or an output of a multi-output model. A list, or "all", draws several together.'
+        None, 'A class, cause, quantile or output. A list, or "all", draws several together.'
     )
     grid: int | Mapping[Any, Any] = keyword(
         DEFAULT_POINTS, "Points per feature, or `{feature: values}` for exactly those values.", _check_grid
