@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 export PATH := $(abspath $(BIN)):$(PATH)
 
-.PHONY: lab test test-libraries lint bundle benchmark chromium firefox overlays
+.PHONY: lab test test-libraries lint bundle benchmark contrast-peers chromium firefox overlays
 
 lab: $(VENV)/tour.installed
 	jupyter lab --LabApp.default_url=/lab/tree/notebooks/tour.ipynb $(if $(filter 0,$(shell id -u)),--allow-root) $(LAB)
@@ -26,8 +26,19 @@ bundle: js/node_modules
 	npm --prefix js run build
 
 # The peers hold pandas back, so they get an environment of their own.
-benchmark: $(VENV)-peers/dev,peers.installed chromium
-	$(VENV)-peers/bin/python -m tests.benchmarks $(BENCHMARKS)
+benchmark: $(VENV)-peers/dev,peers.installed chromium $(if $(filter contrasts,$(or $(BENCHMARKS),contrasts)),contrast-peers)
+	PDWIDGET_RSCRIPT=$(VENV)-r/bin/Rscript PDWIDGET_MARGINALEFFECTS=$(VENV)-marginaleffects/bin/python \
+		$(VENV)-peers/bin/python -m tests.benchmarks $(BENCHMARKS)
+
+contrast-peers: $(VENV)-r/bin/Rscript $(VENV)-marginaleffects/ready
+
+$(VENV)-r/bin/Rscript:
+	micromamba create --yes --quiet --prefix $(abspath $(VENV)-r) --channel conda-forge r-riskregression
+
+$(VENV)-marginaleffects/ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/python -m pip install --quiet marginaleffects 'polars<2' pyarrow statsmodels
+	touch $@
 
 chromium: $(VENV)/dev.installed
 	@test -n "$$PDWIDGET_CHROMIUM" || command -v chromium || command -v chromium-browser \

@@ -58,7 +58,13 @@ def test_the_columns_options_and_members_of_each_result():
     X, y = friedman(80, 5)
     X["x4"] = X.x4.round()
     ex = Explainer(Ridge().fit(X, y), X, y, categorical="x4")
-    results = [ex.curves(), ex.importance("varpro"), ex.surface("x0", "x1"), ex.interactions(2)]
+    results = [
+        ex.curves(),
+        ex.contrasts(bands=False),
+        ex.importance("varpro"),
+        ex.surface("x0", "x1"),
+        ex.interactions(2),
+    ]
     results += [ex.merge_levels("x4"), ex.surrogate("x3")]
     for result, (name, columns, options, members) in zip(
         results, table("reference.md", "Result"), strict=True

@@ -1,6 +1,6 @@
 """The `Explainer`: the public calls, each handed to the module that assembles its result."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from threading import Lock
 from typing import Any
 
@@ -10,12 +10,14 @@ from pdwidget.common import limits
 from pdwidget.explainer import pairs, rankings, simplify
 from pdwidget.explainer.axes import by_feature, panel_grid
 from pdwidget.explainer.capabilities import Capabilities, capabilities_of
+from pdwidget.explainer.contrasts import REFITS, contrasts
 from pdwidget.explainer.curves import curves
 from pdwidget.explainer.keywords import takes_keywords
 from pdwidget.explainer.options import ExplainerArguments, Options
 from pdwidget.explainer.queries import resolved
-from pdwidget.explainer.settings import CurvesArguments, Settings
+from pdwidget.explainer.settings import CurvesArguments, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.results.contrasts import Contrasts
 from pdwidget.results.curves import Curves
 from pdwidget.results.importance import Importance
 from pdwidget.results.interactions import Interactions
@@ -91,6 +93,49 @@ class Explainer:
             (cube,) = model.predictor.ice(state.rows, [points.sweep], query)
             columns = pd.Index(points.names, name=points.feature.name, tupleize_cols=False)
             return pd.DataFrame(cube[:, :, 0], state.table.index[state.rows.positions], columns, copy=False)
+
+    def contrasts(
+        self,
+        features: Any = None,
+        *,
+        values: Mapping[Any, Any] | None = None,
+        contrast: str = "difference",
+        scale: str = Settings.scale,
+        time: float | Iterable[float] | None = None,
+        target: Any = None,
+        by: Hashable | None = None,
+        bands: str | bool | None = True,
+        simultaneous: bool = False,
+        refits: int = REFITS,
+        level: float = Settings.level,
+    ) -> Contrasts:
+        """
+        How the mean prediction changes when every row is set to one value of a feature, and then to another.
+
+        Parameters
+        ----------
+        features
+            One name or a list. `None` is every feature.
+        values
+            `{feature: [reference, others...]}`. By default each level is compared with the first, and a
+            number's upper quartile with its lower. One level alone is the reference for all the others.
+        contrast
+            "difference", "ratio", "odds_ratio" or "slope". A ratio on `scale="hazard"` is a hazard ratio.
+        time
+            The horizon of a survival scale, or a list of them.
+        by
+            A column whose groups each get the contrasts. More rows compare each group with the first.
+        bands
+            The kind of confidence interval, as in `curves`. `False` gives estimates alone.
+        simultaneous
+            Whether the intervals of a contrast hold at all its horizons at once.
+        scale, target, refits, level
+            As in `curves`.
+        """
+        intervals: dict[str, Any] = {"bands": bands, "simultaneous": simultaneous, "refits": refits}
+        settings = Settings(features=features, scale=scale, target=target, by=by, level=level, **intervals)
+        with self.state.in_use():
+            return contrasts(self.state, settings, contrast, values, as_list(time))
 
     def importance(self, method: str = Settings.rank) -> Importance:
         """The features, best first, by "effect", "impurity", "permutation" or "varpro"."""

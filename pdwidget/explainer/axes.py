@@ -51,7 +51,7 @@ def panel_grids(
         point = given_grid(feature, [references[feature]], "center") if feature in references else None
         for argument, grid in [("grid", given), ("center", point)]:
             if grid is not None and grid.has_missing and not feature.missing_count:
-                _require_missing_taken(state, grid, argument)
+                require_missing_taken(state, grid, argument)
         wishes.append((feature, size, given, point))
         keys.append(("panel grid", feature, given.key if given else size, point and point.key))
 
@@ -64,7 +64,7 @@ def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> P
     return panel_grids(state, [feature], settings)[0]
 
 
-def _require_missing_taken(state: ExplainerState, grid: Grid, argument: str) -> None:
+def require_missing_taken(state: ExplainerState, grid: Grid, argument: str) -> None:
     # Two rows, because many functions squeeze a single row's answer out of shape.
     sweep = grid.feature.sweep(grid.cells[np.array([-1, -1])])
     for model in state.models:

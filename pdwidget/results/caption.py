@@ -48,15 +48,18 @@ def references(panels: Sequence[Panel]) -> str:
     return f"the reference is {in_words(f'{axis.title} = {axis.texts[at]}' for axis, at in centred)}"
 
 
+def band_method(band: Band) -> str:
+    how = f"from {band.refits} {band.kind} refits" if band.refits else "by the delta method"
+    if band.refits and band.fewest and band.fewest < band.refits:
+        how += f" (at least {band.fewest} usable at each point)"
+    return how + (f", allowing for {band.groups:,} groups of rows" if band.groups else "")
+
+
 def bands(band: Band | None, lines: Sequence[Line]) -> str:
     banded = [(line.estimate, line.lower) for line in lines if line.lower is not None]
     if band is None:
         return "bands are pointwise intervals" if banded else ""
-    how = f"from {band.refits} {band.kind} refits" if band.refits else "by the delta method"
-    if band.refits and band.fewest and band.fewest < band.refits:
-        how += f" (at least {band.fewest} usable at each point)"
-    if band.groups:
-        how += f", allowing for {band.groups:,} groups of rows"
+    how = band_method(band)
     if any((np.isnan(lower) > np.isnan(estimate)).any() for estimate, lower in banded):
         how += f", and are left out where too few rows{' or refits' * bool(band.refits)} give a value"
     level = f"{100 * band.level:g}%"

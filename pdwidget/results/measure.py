@@ -30,7 +30,7 @@ class Measure:
         """The scale, with its class or horizon."""
         if self.scale is None:
             return NO_SCALE
-        time = "t" if self.time is None else _rounded(self.time)
+        time = "t" if self.time is None else time_text(self.time)
         horizon = f"{time} {self.time_unit}" if self.time_unit else f"time {time}"
         scale = SCALES[self.scale]
         title = scale.title.format(target=self._target_in_words(), time=horizon)
@@ -85,7 +85,7 @@ class Band:
     groups: int | None = None  # of rows that belong together
 
 
-def _rounded(time: float) -> str:
+def time_text(time: float) -> str:
     """A time that someone typed, such as 365.25, stays whole. A median, such as 5.409993, reads 5.41."""
     if round(time, 2) == time:
         return f"{time:.15g}"

@@ -4,11 +4,12 @@ import re
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from pdwidget.results import files
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.views.base import View
+from pdwidget.widget.views.base import TABLE_FORMATS, View
 from pdwidget.widget.worker import Worker, sentence
 
 LONGEST_NAME = 80
@@ -37,9 +38,12 @@ class Downloads:
             reply, ending = {"type": "file", "ticket": order["ticket"]}, order["ending"]
             try:
                 view = replace(view or self._worker.view(), screen_width=width)
-                content = files.contents(
-                    view, ending, order["width"], order["resolution"], theme=order["theme"]
-                )
+                if ending in TABLE_FORMATS:
+                    content = view.table()._contents(Path(ending).suffix)
+                else:
+                    content = files.contents(
+                        view, ending, order["width"], order["resolution"], theme=order["theme"]
+                    )
                 self.ready[order["ticket"]] = reply | {"name": file_name(view) + ending}, [content]
             except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
                 self.ready[order["ticket"]] = reply | {"error": sentence(error)}, []

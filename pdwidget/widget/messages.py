@@ -42,7 +42,7 @@ class Connection:
         self._complaint: tuple[str, Request] | None = None  # about that message, until the request changes
         self._shown: View | None = None
         self._shown_width = self.width
-        self._described: dict[str, Any] = {"controls": [], "notes": []}
+        self._described: dict[str, Any] = {"controls": [], "notes": [], "formats": files.FORMATS}
         self._has_browser = self._is_listening = False
 
     def from_kernel(self, send: Callable[..., Any], *arguments: Any) -> None:
@@ -187,5 +187,4 @@ class Connection:
             "stopped": status.stopped,
             "error": complaint or (sentence(status.error) if status.error else None),
             "notes": [*status.warnings, *self._described["notes"]],
-            "formats": files.FORMATS,
         }

@@ -6,8 +6,10 @@ from typing import Any
 
 from pdwidget.common.errors import not_among
 from pdwidget.explainer.api import Explainer
+from pdwidget.explainer.axes import by_feature
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.checks import check_settings
+from pdwidget.explainer.comparisons import chosen
 from pdwidget.explainer.settings import as_list
 from pdwidget.results.curves import Curves
 from pdwidget.widget.traits import DEFAULTS, Traits, same
@@ -60,6 +62,8 @@ class Request:
         drawn = {"focus": [] if traits.focus is None else [traits.focus], "pair": traits.pair or []}
         if isinstance(self.source, Explainer):
             check_settings(self.source, traits, drawn)
+            for compared, values in by_feature(self.source.state, traits.values, "values").items():
+                chosen(compared, values)
             return
         defaults = defaults_for(self.source)
         for name, value in vars(traits).items():

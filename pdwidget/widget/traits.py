@@ -9,6 +9,8 @@ from pandas.api.types import is_list_like
 
 from pdwidget.charts.ranges import checked_range
 from pdwidget.common import limits
+from pdwidget.common.contrasts import CONTRASTS
+from pdwidget.explainer.contrasts import check_horizons, check_values
 from pdwidget.explainer.keywords import boolean, count, keyword, keywords, one_of
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings
@@ -25,7 +27,7 @@ def _check_pair(name: str, pair: Any) -> None:
 
 @keywords
 class Traits(Settings):
-    view: str = keyword("curves", 'What is shown, such as "curves", "importance" or "interactions".')
+    view: str = keyword("curves", 'What is shown, such as "curves", "contrasts" or "importance".')
     y_range: tuple[float, float] | None = keyword(
         None, "`(low, high)` for every panel. `None` fits what is drawn.", lambda _, ends: checked_range(ends)
     )
@@ -43,6 +45,15 @@ class Traits(Settings):
     )
     pair: Any = keyword(None, "In the interactions view, the two features of a surface.", _check_pair)
     surface: str = keyword("prediction", 'What it shows: "prediction" or "interaction".', one_of(SHOWS))
+    contrast: str = keyword(
+        "difference",
+        'In the contrasts view: "difference", "ratio", "odds_ratio" or "slope".',
+        one_of(CONTRASTS),
+    )
+    values: Mapping[Any, Any] | None = keyword(
+        None, "What it compares, as `{feature: [reference, others...]}`.", check_values
+    )
+    horizons: Any = keyword(None, "More horizons that it shows beside `time`.", check_horizons)
 
 
 @keywords

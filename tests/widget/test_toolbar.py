@@ -65,7 +65,8 @@ def test_with_no_y_the_toolbar_says_what_is_missing(opened):
 
 def test_with_several_models_the_interactions_view_says_that_it_needs_one(opened):
     _, peer = opened(*models.forest_and_cox(), nvars=1)
-    assert [own["whyNot"] for own in peer.controls["View"]["options"]] == [None, None, "needs one model"]
+    reasons = {own["text"]: own["whyNot"] for own in peer.controls["View"]["options"] if own["whyNot"]}
+    assert reasons == {"Interactions": "needs one model"}
     assert peer.move("View", "Importance").frame["error"] is None
 
 

@@ -5,15 +5,18 @@ from typing import Any
 
 from pdwidget.common.errors import check_choice
 from pdwidget.explainer.api import Explainer
+from pdwidget.results import files
 from pdwidget.widget.controls import Control, select
 from pdwidget.widget.request import Request
-from pdwidget.widget.views.base import View
+from pdwidget.widget.views.base import TABLE_FORMATS, View
+from pdwidget.widget.views.contrasts import ContrastsView
 from pdwidget.widget.views.curves import CurvesView
 from pdwidget.widget.views.importance import ImportanceView
 from pdwidget.widget.views.interactions import InteractionsView
 
 VIEWS: dict[str, type[View]] = {
     "curves": CurvesView,
+    "contrasts": ContrastsView,
     "importance": ImportanceView,
     "interactions": InteractionsView,
 }
@@ -57,4 +60,5 @@ def describe(request: Request, shown: View | None) -> dict[str, Any]:
         "notes": list(shown.notes) if shown else [],
         "hint": shown.hint(request) if shown else "",
         "caption": shown.caption if shown else None,
+        "formats": files.FORMATS | (TABLE_FORMATS if shown and shown.has_table else {}),
     }

@@ -9,9 +9,12 @@ from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import theme_named
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.results.base import Result
+from pdwidget.results.table import FORMATS, Table
 from pdwidget.widget import wire
 from pdwidget.widget.controls import Changes, Control
 from pdwidget.widget.request import Request
+
+TABLE_FORMATS = {f"-table{ending}": f"{name} table" for ending, name in FORMATS.items()}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -20,6 +23,7 @@ class View(Result):
 
     name: ClassVar[str]  # in the View menu
     plot_labels: ClassVar[dict[str, str]] = {}  # for a screen reader, by the keys of `plots`
+    has_table: ClassVar[bool] = False
 
     notes: tuple[str, ...] = ()  # sentences under the chart
     screen_width: float | None = None
@@ -46,6 +50,10 @@ class View(Result):
     def picture(self, width: float) -> dict[str, Any]:
         """A `Picture` of js/src/wire.ts."""
         return wire.encode(self.plots("notebook", width), self.plot_labels)
+
+    def table(self) -> Table:
+        """For a paper, where `has_table` says so."""
+        raise ValueError(f"The {self.name} view has no formatted table.")
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
         """`what` is a key of `plots`, and `at` the mark's `pick`."""

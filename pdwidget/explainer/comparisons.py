@@ -1,0 +1,151 @@
+"""Which values of a feature its contrasts compare."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pandas.api.types import is_list_like
+
+from pdwidget.common import limits
+from pdwidget.common.arrays import Floats
+from pdwidget.common.cache import cached
+from pdwidget.common.methods import MISSING
+from pdwidget.data.feature import Feature
+from pdwidget.data.grid import Grid, default_grid, given_grid, point_texts
+from pdwidget.data.rounding import rounded
+from pdwidget.data.shifts import StepEnds
+from pdwidget.effects import slopes
+from pdwidget.explainer.axes import require_missing_taken
+from pdwidget.explainer.state import ExplainerState
+from pdwidget.models.query import Query
+from pdwidget.results.contrasts import Comparison, Origin
+
+MOST_CODES = 10  # so few unevenly spaced numbers may be codes, between which a model knows nothing
+
+
+@dataclass(frozen=True, eq=False)
+class Compared:
+    """The points of a grid that are each compared with one of them."""
+
+    grid: Grid
+    reference: int
+    others: list[int]
+    comparisons: list[Comparison]  # one for each of the others
+    widths: Floats  # what each difference is divided by
+
+
+def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, query: Query) -> Compared:
+    """Where a feature can have no slope, it gets differences."""
+    has_slope = kind == "slope" and feature.holds == "numbers"
+    if values is None and has_slope and (found := _at_own_values(state, feature, query)):
+        return found
+    grid, (reference, *others) = _default(feature) if values is None else chosen(feature, values)
+    if grid.has_missing and not feature.missing_count:
+        require_missing_taken(state, grid, "values")
+    texts = [*_texts(grid), MISSING]
+    cells = [name if text is None else text for name, text in zip(grid.names, grid.texts, strict=True)]
+    distances = grid.numbers[others] - grid.numbers[reference]
+    sloped = np.isfinite(distances) & (has_slope and values is not None)
+    comparisons = [
+        Comparison(
+            feature.name,
+            feature.title,
+            "difference" if kind == "slope" and not is_slope else kind,
+            cells[reference],
+            cells[at],
+            (texts[reference], texts[at]),
+            per=_unit(feature, abs(distance)) if is_slope else 1,
+            origin="given" if values is not None else _origin(feature, grid),
+        )
+        for at, distance, is_slope in zip(others, distances, sloped, strict=True)
+    ]
+    return Compared(grid, reference, others, comparisons, np.where(sloped, distances, 1))
+
+
+def chosen(feature: Feature, values: Any) -> tuple[Grid, list[int]]:
+    """The grid of the user's values, and their places in it. One level alone is the reference for all."""
+    values = list(values) if is_list_like(values) else [values]
+    grid = given_grid(feature, values, "values")
+    numbers = np.array([given_grid(feature, [value], "values").numbers[0] for value in values])
+    if feature.categorical and len(values) == 1:
+        numbers = np.append(numbers, default_grid(feature, 0).numbers)
+        grid = Grid(feature, np.unique(numbers))
+    if len(grid) < 2:
+        raise ValueError(
+            f"values[{feature.name!r}] needs a reference and at least one other value, not {values!r}."
+        )
+    return grid, list(dict.fromkeys(grid.nearest(numbers).tolist()))
+
+
+def _default(feature: Feature) -> tuple[Grid, list[int]]:
+    """Each level against the first, and a number's upper quartile against its lower."""
+
+    def compute() -> Grid:
+        if feature.categorical or feature.extent[0] == feature.extent[1]:
+            return default_grid(feature, 2)
+        ordered = feature.ordered()
+        # Observed values, since a column of numbers may hold codes.
+        ends = np.quantile(ordered, [0.25, 0.75], method="inverted_cdf")
+        if ends[0] == ends[1]:
+            above, below = ordered[ordered > ends[0]], ordered[ordered < ends[0]]
+            rest = max(above, below, key=len)
+            ends = np.sort([ends[0], rest[len(rest) // 2]])
+        return rounded(Grid(feature, ends), ordered)
+
+    grid = cached(("compared values", feature), compute)
+    return grid, list(range(len(grid)))
+
+
+def _texts(grid: Grid) -> list[str]:
+    """A short number stays whole. A long one keeps four digits of its distance from the nearest other."""
+    points = grid.present
+    if grid.feature.holds != "numbers" or len(points) < 2:
+        return point_texts(grid)
+    decimals = 3 - math.floor(math.log10(np.diff(points).min()))
+    short = np.array([float(f"{point:.6g}") for point in points])
+    is_short = np.abs(short - points) <= np.minimum(1e-7 * np.abs(points), 10.0**-decimals)
+    return [f"{own:.15g}" for own in np.where(is_short, short, points.round(max(decimals, 0)))]
+
+
+def _origin(feature: Feature, grid: Grid) -> Origin:
+    if feature.categorical:
+        return "levels" if len(grid.present) == len(feature.levels.values) else "commonest levels"
+    lower, upper = np.quantile(feature.ordered(), [0.25, 0.75], method="inverted_cdf")
+    return "quartiles" if lower < upper and len(np.unique(feature.sketch)) > 2 else "values"
+
+
+def _at_own_values(state: ExplainerState, feature: Feature, query: Query) -> Compared | None:
+    distinct = np.unique(feature.sketch)
+    if len(distinct) <= 2:
+        return None
+
+    def is_smooth() -> bool:
+        rows = state.some_rows(slopes.TRIED_ROWS, "smoothness", by_weight=False)
+        return all(slopes.is_smooth(model.predictor, rows, feature, query) for model in state.models)
+
+    smooth = cached(("smooth", feature, query), is_smooth)
+    if not smooth and len(distinct) <= MOST_CODES and (np.diff(distinct) != 1).any():
+        return None
+    step = slopes.tiny_step(feature) if smooth else slopes.wide_step(feature)
+    per = _unit(feature, slopes.spread(feature))
+    origin: Origin = "own values" if len(feature.ordered()) == len(feature.series) else "known values"
+    comparison = Comparison(
+        feature.name, feature.title, "slope", origin=origin, per=per, step=None if smooth else step
+    )
+    ends = cached(("step ends", feature, step), lambda: StepEnds.of(feature, step))
+    return Compared(ends, 0, [1], [comparison], np.array([step]))
+
+
+def _unit(feature: Feature, span: float) -> float:
+    """The power of ten that a slope is printed per, so that features in any units share one axis."""
+    unit = float(f"1e{math.floor(math.log10(span))}")
+    return max(unit, 1) if feature.kind == "integer" else unit
+
+
+def check_size(compared: list[Compared], series: int) -> None:
+    if (rows := series * sum(len(own.others) for own in compared)) > limits.CONTRASTS:
+        raise ValueError(
+            f"These settings would give {rows:,} contrasts, and the limit is {limits.CONTRASTS:,}. "
+            "Name fewer features, values or horizons."
+        )

@@ -1,0 +1,223 @@
+"""Assembles `Contrasts`: the draws of two means over the same rows, compared."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from pdwidget.common import limits
+from pdwidget.common.arrays import Floats
+from pdwidget.common.contrasts import CONTRASTS, RATIOS, why_no_contrast
+from pdwidget.common.errors import check_choice, listing
+from pdwidget.common.progress import warn
+from pdwidget.data.feature import Feature
+from pdwidget.data.groups import Group
+from pdwidget.data.shifts import StepEnds, with_value
+from pdwidget.explainer.axes import by_feature
+from pdwidget.explainer.band_kinds import band_kind
+from pdwidget.explainer.comparisons import Compared, check_size, compared
+from pdwidget.explainer.curves import _groups as weighed_groups
+from pdwidget.explainer.estimates import Estimand
+from pdwidget.explainer.explained import ExplainedModel
+from pdwidget.explainer.queries import resolved, targets_of
+from pdwidget.explainer.rankings import ranked
+from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.state import ExplainerState
+from pdwidget.explainer.uncertainty import band_of, draws_of
+from pdwidget.inference.contrasts import contrast
+from pdwidget.inference.draws import Draws
+from pdwidget.inference.intervals import interval
+from pdwidget.models.query import Query
+from pdwidget.results.contrasts import NUMBERS, Contrasts, Series
+from pdwidget.results.measure import Measure
+
+REFITS = 200
+ROUNDING = 1e-12  # of a mean, as a share of its size
+
+
+def check_values(name: str, values: Any) -> None:
+    if not isinstance(values, Mapping):
+        raise TypeError(f"{name} must be {{feature: [reference, others...]}}, not {values!r}.")
+
+
+def check_horizons(name: str, times: Any) -> None:
+    if not 0 < (count := len(as_list(times))) <= limits.GRID_POINTS:
+        raise ValueError(
+            f"{name} has {count:,} horizons. It needs one, and the limit is {limits.GRID_POINTS:,}."
+        )
+    for time in as_list(times):
+        Settings(time=time)
+
+
+def contrasts(
+    state: ExplainerState,
+    settings: Settings,
+    kind: str,
+    values: Any,
+    times: Any,
+    *,
+    top_only: bool = False,
+) -> Contrasts:
+    """`times` stands in for the settings' one `time`. Without `top_only`, `nvars` does not apply."""
+    check_choice("contrast", kind, CONTRASTS)
+    check_values("values", {} if values is None else values)
+    check_horizons("time", times)
+    query, measure = _query(state, settings, as_list(times))
+    scale = query.scale
+    if reason := why_no_contrast(kind, scale):
+        usable = listing(own for own in CONTRASTS if not why_no_contrast(own, scale))
+        raise ValueError(
+            f"contrast: there is no {kind!r} on the scale {scale.name!r}: {reason}. Use {usable}."
+        )
+    try:
+        bands = band_kind(state, settings)
+    except ValueError as error:
+        raise ValueError(f"{error} For estimates alone, pass bands=False.") from None
+
+    by = None if settings.by is None else state.table.feature(settings.by, "by")
+    groups: Sequence[Group | None] = [None] if by is None else weighed_groups(state, by)
+    given = by_feature(state, values, "values")
+    features = _features(state, settings, given, by, query, top_only)
+    plans = [compared(state, feature, given.get(feature), kind, query) for feature in features]
+    series = _series(state, query, groups)
+    check_size(plans, len(series))
+    settings = replace(settings, simultaneous=settings.simultaneous and len(query.times) > 1)
+
+    found = [_of_model(state, settings, model, query, groups, plans, bands) for model in state.models]
+    numbers = {name: np.hstack([own[name] for own in found]) for name in (*NUMBERS, "usable")}
+    fewest = int(numbers.pop("usable")[~np.isnan(numbers["se"])].min(initial=settings.refits))
+    result = Contrasts(
+        kind=kind,
+        comparisons=tuple(own for plan in plans for own in plan.comparisons),
+        series=tuple(series),
+        numbers=numbers,
+        measure=replace(measure, notes=(*measure.notes, *state.table.notes(features))),
+        band=band_of(state, settings, bands, settings.refits, fewest) if bands else None,
+        rows=len(state.rows_by(by)),
+        total_rows=len(state.table),
+        weighted=state.weights is not None,
+        by=by.title if by else None,
+    )
+    _require_ratios(result)
+    return result
+
+
+def _query(state: ExplainerState, settings: Settings, times: list[Any]) -> tuple[Query, Measure]:
+    asked = [resolved(state, replace(settings, time=time)) for time in times]
+    query, measure = asked[0]
+    horizons = tuple(sorted({time for own, _ in asked for time in own.times}))
+    return replace(query, times=horizons), replace(measure, time=None) if len(horizons) > 1 else measure
+
+
+def _features(
+    state: ExplainerState,
+    settings: Settings,
+    given: dict[Feature, Any],
+    by: Feature | None,
+    query: Query,
+    top_only: bool,
+) -> list[Feature]:
+    if settings.features is None:
+        offered = ranked(state, settings.rank) if top_only else state.features
+        usable = [own for own in offered if not state.why_no_curve(own, query)]
+        features = [own for own in usable if own is not by] or usable
+        features = features[: settings.nvars] if top_only else list(dict.fromkeys([*features, *given]))
+    else:
+        named = dict.fromkeys(state.table.feature(name, "features") for name in as_list(settings.features))
+        features = list(named)
+    for feature in features:
+        state.feature(feature.name, "features", has_grid=True)
+        if feature.why_no_panel and feature not in given:
+            raise ValueError(
+                f"features: {feature.name!r} has no contrast, because {feature.why_no_panel}. "
+                f"To get one anyway, give its values: values={{{feature.name!r}: [...]}}."
+            )
+        if reason := state.why_no_curve(feature, query):
+            raise ValueError(f"features: {reason}")
+    if not features:
+        raise ValueError(f"scale: no feature of this model has a contrast on {query.scale.name!r}.")
+    return features
+
+
+def _series(state: ExplainerState, query: Query, groups: Sequence[Group | None]) -> list[Series]:
+    """By model, class, horizon and group. The differences between groups follow the groups."""
+    first, *others = (group.name if group else None for group in groups)
+    parts = [(first, None), *((name, None) for name in others), *((name, first) for name in others)]
+    times: Sequence[float | None] = query.times or [None]
+    aspects = product(state.models, targets_of(state, query), times, parts)
+    return [Series(model.name, target, time, *part) for model, target, time, part in aspects]
+
+
+def _of_model(
+    state: ExplainerState,
+    settings: Settings,
+    model: ExplainedModel,
+    query: Query,
+    groups: Sequence[Group | None],
+    plans: list[Compared],
+    bands: str | None,
+) -> dict[str, Floats]:
+    """Each of the numbers, as comparisons by series."""
+    batches = defaultdict(list)
+    for plan in plans:
+        is_step = isinstance(plan.grid, StepEnds)
+        batches[tuple(with_value(own, plan.grid.feature) if is_step else own for own in groups)].append(plan)
+    found = {}
+    for among, batch in batches.items():
+        estimands = [Estimand(model, query, group=group) for group in among]
+        grids = [plan.grid for plan in batch]
+        by_grid = draws_of(state, estimands, grids, bands, settings.refits)
+        for plan, means in zip(batch, by_grid, strict=True):
+            found[plan] = _summary(_contrasted(means, plan, query.width), query, settings)
+    return {name: np.vstack([found[plan][name] for plan in plans]) for name in (*NUMBERS, "usable")}
+
+
+def _contrasted(means: Draws, plan: Compared, width: int) -> Draws:
+    """The series are each group's in turn, and then those that compare a later group with the first."""
+    kind = plan.comparisons[0].kind
+    to, reference = means.take(points=plan.others), means.take(points=[plan.reference])
+    draws = contrast(to, reference, kind if kind in RATIOS else "difference")
+    if later := list(range(width, len(draws.estimate))):
+        between = contrast(draws.take(later), draws.take([at % width for at in later]))
+        values = np.concatenate([draws.values, between.values], axis=1)
+        draws = replace(between, values=values, df=np.concatenate([draws.df, between.df]))
+    # An additive model gives all groups one contrast. The rounding errors in that must not be tested.
+    size = 1 if draws.logged else np.fmax.reduce(np.abs(means.estimate), axis=None)
+    is_zero = ~(np.abs(draws.values) > ROUNDING * size).any(axis=0)
+    draws = replace(draws, values=np.where(is_zero & ~np.isnan(draws.values), 0, draws.values))
+    return draws if (plan.widths == 1).all() else draws.map(lambda values: values / plan.widths)
+
+
+def _summary(draws: Draws, query: Query, settings: Settings) -> dict[str, Floats]:
+    """As comparisons by series. Each contrast becomes a curve over its horizons on the way."""
+    points, horizons = draws.values.shape[-1], len(query.times) or 1
+
+    def curves(values: Floats) -> Floats:
+        return values.swapaxes(-1, -2).reshape(*values.shape[:-2], -1, horizons)
+
+    draws = replace(draws, values=curves(draws.values), df=curves(draws.df))
+    if len(draws.replicates):
+        found = vars(interval(draws, settings.level, simultaneous=settings.simultaneous))
+    else:
+        found = dict.fromkeys([*NUMBERS, "usable"], np.full(draws.estimate.shape, np.nan))
+        found["estimate"] = np.exp(draws.estimate) if draws.logged else draws.estimate
+    return {
+        name: found[name].reshape(points, -1, query.width).swapaxes(1, 2).reshape(points, -1)
+        for name in (*NUMBERS, "usable")
+    }
+
+
+def _require_ratios(result: Contrasts) -> None:
+    undefined = np.isnan(result.numbers["estimate"])
+    if result.kind not in RATIOS or not undefined.any():
+        return
+    need = "a ratio needs two positive means"
+    if result.kind == "odds_ratio":
+        need = "an odds ratio needs two probabilities that lie strictly between 0 and 1"
+    if undefined.all():
+        raise ValueError(f"contrast: {need}, and no feature has them here. Use 'difference'.")
+    lacking = dict.fromkeys(result.comparisons[at].feature for at in np.flatnonzero(undefined.any(axis=1)))
+    warn(f"contrast: {need}, so some contrasts of {listing(lacking)} are left empty.")
