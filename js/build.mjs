@@ -1,11 +1,11 @@
-// Builds the two scripts in pdwidget/widget/static, and the licence notices of what they bundle.
+// Builds the scripts in pdwidget/widget/static, and the licence notices of what they bundle.
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 
 const STATIC = "../pdwidget/widget/static";
 
 const { metafile } = await build({
-  entryPoints: ["src/app.ts", "src/loader.ts"],
+  entryPoints: ["src/app.ts", "src/loader.ts", "src/report.ts"],
   outdir: STATIC,
   bundle: true,
   minify: true,

@@ -61,3 +61,11 @@ export function whenChanged<Value>(action: (value: Value) => void): (value: Valu
 export function uniqueId(): string {
   return `pdw-${Math.random().toString(36).slice(2)}`;
 }
+
+export function save(file: File): void {
+  const anchor = h("a", { href: URL.createObjectURL(file), download: file.name, hidden: true });
+  // VS Code downloads nothing itself: it listens for the click on the body.
+  document.body.appendChild(anchor).click();
+  anchor.remove();
+  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
+}

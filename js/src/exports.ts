@@ -1,6 +1,6 @@
 // The Export drawer. The other side makes each file; this only hands it to the user.
 import { labelled } from "./controls";
-import { button, h, setText, whenChanged } from "./dom";
+import { button, h, save, setText, whenChanged } from "./dom";
 import type { Link } from "./link";
 import type { Frame } from "./wire";
 
@@ -110,12 +110,4 @@ export class Exports {
     this.outcome.className = isFailure ? "pdw-error" : "pdw-muted";
     if (words && !isFailure) this.fading = setTimeout(() => this.say(""), BRIEFLY);
   }
-}
-
-function save(file: File): void {
-  const anchor = h("a", { href: URL.createObjectURL(file), download: file.name, hidden: true });
-  // VS Code downloads nothing itself: it listens for the click on the body.
-  document.body.appendChild(anchor).click();
-  anchor.remove();
-  setTimeout(() => URL.revokeObjectURL(anchor.href), 60_000);
 }

@@ -2,7 +2,8 @@
 import type { InitializeProps, RenderProps } from "@anywidget/types";
 import type * as App from "./app";
 import type { Reply } from "./kernel";
-import { type Binary, bytes } from "./wire";
+import { importPacked } from "./packed";
+import type { Binary } from "./wire";
 
 type Traits = { _library: string };
 type Library = { app: Promise<typeof App>; supply?: (packed: Binary) => void };
@@ -11,19 +12,12 @@ const page = globalThis as { pdwidgetLibraries?: Map<string, Library> };
 page.pdwidgetLibraries ??= new Map();
 const libraries = page.pdwidgetLibraries;
 
-async function unpack(packed: Binary): Promise<typeof App> {
-  const stream = new Blob([bytes(packed)]).stream().pipeThrough(new DecompressionStream("gzip"));
-  const code = new Blob([await new Response(stream).arrayBuffer()], { type: "text/javascript" });
-  const url = URL.createObjectURL(code);
-  return import(url).finally(() => URL.revokeObjectURL(url));
-}
-
 /** Whichever widget first gets the code from its kernel supplies all those on the page. */
 function libraryOf(hash: string): Library {
   const library = libraries.get(hash) ?? ({} as Library);
   library.app ??= new Promise<Binary>((resolve) => {
     library.supply = resolve;
-  }).then(unpack);
+  }).then(importPacked);
   libraries.set(hash, library);
   return library;
 }

@@ -39,6 +39,11 @@ def cancelled_when(condition: Callable[[], bool]) -> AbstractContextManager[None
     return watching(replace(watcher, is_cancelled=lambda: condition() or watcher.is_cancelled()))
 
 
+def warnings_to(on_warning: Callable[[str], None]) -> AbstractContextManager[None]:
+    """In place of where the current watcher sends them."""
+    return watching(replace(_watcher.get() or Watcher(), on_warning=on_warning))
+
+
 def checkpoint() -> None:
     if (watcher := _watcher.get()) and watcher.is_cancelled():
         raise Cancelled
