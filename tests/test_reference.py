@@ -61,6 +61,7 @@ def test_the_columns_options_and_members_of_each_result():
     results = [
         ex.curves(),
         ex.contrasts(bands=False),
+        ex.diagnostics(),
         ex.importance("varpro"),
         ex.surface("x0", "x1"),
         ex.interactions(2),

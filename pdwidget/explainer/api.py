@@ -19,6 +19,7 @@ from pdwidget.explainer.settings import CurvesArguments, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.contrasts import Contrasts
 from pdwidget.results.curves import Curves
+from pdwidget.results.diagnostics import BINS, Diagnostics
 from pdwidget.results.importance import Importance
 from pdwidget.results.interactions import Interactions
 from pdwidget.results.merge import LevelMerge
@@ -136,6 +137,42 @@ class Explainer:
         settings = Settings(features=features, scale=scale, target=target, by=by, level=level, **intervals)
         with self.state.in_use():
             return contrasts(self.state, settings, contrast, values, as_list(time))
+
+    def diagnostics(
+        self,
+        features: Any = None,
+        *,
+        nvars: int = Settings.nvars,
+        rank: str = Settings.rank,
+        order: str = "importance",
+        bins: int = BINS,
+        scale: str = Settings.scale,
+        time: float | None = None,
+        target: Any = None,
+        by: Hashable | None = None,
+        level: float = Settings.level,
+    ) -> Diagnostics:
+        """
+        The observed outcome, the mean prediction for the same rows and partial dependence, in bins.
+
+        Parameters
+        ----------
+        features
+            One name or a list, even of columns that the model leaves out. `None` is the top `nvars`.
+        order
+            "importance" takes the features by `rank`. "misfit" puts first those along which the observed
+            and predicted means differ most beyond chance.
+        bins
+            The most bins of a numeric feature. Each level is a bin.
+        nvars, rank, scale, time, target, by, level
+            As in `curves`.
+        """
+        from pdwidget.explainer.diagnostics import diagnostics  # numba and SciPy are slow to import
+
+        asked: dict[str, Any] = {"scale": scale, "time": time, "target": target, "by": by, "level": level}
+        settings = Settings(features=features, nvars=nvars, rank=rank, **asked)
+        with self.state.in_use():
+            return diagnostics(self.state, settings, bins, order)
 
     def importance(self, method: str = Settings.rank) -> Importance:
         """The features, best first, by "effect", "impurity", "permutation" or "varpro"."""

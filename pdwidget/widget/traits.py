@@ -14,6 +14,7 @@ from pdwidget.explainer.contrasts import check_horizons, check_values
 from pdwidget.explainer.keywords import boolean, count, keyword, keywords, one_of
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings
+from pdwidget.results.diagnostics import BINS, MOST_BINS, ORDERS
 from pdwidget.results.merge import check_penalty
 from pdwidget.results.surface import SHOWS
 
@@ -45,6 +46,12 @@ class Traits(Settings):
     )
     pair: Any = keyword(None, "In the interactions view, the two features of a surface.", _check_pair)
     surface: str = keyword("prediction", 'What it shows: "prediction" or "interaction".', one_of(SHOWS))
+    order: str = keyword(
+        "importance",
+        'In the diagnostics view, what orders the features: "importance" or "misfit".',
+        one_of(ORDERS),
+    )
+    bins: int = keyword(BINS, "The most bins of a numeric feature there.", count(2, MOST_BINS))
     contrast: str = keyword(
         "difference",
         'In the contrasts view: "difference", "ratio", "odds_ratio" or "slope".',

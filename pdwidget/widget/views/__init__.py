@@ -11,12 +11,14 @@ from pdwidget.widget.request import Request
 from pdwidget.widget.views.base import TABLE_FORMATS, View
 from pdwidget.widget.views.contrasts import ContrastsView
 from pdwidget.widget.views.curves import CurvesView
+from pdwidget.widget.views.diagnostics import DiagnosticsView
 from pdwidget.widget.views.importance import ImportanceView
 from pdwidget.widget.views.interactions import InteractionsView
 
 VIEWS: dict[str, type[View]] = {
     "curves": CurvesView,
     "contrasts": ContrastsView,
+    "diagnostics": DiagnosticsView,
     "importance": ImportanceView,
     "interactions": InteractionsView,
 }
