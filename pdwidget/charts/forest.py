@@ -9,9 +9,10 @@ import numpy as np
 
 from pdwidget.charts.axes import tick_format
 from pdwidget.charts.plot import Columns, Plot, drawable, source, title, wrapped
-from pdwidget.charts.theme import Theme, theme_named
+from pdwidget.charts.theme import THEMES, Theme, theme_named
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.labels import without_repeats
+from pdwidget.common.lazy import lazy
 
 MOST_ROWS = 400
 LEAST_AXIS_SHARE = 0.25  # of the width
@@ -38,11 +39,10 @@ class Forest:
         look, count = theme_named(theme), len(self.values)
         shown = range(count)[rows or slice(MOST_ROWS)]
         width, gap, step = width or look.width, 1.2 * look.font_size, 1.9 * look.font_size
-        right = [max(map(look.text_width, [name, *own])) + gap / 2 for name, own in self.numbers.items()]
+        wanted = [look.text_width(text) for text in self._widest]
+        right = [size + gap / 2 for size in wanted[len(self.labels) :]]
         room = (1 - LEAST_AXIS_SHARE) * width - sum(right) - gap * len(self.labels)
-        left = _shared(
-            [max(map(look.text_width, [name, *own])) for name, own in self.labels.items()], room, look
-        )
+        left = _shared(wanted[: len(self.labels)], room, look)
         starts = np.cumsum([0, *(size + gap for size in left)])
         axis_width = round(np.clip(width - starts[-1] - sum(right), width / 6, WIDEST_AXIS * look.font_size))
         ends = axis_width + np.cumsum(right)
@@ -52,13 +52,14 @@ class Forest:
         y = step * (np.arange(len(shown)) + 0.5 + 0.35 * breaks * (len(shown) > breaks[-1] + 1))
         height = round(y[-1] + step / 2)
 
-        cells = list(zip(*self.labels.values(), strict=True))
-        labels = list(without_repeats(cells[at] for at in shown))
-        numbers = list(zip(*self.numbers.values(), strict=True))
-        domain = self._domain()
+        cells, numbers = (
+            [[own[at] for own in side.values()] for at in shown] for side in (self.labels, self.numbers)
+        )
+        labels = list(without_repeats(cells))
+        domain = self._domain
         marks = self._marks(shown, y, domain, look)
-        marks["what"] = [drawable(", ".join(cells[at])) for at in shown]
-        marks["result"] = [numbers[at][0] for at in shown]
+        marks["what"] = [drawable(", ".join(own)) for own in cells]
+        marks["result"] = [own[0] for own in numbers]
 
         across: dict[str, Any] = {"x": float(starts[0] - starts[-1]), "x2": float(ends[-1])}
         tips = [alt.Tooltip("what:N", title="Contrast"), alt.Tooltip("result:N", title="Estimate")]
@@ -70,7 +71,7 @@ class Forest:
         tables = {"forest": marks, "rule": {"x": np.array([float(self.is_ratio)])}}
         for name, align, places, heading, body, limits in [
             ("labels", "left", starts[:-1] - starts[-1], self.labels, labels, left),
-            ("numbers", "right", ends, self.numbers, [numbers[at] for at in shown], right),
+            ("numbers", "right", ends, self.numbers, numbers, right),
         ]:
             tables[f"{name}_heading"] = _texts([list(heading)], places, np.array([-step / 2]), limits, look)
             tables[name] = _texts(body, places, y, limits, look)
@@ -80,6 +81,13 @@ class Forest:
         layers.append(band.encode(y=_pixels(alt.Y, "y"), tooltip=tips))
         return Plot(alt.layer(*layers, width=axis_width, height=height), tables)
 
+    @lazy
+    def _widest(self) -> list[str]:
+        """Of each column's cells."""
+        columns = [*self.labels.items(), *self.numbers.items()]
+        return [max({name, *cells}, key=THEMES["notebook"].text_width) for name, cells in columns]
+
+    @lazy
     def _domain(self) -> tuple[float, float]:
         """It holds every estimate, and the value that means no effect."""
         with np.errstate(divide="ignore"):

@@ -18,7 +18,7 @@ from pdwidget.results.measure import Band, Measure, time_text
 from pdwidget.results.table import Table
 
 if TYPE_CHECKING:
-    from pdwidget.charts.plot import Plot
+    from pdwidget.charts.forest import Forest
     from pdwidget.charts.theme import Chart
 
 NUMBERS = ("estimate", "se", "lower", "upper", "p_value")
@@ -155,21 +155,23 @@ class Contrasts(Result):
         self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
     ) -> "Chart":
         """A forest plot, with the numbers of `table()` beside it."""
-        return self._plot(theme, width).finished(theme, title, width)
+        return self._forest().plot(theme, width).finished(theme, title, width)
 
-    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> "list[Chart]":
-        rows, series = self.numbers["estimate"].size, len(self.series)
+    def _pages(
+        self, theme: str = "notebook", width: float | None = None, title: str | None = None, **unknown: Any
+    ) -> "list[Chart]":
+        forest, series = self._forest(), len(self.series)
         size = ROWS_PER_PAGE // series * series or ROWS_PER_PAGE
-        plots = (self._plot(theme, width, slice(start, start + size)) for start in range(0, rows, size))
-        return [plot.finished(theme, options.get("title"), width) for plot in plots]
+        pages = (slice(start, start + size) for start in range(0, len(forest.values), size))
+        return [forest.plot(theme, width, rows).finished(theme, title, width, **unknown) for rows in pages]
 
-    def _plot(self, theme: str, width: float | None, rows: slice | None = None) -> "Plot":
+    def _forest(self) -> "Forest":
         from pdwidget.charts.forest import Forest
 
         places = {name: at for at, name in enumerate(self.features)}
         marks = [replace(own, time=None, against=None) for own in self.series]
         colours = {own: at for at, own in enumerate(dict.fromkeys(marks))}
-        forest = Forest(
+        return Forest(
             labels=self._labels(),
             numbers=self._numbers(None, self._name),
             values=self._printed(),
@@ -180,7 +182,6 @@ class Contrasts(Result):
             axis_title=self.label,
             is_ratio=self.kind in RATIOS,
         )
-        return forest.plot(theme, width, rows)
 
     def _summary(self) -> str:
         return f"{self.label}, for {listing(self.features)}"

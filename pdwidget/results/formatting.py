@@ -34,8 +34,10 @@ def estimates(values: Floats, digits: int | None, least: int, *, is_ratio: bool)
     with np.errstate(invalid="ignore", divide="ignore"):
         sizes = np.where(np.isnan(lower), np.abs(estimate - is_ratio) / 10, (upper - lower) / 2)
         first_digits = -np.floor(np.log10(sizes))
-    known = first_digits[np.isfinite(first_digits)]
-    shared = least if is_ratio or not len(known) else max(least, int(np.floor(np.median(known))) + 1)
+    shared = least
+    if len(known := sizes[np.isfinite(first_digits)]):
+        # By custom, ratios keep two decimals until their intervals are much narrower.
+        shared = max(least, 1 - int(np.floor(np.log10(np.median(known) * (3 if is_ratio else 1)))))
     own = np.where(np.isfinite(first_digits), first_digits, 0) - np.isnan(lower)
     decimals = np.maximum(shared, own).astype(int) if digits is None else np.full(len(values), digits)
 

@@ -117,7 +117,7 @@ class ContrastsView(View):
         return self.contrasts.table()
 
     def plots(self, theme: str, width: float) -> dict[str, Plot]:
-        return {"contrasts": self.contrasts._plot(theme, width)}
+        return {"contrasts": self.contrasts._forest().plot(theme, width)}
 
     def chart(
         self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
