@@ -16,7 +16,7 @@ def why_no_impurity(*, models: Sequence[Model], table: Table, **_: object) -> st
             return f"The impurity ranking needs trees that record it. This {model.final.kind} has none."
     if len(models) > 1:
         return "The impurity ranking needs one model, because each library has its own units."
-    if models[0].columnwise(models[0].first.positions(table))[0] < len(models[0].steps):
+    if models[0].columnwise(models[0].inputs(table)[0])[0] < len(models[0].steps):
         return "The impurity ranking needs splits on single columns of X, but a step here mixes columns."
     return None
 
@@ -25,7 +25,7 @@ def impurity_decreases(
     *, models: Sequence[Model], table: Table, features: Sequence[Feature], **_: object
 ) -> Scores:
     (model,) = models
-    sources, gains = model.columnwise(model.first.positions(table))[1], model.final.gains()
+    sources, gains = model.columnwise(model.inputs(table)[0])[1], model.final.gains()
     # The gain of a product of two features is shared between them.
     owners = np.array([np.isin(sources, feature.changed) for feature in features])
     by_tree = owners / np.maximum(owners.sum(axis=0), 1) @ gains.T

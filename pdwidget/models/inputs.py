@@ -1,6 +1,6 @@
 """Hands a model its rows as it was fitted on them: the same columns, order, types and kind of table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +19,7 @@ class ModelInput:
     types: Mapping[int, Any] = field(default_factory=dict)  # casts, by place among `positions`
     steps: tuple[Any, ...] = ()
     missing: Mapping[int, float | None] = field(default_factory=dict)  # NaN or None for text, likewise
+    names: Sequence[Hashable] = ()  # of those columns
 
     def raw(self, frame: pd.DataFrame) -> Any:
         if self.positions != list(range(frame.shape[1])):

@@ -14,9 +14,10 @@ from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.adapters import adapt, adapter_of
 from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded, why_frozen
+from pdwidget.models.adapters.sklearn import is_sampler
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.missing import is_code, missing_markers, must_be_rewritten
-from pdwidget.models.routes.columnwise import MixesColumns, sources, used
+from pdwidget.models.routes.columnwise import MixesColumns, by_name, needs_names, sources, used
 
 # The parameters of scikit-learn's classes that hold a function which prediction calls.
 _FUNCTIONS = ("func", "inverse_func")
@@ -26,17 +27,23 @@ _FUNCTIONS = ("func", "inverse_func")
 class Model:
     steps: tuple[Any, ...]
     final: Adapter
+    samplers: tuple[tuple[int, Any], ...] = ()  # which only a fit runs, each after so many of the steps
 
     @classmethod
     def of(cls, model: Any) -> "Model":
         """Pipelines are flattened, and a wrapper, such as a search, stands for the model inside it."""
         steps: list[Any] = []
+        samplers = []
         while (final := adapt(model)).is_stock and (parts := final.parts):
-            steps += parts[:-1]
+            for step in parts[:-1]:
+                if is_sampler(step):
+                    samplers.append((len(steps), step))
+                else:
+                    steps.append(step)
             model = parts[-1]
         if final.is_stock and not final.is_fitted:
             raise ValueError(f"model is not fitted: call {final.kind}.fit(X, y) first.")
-        return cls(tuple(steps), final)
+        return cls(tuple(steps), final, tuple(samplers))
 
     @lazy
     def first(self) -> Adapter:
@@ -89,7 +96,8 @@ class Model:
         }
         if any(marker is not None for marker in missing.values()):
             forms.sort(key=lambda form: isinstance(form, ForeignForm))  # its text has no NaN
-        return [ModelInput(positions, form, types, missing=missing) for form in forms]
+        names = [table.names[at] for at in positions]
+        return [ModelInput(positions, form, types, missing=missing, names=names) for form in forms]
 
     def missing_codes(self, table: Table) -> dict[int, Any]:
         """By position, the values such as -999 that it takes as missing."""
@@ -105,18 +113,23 @@ class Model:
 
     def per_unit(self) -> "Model":
         """As it predicts for one unit of exposure."""
-        return Model(self.steps, self.final.per_unit())
+        return replace(self, final=self.final.per_unit())
 
     def used(self, positions: list[int]) -> list[int]:
         """Without the columns that the first step drops unread."""
         return [int(at) for at in used(self.steps[0], np.array(positions))] if self.steps else positions
 
-    def columnwise(self, positions: list[int]) -> tuple[int, Ints]:
+    def columnwise(self, inputs: ModelInput) -> tuple[int, Ints]:
         """How many leading steps are column-wise, and the table position behind each of their outputs."""
-        found: Ints = np.array(positions)
+        found: Ints = np.array(inputs.positions)
         for count, step in enumerate(self.steps):
             try:
-                found = sources(step, found)
+                # skrub's selectors keep no record of the columns that they were given.
+                if needs_names(step):
+                    names = self.steps[count - 1].get_feature_names_out() if count else inputs.names
+                    found = by_name(step, found, {}, list(names))
+                else:
+                    found = sources(step, found)
             except (MixesColumns, AttributeError, KeyError):
                 # Another version of a library may keep its fitted state under other names.
                 return count, found
@@ -128,6 +141,8 @@ class Model:
             return reason
         if not all(map(can_clone, self.steps)):
             return f"This {final.kind} cannot be fitted again from its parameters. {PASS_REFIT}"
+        if self.samplers and (weighted or offset):
+            return f"A resampling step cannot pass on weights or an exposure to the refits. {PASS_REFIT}"
         if weighted and self._final_is_weighted and not final.takes_weights:
             return f"{final.kind}.fit takes no sample_weight, which its refits need. {PASS_REFIT}"
         if offset and not (final.takes_offset or final.takes_weights):
@@ -143,8 +158,11 @@ class Model:
             exposure, offset = np.exp(offset), None
             y, weights = y / exposure, exposure if weights is None else weights * exposure
         steps = [reseeded(step, seed) for step in self.steps]
-        for step in steps:
-            X = _fit_transform(step, X, y, weights)
+        for place, step in enumerate([*steps, None]):
+            for sampler in (own for at, own in self.samplers if at == place):
+                X, y = reseeded(sampler, seed).fit_resample(X, y)
+            if step is not None:
+                X = _fit_transform(step, X, y, weights)
         weights = weights if self._final_is_weighted else None
         return Model(tuple(steps), adapt(self.final.refit(X, y, weights=weights, offset=offset, seed=seed)))
 

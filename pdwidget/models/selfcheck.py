@@ -27,7 +27,9 @@ from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedRoute, Route, SweepRequest
 from pdwidget.models.routes.candidates import encoded_routes, parsed_routes, whole_route
+from pdwidget.models.routes.combined import CombinedRoute
 from pdwidget.models.routes.encoding import Encoding
+from pdwidget.models.routes.wrapped import wrapper_routes
 from pdwidget.models.rowwise import Baseline, at_first_and_last_levels
 from pdwidget.models.spec import Spec, spec_of
 
@@ -77,20 +79,28 @@ class Probes:
 
 
 class SelfCheck:
-    """Making one calls the model. `predictor` does the rest, because reading a model's trees takes longer."""
+    """
+    Making one calls the model. `predictor` does the rest, because reading a model's trees takes longer.
+    A wrapper's member gets the wrapper's `inputs`.
+    """
 
     def __init__(
-        self, model: Model, table: Table, rows: Rows, outcome: Outcome | None, n_jobs: int | None = 1
+        self,
+        model: Model,
+        table: Table,
+        rows: Rows,
+        outcome: Outcome | None,
+        n_jobs: int | None = 1,
+        inputs: ModelInput | None = None,
     ) -> None:
         self.model, self.outcome, self.n_jobs = model, outcome, n_jobs
-        positions, pool = model.first.positions(table), np.random.default_rng(1).permutation(len(rows))
+        self._table, self._rows, self._inputs = table, rows, inputs
+        positions = inputs.positions if inputs else model.first.positions(table)
+        pool = np.random.default_rng(1).permutation(len(rows))
         self._probes = Probes.of(table, rows, positions, np.resize(pool, BASE_ROWS), n_jobs)
         self.predictions, self.spec = self._first_call(table, rows)
         if self.spec.family == "classification" and self.spec.link is not IDENTITY:
             self._avoid_saturation(table, rows, pool[:MOST_PROBES])
-        self._swept = (
-            [] if model.is_rowwise else at_first_and_last_levels(self._probes.base, table, rows, positions)
-        )
 
     def __getstate__(self) -> dict[str, Any]:
         """A worker needs only what `for_refit` reads."""
@@ -98,7 +108,7 @@ class SelfCheck:
 
     def _first_call(self, table: Table, rows: Rows) -> tuple[Predictions, Spec]:
         errors = []
-        for inputs in self.model.inputs(table):
+        for inputs in [self._inputs] if self._inputs else self.model.inputs(table):
             try:
                 model = self.model.bound(table, rows, self.outcome, inputs)
                 own = _called(model, inputs, self._probes.rows)
@@ -128,13 +138,20 @@ class SelfCheck:
     @lazy
     def predictor(self) -> Predictor:
         with caching(Cache()):
-            route = self._fast_route() or whole_route(self.model, self.spec, self.predictions)
+            route = self._route()
         if self.model.is_rowwise:
             return Predictor(route, self.spec, self.n_jobs)
         query = _queries(self.spec)[0]
         first = self.spec.read(self.predictions, query)
-        baseline = Baseline(partial(route.predict, query=query), self._probes.rows.frame(), first)
-        baseline.require_rowwise(self._swept)
+        # A combined route has read its members, and would miss a later change to one.
+        live = (
+            whole_route(self.model, self.spec, self.predictions)
+            if isinstance(route, CombinedRoute)
+            else route
+        )
+        baseline = Baseline(partial(live.predict, query=query), self._probes.rows.frame(), first)
+        base, positions = self._probes.base, self.spec.inputs.positions
+        baseline.require_rowwise(at_first_and_last_levels(base, self._table, self._rows, positions))
         is_fixed = self.model.is_fixed or (isinstance(route, ParsedRoute) and not self.model.steps)
         return Predictor(route, self.spec, self.n_jobs, None if is_fixed else baseline.require_unchanged)
 
@@ -177,11 +194,18 @@ class SelfCheck:
                 distinct[query] = own
         return distinct
 
-    def _fast_route(self) -> Route | None:
+    def _of_member(self, member: Model) -> tuple[Spec, Route]:
+        check = SelfCheck(member, self._table, self._rows, None, self.n_jobs, self.spec.inputs)
+        return check.spec, check._route()
+
+    def _route(self) -> Route:
         kind, n_jobs = self.model.final.kind, self.n_jobs if self.model.thread_safe else 1
-        for candidates in (parsed_routes, partial(encoded_routes, probes=self._probes.rows)):
+        for make in (
+            partial(parsed_routes, self.model, self.spec, self.predictions),
+            partial(wrapper_routes, self.model, self.spec, self._of_member),
+            partial(encoded_routes, self.model, self.spec, self.predictions, self._probes.rows),
+        ):
             try:
-                make = partial(candidates, self.model, self.spec, self.predictions)
                 for route in together([make, lambda: self._expected], n_jobs)[0]:
                     if self._predicts_alike(route) and self._sweeps_alike(route):
                         return route
@@ -189,7 +213,7 @@ class SelfCheck:
             except Exception:
                 # An unknown variant can fail in any way, and the model itself still answers.
                 log.info("A fast route failed on this %s.", kind, exc_info=True)
-        return None
+        return whole_route(self.model, self.spec, self.predictions)
 
     def _predicts_alike(self, route: Route) -> bool:
         probes, encoding = self._probes, route.encoding

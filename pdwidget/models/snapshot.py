@@ -9,4 +9,5 @@ def snapshot(model: Model) -> Model:
     """The model itself, if its adapter cannot copy it."""
     if not model.final.can_copy:
         return model
-    return Model(tuple(map(copied, model.steps)), adapt(model.final.copy()))
+    samplers = tuple((place, copied(sampler)) for place, sampler in model.samplers)
+    return Model(tuple(map(copied, model.steps)), adapt(model.final.copy()), samplers)

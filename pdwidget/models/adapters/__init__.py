@@ -20,9 +20,11 @@ from pdwidget.models.adapters import (
     sksurv,
     statsmodels,
     torch,
+    transformers,
+    wrappers,
     xgboost,
 )
-from pdwidget.models.adapters.base import Adapter, class_name, library_of
+from pdwidget.models.adapters.base import Adapter, Estimator, class_name, library_of
 from pdwidget.models.adapters.function import Function
 
 # By "package.Class", so that no library is imported. The first class that a model derives from decides.
@@ -41,6 +43,7 @@ REGISTRY: dict[str, Callable[..., Adapter]] = {
     **onnxruntime.ADAPTERS,
     **keras.ADAPTERS,  # before PyTorch, which may be its backend
     **torch.ADAPTERS,
+    **wrappers.ADAPTERS,
     **sklearn.ADAPTERS,  # last, because other libraries derive from its classes
 }
 _LIBRARIES = {name.partition(".")[0] for name in REGISTRY} | {"builtins"}
@@ -78,6 +81,8 @@ def _attributes(part: Any) -> dict[str, Any]:
 @lru_cache(256)
 def _match(kind: type) -> tuple[Callable[..., Adapter] | None, bool]:
     """The adapter for a class, and whether the class predicts with its library's code alone."""
+    if class_name(kind) in transformers.STOCK:
+        return Estimator, True
     names = set(map(class_name, kind.__mro__))
     adapter = next((adapter for name, adapter in REGISTRY.items() if name in names), None)
     own = [base for base in kind.__mro__ if library_of(base) in _LIBRARIES]

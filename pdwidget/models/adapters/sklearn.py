@@ -46,6 +46,11 @@ def bit_positions(words: Ints) -> Ints:
     return np.flatnonzero(np.unpackbits(np.asarray(words, dtype="<u4").view(np.uint8), bitorder="little"))
 
 
+def is_sampler(step: Any) -> bool:
+    """Of imbalanced-learn. It changes the rows of a fit, and a prediction skips it."""
+    return hasattr(step, "fit_resample") and not hasattr(step, "transform")
+
+
 class Pipeline(Estimator):
     @property
     def parts(self) -> list[Any]:
@@ -270,6 +275,7 @@ def _forward(network: Any, sums: Floats) -> Floats:
 
 ADAPTERS: dict[str, type[Adapter]] = {
     "sklearn.Pipeline": Pipeline,
+    "imblearn.Pipeline": Pipeline,
     "sklearn.BaseSearchCV": Search,
     "sklearn.FrozenEstimator": Wrapper,
     "sklearn.FixedThresholdClassifier": Wrapper,

@@ -24,6 +24,10 @@ BLOCK_CELLS = 1 << 21
 POINTS_PER_WALK = 63
 
 
+def slowest(names: Iterable[str]) -> str:
+    return max(names, key=["linear", "trees", "kernel", "predict"].index)
+
+
 @dataclass(frozen=True)
 class SweepRequest:
     """Sweeps that share no column. The answer to each is (rows, points, width), or its weighted sum."""

@@ -26,7 +26,7 @@ MOST_DENSE_COLUMNS = 2_000
 
 def parsed_routes(model: Model, spec: Spec, probed: Predictions) -> list[Route]:
     """With the final estimator read into arrays."""
-    count, sources = model.columnwise(spec.inputs.positions)
+    count, sources = model.columnwise(spec.inputs)
     inputs, all_columnwise = replace(spec.inputs, steps=model.steps), count == len(model.steps)
     # Behind a step that mixes columns, parsing a survival model still saves computing every curve.
     if not model.final.is_stock or not (all_columnwise or spec.times is not None):
@@ -45,7 +45,7 @@ def parsed_routes(model: Model, spec: Spec, probed: Predictions) -> list[Route]:
 
 def encoded_routes(model: Model, spec: Spec, probed: Predictions, probes: Rows) -> list[Route]:
     """With the leading column-wise steps run once, and the rest of the model called."""
-    count, sources = model.columnwise(spec.inputs.positions)
+    count, sources = model.columnwise(spec.inputs)
     if not count:
         return []
     inputs, rest = replace(spec.inputs, steps=model.steps[:count]), Model(model.steps[count:], model.final)

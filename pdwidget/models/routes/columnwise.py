@@ -1,13 +1,14 @@
 """Recognises preprocessing in which each output column depends on one input column."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Ints
-from pdwidget.models.adapters.base import library_of
+from pdwidget.models.adapters.base import class_name, library_of
+from pdwidget.models.adapters.transformers import BY_NAME, SELECTORS
 
 
 class MixesColumns(Exception):
@@ -21,6 +22,8 @@ def sources(step: Any, inputs: Ints) -> Ints:
     library, name = _class_of(step)
     if library == "sklearn" and hasattr(step, "get_support"):
         return inputs[step.get_support()]
+    if origins := BY_NAME.get(f"{library}.{name}"):
+        return by_name(step, inputs, origins(step))
     if (library, name) not in _RULES:
         raise MixesColumns(name)
     return _RULES[library, name](step, inputs)
@@ -40,6 +43,35 @@ def used(step: Any, inputs: Ints) -> Ints:
 def _class_of(step: Any) -> tuple[str, str]:
     """Only the exact classes count: a subclass can do anything."""
     return library_of(type(step)), type(step).__name__
+
+
+def needs_names(step: Any) -> bool:
+    return class_name(type(step)) in SELECTORS
+
+
+def by_name(step: Any, inputs: Ints, origins: Mapping[Any, Any], names: Sequence[Any] = ()) -> Ints:
+    position = dict(zip(names or step.feature_names_in_, inputs, strict=False))
+    return np.array([position[origins.get(name, name)] for name in step.get_feature_names_out()])
+
+
+def _on_some_columns(step: Any, inputs: Ints, taken: list[Any], made: list[Any], inner: Any) -> Ints:
+    """For a step that runs another on the columns named `taken`, and names its outputs `made`."""
+    places = np.array([list(step.feature_names_in_).index(name) for name in taken], np.intp)
+    names = [step.feature_names_in_[at] for at in sources(inner, places)] if taken else []
+    if len(names) != len(made):
+        raise MixesColumns(type(step).__name__)
+    return by_name(step, inputs, dict(zip(made, names, strict=True)))
+
+
+def _applied(step: Any, inputs: Ints) -> Ints:
+    if hasattr(step, "output_to_input_"):
+        return by_name(step, inputs, step.output_to_input_)
+    return _on_some_columns(step, inputs, step.used_inputs_, step.created_outputs_, step.transformer_)
+
+
+def _wrapped(step: Any, inputs: Ints) -> Ints:
+    made = list(step.transformer_.get_feature_names_out(step.variables_))
+    return _on_some_columns(step, inputs, step.variables_, made, step.transformer_)
 
 
 def _one_to_one(step: Any, inputs: Ints) -> Ints:
@@ -112,5 +144,9 @@ _SCIKIT_LEARN: dict[str, Callable[[Any, Ints], Ints]] = {
     "TargetEncoder": lambda step, inputs: _in_equal_shares(len(step.encodings_), inputs),
 }
 _RULES = {("sklearn", name): rule for name, rule in _SCIKIT_LEARN.items()} | {
-    ("sksurv", "OneHotEncoder"): _survival_one_hot
+    ("sksurv", "OneHotEncoder"): _survival_one_hot,
+    ("skrub", "ApplyToCols"): _applied,
+    ("skrub", "SquashingScaler"): _one_to_one,
+    ("feature_engine", "SklearnTransformerWrapper"): _wrapped,
+    ("pdwidget", "Columns"): lambda step, inputs: inputs[step.places],
 }
