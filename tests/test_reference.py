@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from sklearn.linear_model import Ridge
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
 from pdwidget import Explainer, PDWidget
 from pdwidget.common import limits
@@ -67,6 +69,8 @@ def test_the_columns_options_and_members_of_each_result():
         ex.interactions(2),
     ]
     results += [ex.merge_levels("x4"), ex.surrogate("x3")]
+    times = Surv.from_arrays(X.x0 > 0.2, y.abs() + 1)
+    results.append(Explainer(CoxPHSurvivalAnalysis(alpha=1).fit(X, times), X, times).over_time("x4"))
     for result, (name, columns, options, members) in zip(
         results, table("reference.md", "Result"), strict=True
     ):

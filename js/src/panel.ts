@@ -1,5 +1,5 @@
 // One panel: its chart, its ICE lines, and the pointer's hover, click and brush.
-import { Chart } from "./chart";
+import { Chart, PADDING } from "./chart";
 import { button, h, set, setText, svg } from "./dom";
 import { Lines, type Point } from "./ice";
 import type { Panel } from "./wire";
@@ -9,6 +9,7 @@ const LEAST_DRAG = 4;
 export interface Gestures {
   /** Absent for the panel that is already enlarged. */
   enlarge?: () => void;
+  setReference(point: number): void;
   offerAle(): void;
   hover(row: number | null): void;
   brush(rows: number[]): void;
@@ -29,6 +30,7 @@ export class PanelView {
   private readonly enlarge = button("Enlarge", () => this.gestures.enlarge?.(), { class: "pdw-enlarge" });
   private lines: Lines | undefined;
   private anchor: Point | undefined;
+  private references: Panel["references"];
 
   constructor(private readonly gestures: Gestures) {
     const head = h(
@@ -63,6 +65,8 @@ export class PanelView {
 
     await this.chart.draw(panel, { config, size: { width, height }, yDomain });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;
+    this.references = panel.references;
+    set(this.area, { style: panel.references ? "cursor: pointer" : null });
     this.canvas.hidden = !this.lines;
     this.lines?.paint(this.canvas);
     this.overlay.style.cssText = this.canvas.style.cssText;
@@ -107,9 +111,22 @@ export class PanelView {
 
   private release(event: PointerEvent): void {
     const point = this.at(event);
-    if (this.anchor && !this.isDrag(point)) this.gestures.enlarge?.();
+    if (this.anchor && !this.isDrag(point)) this.click(event);
     else if (this.anchor && this.lines) this.gestures.brush(this.lines.rowsThrough(this.anchor, point));
     this.drop();
+  }
+
+  private click({ clientX }: PointerEvent): void {
+    const { references, chart } = this;
+    if (!references || !chart.view) {
+      this.gestures.enlarge?.();
+      return;
+    }
+    const x = clientX - this.area.getBoundingClientRect().left - chart.view.origin()[0] - PADDING;
+    const scale = chart.view.scale("x");
+    const distances = references.x.map((value) => Math.abs(scale(value) - x));
+    const isMissing = references.hasMissing && x > chart.view.width() + LEAST_DRAG;
+    this.gestures.setReference(isMissing ? distances.length : distances.indexOf(Math.min(...distances)));
   }
 
   private drop(): void {

@@ -125,13 +125,14 @@ export class Stage {
   }
 
   private pick(what: string, at: number): void {
-    this.clicked = what !== "ale";
+    this.clicked = what !== "ale" && what !== "reference";
     this.link.send({ type: "pick", what, at });
   }
 
   private panel(at?: number): PanelView {
     return new PanelView({
       enlarge: at === undefined ? undefined : () => this.pick("panel", at),
+      setReference: (point) => this.pick("reference", point),
       offerAle: () => this.pick("ale", 0),
       brush: (rows) => this.link.send({ type: "brush", rows }),
       hover: (row) => {

@@ -74,6 +74,8 @@ export interface Panel extends Plot {
   height: number;
   yDomain: [number, number];
   ice: Ice | null;
+  /** Where a click can put the reference of an enlarged panel. The missing value follows the last `x`. */
+  references?: { x: (string | number)[]; hasMissing: boolean };
 }
 
 export type Series = { label: string; colour: string; dash: number[]; shape: string; joined: boolean };

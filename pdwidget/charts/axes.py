@@ -110,9 +110,14 @@ class YAxis:
     ticks: str
     numbers: str  # the format in tooltips
     extent: int  # the room for its labels
+    log_ticks: tuple[float, ...] = ()  # only a log axis has them
 
     @classmethod
-    def of(cls, domain: Range, theme: Theme) -> "YAxis":
+    def of(cls, domain: Range, theme: Theme, log: bool = False) -> "YAxis":
+        if log:
+            values = ratio_ticks(*domain)
+            widest = max(5, *(len(f"{value:,g}") for value in values))
+            return cls(",~g", ",.4~r", round(theme.text_width("0" * widest)) + 6, values)
         ticks = tick_format(domain)
         if ticks == "~e":
             return cls(ticks, ".4~e", round(4.6 * theme.font_size))
@@ -121,11 +126,17 @@ class YAxis:
         digits = max(4, math.ceil(math.log10(max(map(abs, domain)) / (domain[1] - domain[0]))) + 3)
         return cls(ticks, f",.{digits}~r", round(theme.text_width("0" * max(widest, 5))) + 6)
 
-    def channel(self, field: str, domain: Any, labels: bool = True) -> alt.Y:
-        guide: dict[str, Any] = {"title": None, "grid": True, "domain": False, "ticks": False}
+    def channel(self, field: str, domain: Any, labels: bool = True, words: Any = None) -> alt.Y:
+        guide: dict[str, Any] = {"title": words, "grid": True, "domain": False, "ticks": False}
         guide |= {"labelPadding": 5, "tickCount": 5, "format": self.ticks, "labels": labels}
         guide |= {"minExtent": self.extent if labels else 0}
         scale = {"nice": False, "zero": False, "domain": domain}
+        if self.log_ticks:
+            scale = {"type": "log", "nice": False, "domain": domain}
+        if self.log_ticks and domain is not alt.Undefined:
+            # Vega would blank some labels of a log axis, and round others.
+            guide |= {"values": list(self.log_ticks), "labelExpr": "format(datum.value, ',.12~g')"}
+            del guide["tickCount"], guide["format"]
         return alt.Y(field=field, type="quantitative", scale=scale, axis=guide)
 
 
@@ -220,6 +231,20 @@ def _angle(levels: list[str], step: float, theme: Theme) -> int:
         0.72 * min(theme.text_width(level), longest) - step * (at + 0.5) for at, level in enumerate(levels)
     )
     return -45 if step >= 1.6 * theme.font_size and reach <= 3 * theme.font_size else -90
+
+
+def ratio_ticks(low: float, high: float) -> tuple[float, ...]:
+    """A few round ratios, with 1 among them if it is in range."""
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    if high / low < 3:
+        power = 10.0 ** math.floor(math.log10((high - low) / 6))
+        step = next(own * power for own in (1, 2, 5, 10) if (high - low) / (own * power) <= 6)
+        ticks = [float(f"{step * at:.12g}") for at in range(math.ceil(low / step), int(high / step) + 1)]
+    else:
+        steps = (1, 1.5, 2, 3, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 200 else (1,)
+        apart = math.ceil(len(decades) / 9)
+        ticks = [float(f"{step}e{power}") for power in decades if not power % apart for step in steps]
+    return tuple(tick for tick in ticks if low <= tick <= high) or (low, high)
 
 
 def _log_ticks(low: float, high: float) -> list[float]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import altair as alt
+import numpy as np
 
 from pdwidget.charts import tables
 from pdwidget.charts.axes import XAxis, YAxis, missing_room
@@ -68,7 +69,7 @@ def draw(
     y_labels: bool = True,
 ) -> Drawing:
     """`size` is the width with the axis, and the height of the plotting area."""
-    axis, y = panel.axis, YAxis.of(y_domain, theme)
+    axis, y = panel.axis, YAxis.of(y_domain, theme, panel.is_ratio)
     width = max(size[0] - y.extent * y_labels - missing_room(axis, theme), 40)
     step, log = width / max(axis.size, 1), bool(focus and focus.log_x)
     series = [styles[key(line)] for line in panel.lines]
@@ -90,6 +91,8 @@ def draw(
     bars = panel.bars
     is_of_bins = bars is not None and bars.edges is None  # dots would hide its observed points
     data = {"curve": tables.curve_table(axis, lines, focus, dots=not is_of_bins)}
+    if panel.is_ratio:
+        data["curve"]["is_reference"] = np.tile(np.arange(len(axis.levels)) == panel.reference, len(lines))
     if bars and is_of_bins:
         data["bars"], split = tables.bars_table(axis, bars.weights, width), {}
     elif axis.discrete:
@@ -113,6 +116,7 @@ def draw(
         "band": any(line.lower is not None for line in panel.lines),
         "dots": data["curve"]["dot"][~data["curve"]["place"]].any(),
         "missing": axis.has_missing,
+        "reference": panel.is_ratio,
         "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
         "rows": axis.counts is not None or "bars" in data,
         "pooled": is_pooled,

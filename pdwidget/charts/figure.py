@@ -58,12 +58,16 @@ class Figure:
     def natural_range(self) -> Range:
         return self._fitted(self.panels)
 
+    @property
+    def is_ratio(self) -> bool:
+        return any(panel.is_ratio for panel in [*self.panels, *([self.focus.panel] if self.focus else [])])
+
     def domains(self) -> list[Range]:
         """The y range of each panel, then of the enlarged one."""
         if self.held:
             return list(self.held)
         if self.y_range is not None:
-            return [ranges.checked_range(self.y_range)] * (len(self.panels) + bool(self.focus))
+            return [ranges.checked_range(self.y_range, self.is_ratio)] * (len(self.panels) + bool(self.focus))
         if self.share_y:
             domains = [self.natural_range] * len(self.panels)
         else:
@@ -108,13 +112,15 @@ class Figure:
                 draw(self.focus.panel, styles, self.subsets, domains[-1], size, theme, self.focus)
             )
             if self.focus.over_time:
-                over_time = over_time_plot(self.focus.over_time, focus, theme)
+                over_time = over_time_plot(
+                    self.focus.over_time, theme, (size[0], theme.panel_height), focus.look.series
+                )
             width -= (size[0] + SPACING) * beside
 
         columns = self._columns(theme, width)
         # In print, a shared axis is labelled once in each row.
         label_once = not theme.in_colour and len(set(domains[: len(self.panels)])) == 1
-        margin = YAxis.of(domains[0], theme).extent if label_once else 0
+        margin = YAxis.of(domains[0], theme, self.is_ratio).extent if label_once else 0
         step = (width + SPACING - margin) / columns
         if columns == 1 and self.columns is None and self.focus is None:
             step = min(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from pdwidget.charts.panel import Axis, Panel
 from pdwidget.charts.plot import Columns
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.contrasts import ratios
 
 TINT = 0.55  # the share of its curve's colour in an ICE line
 
@@ -78,11 +80,12 @@ def ice_of(
     return Ice(panel.axis, values, rows, labels, colours, opacity)
 
 
-def pooled_ice(panel: Panel) -> tuple[Floats, Ints]:
+def pooled_ice(panel: Panel, *, undivided: bool = False) -> tuple[Floats, Ints]:
     """The ICE lines of all of a panel's curves, and their rows."""
     carriers = [line for line in panel.lines if line.ice is not None]
     rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
-    return np.concatenate([line.ice for line in carriers]).astype(float), np.concatenate(rows)
+    lines: list[Any] = [line.undivided_ice if undivided and panel.is_ratio else line.ice for line in carriers]
+    return np.concatenate(lines).astype(float), np.concatenate(rows)
 
 
 def _mixed(colour: str, other: str, share: float) -> str:
@@ -91,14 +94,14 @@ def _mixed(colour: str, other: str, share: float) -> str:
 
 
 def subset_means(panel: Panel, subsets: Sequence[Subset]) -> Iterator[SubsetMean]:
-    """Over the groups of `by`, but per model and class."""
+    """Over the groups of `by`, but per model, class and value of `at`."""
     carriers = [line for line in panel.lines if line.ice is not None]
     if not carriers or not subsets:
         return
-    values, rows = pooled_ice(panel)
-    sources = list(dict.fromkeys((line.model, line.target) for line in carriers))
+    values, rows = pooled_ice(panel, undivided=True)
+    sources = list(dict.fromkeys(line.source for line in carriers))
     source_of = np.repeat(
-        [sources.index((line.model, line.target)) for line in carriers],
+        [sources.index(line.source) for line in carriers],
         [len(line.estimate if line.ice is None else line.ice) for line in carriers],
     )
     for number, subset in enumerate(subsets):
@@ -110,4 +113,6 @@ def subset_means(panel: Panel, subsets: Sequence[Subset]) -> Iterator[SubsetMean
                 continue
             suffix = [str(name) for name in names if name is not None and len(sources) > 1]
             estimate = np.average(values[chosen], axis=0, weights=weights)
+            if panel.is_ratio:
+                estimate = ratios(estimate, panel.reference or 0)
             yield SubsetMean(subset, number, at, " · ".join([subset.label, *suffix]), chosen, estimate)

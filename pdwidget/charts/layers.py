@@ -22,7 +22,7 @@ class Look:
     y: YAxis
     series: tuple[CurveStyle, ...]
     theme: Theme
-    # What to draw. Of the curves: ice, band, dots, missing, zero, observed, groups.
+    # What to draw. Of the curves: ice, band, dots, missing, zero, reference, observed, groups.
     # Of the rows: rug, rows, counts, count_bars, bars, histogram, and pooled where they are of all groups.
     parts: frozenset[str]
     dodge: float = 0
@@ -123,7 +123,8 @@ class Layers:
             corner = {"x": "width", "y": "height", "dy": -1.4 * size, "align": "right", "baseline": "bottom"}
             yield once.mark_text(**corner, text="all rows", fontSize=size - 1.5, fontStyle="italic")
         if "zero" in parts:
-            zero = self.table("curve").transform_aggregate(n="count()").transform_calculate(zero="0")
+            no_effect = "1" if self.look.y.log_ticks else "0"
+            zero = self.table("curve").transform_aggregate(n="count()").transform_calculate(zero=no_effect)
             yield zero.mark_rule(color=muted, strokeWidth=0.75, clip=True).encode(y=self.y("zero"))
 
     def _ice(self) -> Iterator[Any]:
@@ -162,6 +163,11 @@ class Layers:
                 )
         line = curve.mark_line(clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
         yield line.encode(x=self.x, y=self.y("estimate"), color=self.colour, strokeDash=self.dash)
+        if "reference" in self.look.parts:
+            ring = curve.transform_filter(f"datum.is_reference && {self._visible('estimate')}").mark_point(
+                color=self.theme.ink, size=4 * self.theme.font_size, strokeWidth=1, opacity=1
+            )
+            yield ring.encode(x=self.x, y=self.y("estimate"))
         if self.theme.in_colour:
             targets = _with_rows(curve).mark_circle(size=260, color="transparent", clip=True)
             yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())

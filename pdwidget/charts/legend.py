@@ -15,7 +15,7 @@ from pdwidget.common.methods import METHODS
 
 DASHES = ((1, 0), (7, 4), (2, 3), (9, 3, 2, 3), (13, 4), (4, 4), (9, 3, 2, 3, 2, 3))
 SHAPES = ("circle", "square", "triangle-up", "diamond", "triangle-down", "cross", "triangle-right")
-ASPECTS = ("model", "target", "group", "method")
+ASPECTS = ("model", "target", "group", "at", "method")
 SAMPLE = 3.2  # the length of a sample of a line in the legend, in font sizes
 
 Key = tuple[Any, ...]
@@ -63,7 +63,8 @@ def of_lines(panels: Sequence[Panel], by: str | None, theme: Theme) -> dict[Key,
     """Colour tells groups and classes apart, and dashes tell methods apart. Models take whichever is free."""
     keys = list(dict.fromkeys(key(line) for panel in panels for line in panel.lines))
     varying = [aspect for at, aspect in enumerate(ASPECTS) if len({each[at] for each in keys}) > 1]
-    coloured = [aspect for aspect in varying if aspect in ("target", "group")] or varying[:1]
+    coloured = [aspect for aspect in varying if aspect in ("target", "group")]
+    coloured = coloured or (["at"] if "at" in varying else varying[:1])
     dashed = [aspect for aspect in varying if aspect not in coloured or aspect == "method"]
     colours, patterns = _ranks(keys, coloured), _ranks(keys, dashed)
     if max(colours, default=0) >= len(theme.palette) or not (theme.in_colour or dashed):
@@ -83,7 +84,11 @@ def _label(line_key: Key, aspects: list[str], by: str | None) -> str:
     words["method"] = METHODS[words["method"]].title
     if by and words["group"] is not None:
         words["group"] = f"{by}: {words['group']}"
-    return " · ".join(str(words[aspect]) for aspect in aspects if words[aspect] is not None)
+    if words["at"] is not None:
+        words["at"] = f"{words['at']} for all"
+    return (
+        " · ".join(str(words[aspect]) for aspect in aspects if words[aspect] is not None) or words["method"]
+    )
 
 
 def encoded(

@@ -71,6 +71,13 @@ class Line:
     counts: Ints | None = None  # as in `Axis`, for the rows of `group` alone
     rug: Floats | None = None
     p_flat: float | None = None  # against a curve that is the same at every point
+    at: str | None = None  # what is set in every row, such as "hormon = 1"
+    undivided_ice: Floats | None = None  # of a ratio: a mean of some lines is taken before the division
+
+    @property
+    def source(self) -> tuple[Any, ...]:
+        """A row has one ICE line for each."""
+        return self.model, self.target, self.at
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,5 +108,6 @@ class Panel:
     lines: tuple[Line, ...]
     reference: int | None = None  # the point from which centred curves are measured
     correlated_with: str | None = None  # the title of a feature that this one is strongly correlated with
+    is_ratio: bool = False  # to the reference, on a log axis
     observed: Observed | None = None
     bars: Bars | None = None

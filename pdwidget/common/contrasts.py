@@ -1,9 +1,18 @@
 """The kinds of contrast, and the scales on which each has a meaning."""
 
+import numpy as np
+
+from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import Scale
 
 CONTRASTS = {"difference": "Difference", "ratio": "Ratio", "odds_ratio": "Odds ratio", "slope": "Slope"}
 RATIOS = ("ratio", "odds_ratio")
+
+
+def ratios(values: Floats, reference: int) -> Floats:
+    """To one of the points on the last axis. A value that is not positive has none."""
+    positive = np.where(values > 0, values, np.nan)
+    return np.asarray(positive / positive[..., [reference]])
 
 
 def is_probability(scale: Scale) -> bool:

@@ -42,3 +42,10 @@ def step_times(times: Floats, steps: int) -> Floats:
     """Time 0 and the last time in each of `steps` equal spans. No jump of a curve is over a span late."""
     spans = np.ceil(times / (times[-1] or 1) * steps)
     return np.union1d([0], times[np.append(np.diff(spans) > 0, True)])
+
+
+def numbers_at_risk(time: Floats, entry: Floats | None, times: Floats) -> Ints:
+    """The rows that are still followed at each of `times`. One that enters at 0 is at risk at 0."""
+    late = np.empty(0) if entry is None else np.sort(entry[entry > 0])
+    followed = len(time) - np.searchsorted(np.sort(time), times)
+    return np.asarray(followed - (len(late) - np.searchsorted(late, times)))

@@ -14,6 +14,7 @@ from pdwidget.explainer.contrasts import REFITS, contrasts
 from pdwidget.explainer.curves import curves
 from pdwidget.explainer.keywords import takes_keywords
 from pdwidget.explainer.options import ExplainerArguments, Options
+from pdwidget.explainer.over_time import over_time
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import CurvesArguments, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
@@ -25,6 +26,7 @@ from pdwidget.results.interactions import Interactions
 from pdwidget.results.merge import LevelMerge
 from pdwidget.results.surface import Surface
 from pdwidget.results.surrogate import Surrogate
+from pdwidget.results.time_curves import TimeCurves
 
 
 class Explainer:
@@ -137,6 +139,51 @@ class Explainer:
         settings = Settings(features=features, scale=scale, target=target, by=by, level=level, **intervals)
         with self.state.in_use():
             return contrasts(self.state, settings, contrast, values, as_list(time))
+
+    def over_time(
+        self,
+        feature: Hashable,
+        *,
+        values: Any = None,
+        time: float | Iterable[float] | None = None,
+        scale: str = Settings.scale,
+        target: Any = None,
+        by: Hashable | None = None,
+        center: bool | Mapping[Any, Any] = False,
+        contrast: str = Settings.contrast,
+        bands: str | bool | None = None,
+        simultaneous: bool = False,
+        refits: int = Settings.refits,
+        level: float = Settings.level,
+    ) -> TimeCurves:
+        """
+        Adjusted curves over time: the mean with every row set to each of a few values of a feature.
+
+        Parameters
+        ----------
+        feature, values
+            A column, and a list of its values. `None` is its commonest levels, or five quantiles.
+        time
+            Where the curves end, or a list of exactly their times. `None` is the model's last time.
+        scale
+            "surv", "risk", "incidence", "rmst" or "cumhaz".
+        center, contrast
+            `True` draws each curve's "difference" from that of the first value, and `{feature: value}`
+            from that value's. "ratio" implies `center`.
+        simultaneous
+            Whether a band holds at all its times at once.
+        target, by, bands, refits, level
+            As in `curves`.
+        """
+        band: dict[str, Any] = {
+            "bands": bands,
+            "simultaneous": simultaneous,
+            "refits": refits,
+            "level": level,
+        }
+        settings = Settings(scale=scale, target=target, by=by, center=center, contrast=contrast, **band)
+        with self.state.in_use():
+            return over_time(self.state, feature, settings, values, time)
 
     def diagnostics(
         self,

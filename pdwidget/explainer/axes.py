@@ -57,7 +57,7 @@ def panel_grids(
 
     n_jobs = state.table.column_jobs(state.n_jobs)
     found = cached_together(keys, lambda new: on_threads(lambda at: _build(*wishes[at]), new, n_jobs))
-    return [replace(own, reference=(own.reference or 0) if settings.center else None) for own in found]
+    return [replace(own, reference=(own.reference or 0) if settings.centred else None) for own in found]
 
 
 def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> PanelGrid:

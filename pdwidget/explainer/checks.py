@@ -14,6 +14,7 @@ from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.size import check_size
+from pdwidget.explainer.values import interventions_of
 
 # With these at their defaults, the check is not worth a wait for the model's first answers.
 ABOUT_THE_MODEL = ("rank", "scale", "time", "target", "method", "bands", "ice")
@@ -33,6 +34,10 @@ def check_settings(explainer: Explainer, settings: Settings, drawn: Mapping[str,
             state.feature(name, argument, has_grid=state.table.feature(name, argument) in grids)
     if settings.by is not None and (reason := why_no_groups(state.table.feature(settings.by, "by"))):
         raise ValueError(f"by: {settings.by!r} cannot group the rows, because {reason}.")
+
+    if settings.at is not None:
+        with caching(state.cache):
+            interventions_of(state, settings)
 
     defaults = Settings.defaults()
     is_plain = all(getattr(settings, name) is defaults[name] for name in ABOUT_THE_MODEL)

@@ -10,6 +10,8 @@ import numpy as np
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
+from pdwidget.common.contrasts import ratios
+from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.data.column import Column
@@ -26,6 +28,7 @@ from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.explainer.uncertainty import band_of, draws_of, early_counts
+from pdwidget.explainer.values import interventions_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
 from pdwidget.models.query import Query
@@ -62,6 +65,7 @@ def curves(
         )
         if on_partial and (result.pending or kind):
             on_partial(result)
+    _require_ratios(result)
     if not kind:
         return result
 
@@ -91,9 +95,35 @@ def _estimands(
 ) -> list[Estimand]:
     splits: Sequence[Group | None] = groups if groups else (None,)
     return [
-        Estimand(model, query, method, settings.cut if METHODS[method].twins else None, group)
-        for model, group, method in product(state.models, splits, settings.methods)
+        Estimand(model, query, method, settings.cut if METHODS[method].twins else None, group, at)
+        for model, group, at, method in product(
+            state.models, splits, interventions_of(state, settings), settings.methods
+        )
     ]
+
+
+def _require_ratios(result: Curves) -> None:
+    if result.contrast != "ratio":
+        return
+    lines = {
+        panel.axis.feature: [own for own in panel.lines if own.method == "pd"] for panel in result.panels
+    }
+    if all(np.isnan(line.estimate).all() for line in result.lines):
+        raise ValueError(
+            "contrast: a ratio needs two positive means, and no curve has them. Use 'difference'."
+        )
+    if lacking := [name for name, own in lines.items() if any(np.isnan(line.estimate).any() for line in own)]:
+        warn(f"contrast: a ratio needs two positive means, so parts of {listing(lacking)} are left empty.")
+
+
+def _beside(estimands: list[Estimand], axes: list[PanelGrid]) -> dict[Estimand, list[int]]:
+    """Each with the places of its panels. The panel of a column that `at` sets varies that column instead."""
+    places: dict[Estimand, list[int]] = {}
+    for estimand, (place, own) in product(estimands, enumerate(axes)):
+        at = estimand.at.beside(own.grid.feature) if estimand.at.values else estimand.at
+        found = places.setdefault(estimand if at == estimand.at else replace(estimand, at=at), [])
+        found += [place] * (place not in found)
+    return places
 
 
 def chosen_features(state: ExplainerState, settings: Settings, query: Query) -> list[Feature]:
@@ -118,19 +148,23 @@ def _panels(
     refits: int = 0,
 ) -> tuple[list[Panel], int]:
     """Also the fewest replicates that any point's band comes from."""
-    grids, fewest = [own.grid for own in axes], refits
+    fewest = refits
     lines: list[list[Line]] = [[] for _ in axes]
-    for estimand in estimands:
-        rows, group = None, estimand.group
+    for estimand, places in _beside(estimands, axes).items():
+        rows, group, grids = None, estimand.group, [axes[place].grid for place in places]
         if settings.ice and estimand.method == settings.methods[0]:
             rows = estimand.among(state.some_rows(settings.ice_lines, "ice", by_weight=False))
         by_panel = draws_of(state, [estimand], grids, kind, refits)
         cubes = ice_lines(estimand.model.predictor, rows, grids, estimand.query) if rows else None
-        for place, (own, draws) in enumerate(zip(axes, by_panel, strict=True)):
-            cube = None if cubes is None else cubes[place]
+        for number, (place, draws) in enumerate(zip(places, by_panel, strict=True)):
+            own, cube = axes[place], None if cubes is None else cubes[number]
+            undivided = cube if settings.is_ratio else None
             if (reference := _reference(own, draws.estimate[0], estimand, settings)) is not None:
-                draws = contrast(draws, draws.take(points=[reference]))
-                cube = None if cube is None else cube - cube[:, [reference]]
+                draws = contrast(draws, draws.take(points=[reference]), settings.comparison)
+                if undivided is not None:
+                    cube = ratios(undivided.swapaxes(1, 2), reference).swapaxes(1, 2)
+                elif cube is not None:
+                    cube = cube - cube[:, [reference]]
             band = interval(draws, settings.level, simultaneous=settings.simultaneous) if kind else None
             if band:
                 fewest = int(band.usable[~np.isnan(band.se)].min(initial=fewest))
@@ -139,7 +173,7 @@ def _panels(
             counts, rug = group_rows(own.grid, group) if group else (None, None)
             lines[place] += [
                 Line(
-                    estimate=draws.estimate[k].copy(),
+                    estimate=np.exp(draws.estimate[k]) if draws.logged else draws.estimate[k].copy(),
                     lower=band.lower[k] if band else None,
                     upper=band.upper[k] if band else None,
                     method=estimand.method,
@@ -148,6 +182,8 @@ def _panels(
                     target=target,
                     ice=None if cube is None else cube[:, :, k],
                     ice_rows=rows.positions if rows else None,
+                    undivided_ice=None if undivided is None else undivided[:, :, k],
+                    at=estimand.at.name,
                     counts=counts,
                     rug=rug,
                     p_flat=None if np.isnan(p_flat[k]) else float(p_flat[k]),
@@ -155,7 +191,13 @@ def _panels(
                 for k, target in enumerate(targets_of(state, estimand.query))
             ]
     panels = [
-        Panel(own.axis, tuple(own_lines), own.reference, _correlated_with(state, own.grid.feature))
+        Panel(
+            own.axis,
+            tuple(own_lines),
+            own.reference,
+            _correlated_with(state, own.grid.feature),
+            settings.is_ratio,
+        )
         for own, own_lines in zip(axes, lines, strict=True)
     ]
     return panels, fewest

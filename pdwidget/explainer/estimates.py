@@ -10,6 +10,7 @@ from pdwidget.common.cache import briefly, cached, cached_together
 from pdwidget.common.methods import METHODS
 from pdwidget.data.grid import Grid
 from pdwidget.data.groups import Group
+from pdwidget.data.intervention import NONE, Intervention
 from pdwidget.data.rows import Rows
 from pdwidget.effects.registry import CURVE_FUNCTIONS
 from pdwidget.explainer.explained import ExplainedModel
@@ -29,14 +30,15 @@ class Estimand:
     method: str = "pd"
     cut: float | None = None  # for twins
     group: Group | None = None
+    at: Intervention = NONE
 
     def sample(self, state: ExplainerState) -> Rows:
         """Of all the groups."""
         return state.rows_by(self.group.feature if self.group else None)
 
     def among(self, rows: Rows) -> Rows:
-        """Those of some rows that its mean runs over."""
-        return rows if self.group is None else self.group.among(rows)
+        """Those of some rows that its mean runs over, as the model gets them."""
+        return self.at.applied(rows if self.group is None else self.group.among(rows))
 
 
 def estimates(state: ExplainerState, estimand: Estimand, grids: Sequence[Grid]) -> list[Floats]:
@@ -67,6 +69,8 @@ def refit_estimates(
         return curves
 
     def compute(new: Sequence[Grid]) -> list[Floats]:
+        if not all(len(refit.points_met(own.grid, state.training)) for own in estimand.at.values):
+            return [np.full((len(grid), estimand.query.width), np.nan) for grid in new]
         with briefly():
             rows = refit.rows_in(estimand.sample(state), state.data, state.training, state.seed)
             curves = leniently(new, [refit.points_met(grid, state.training) for grid in new], rows)

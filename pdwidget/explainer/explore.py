@@ -1,32 +1,27 @@
 """What the widget shows around an enlarged panel, a brushed set of rows and clustered ICE lines."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pdwidget.charts.overlays import SurvivalCurves
 from pdwidget.charts.panel import Bars, Observed
 from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import check_count
-from pdwidget.common.methods import METHODS, MISSING
-from pdwidget.common.scales import SCALES
+from pdwidget.common.methods import METHODS
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, point_texts
 from pdwidget.data.table import matrix
 from pdwidget.effects import observed as outcomes
 from pdwidget.effects.clusters import nearest_clusters, shape_clusters
 from pdwidget.effects.partial import ice_lines
-from pdwidget.effects.risk_sets import step_times
 from pdwidget.effects.rules import Condition, rule, telling_conditions
 from pdwidget.explainer.axes import panel_grid
-from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged, whole_panel_grid
-from pdwidget.models.query import Query
+from pdwidget.explainer.values import interventions_of
 from pdwidget.results.merge import LevelMerge
 
 if TYPE_CHECKING:
@@ -34,9 +29,6 @@ if TYPE_CHECKING:
 
 MOST_PHRASES = 3
 RULE_ROWS = 2_000
-TIME_STEPS = 1_000  # more than the pixels of its axis
-MOST_LEVELS_OVER_TIME = 6
-SHARES_OVER_TIME = (0.1, 0.3, 0.5, 0.7, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,47 +55,11 @@ def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | No
 
     with ex.state.in_use() as state:
         query, _ = resolved(state, settings)
-        is_change = settings.center or all(METHODS[name].contrast for name in settings.methods)
+        is_change = settings.centred or all(METHODS[name].contrast for name in settings.methods)
         if state.outcome is None or is_change or not query.scale.observable or query.width > 1:
             return None
         grid = panel_grid(state, state.feature(feature, has_grid=True), settings).grid
         return diagnostics.observed(state, grid, query, settings)
-
-
-def over_time(ex: "Explainer", feature: Any, settings: Settings) -> SurvivalCurves:
-    """Mean survival or incidence, at the commonest levels or a few quantiles, for each model and group."""
-    with ex.state.in_use() as state:
-        if state.outputs.times is None:
-            raise ValueError("Survival over time needs a model that gives survival curves.")
-        grid = _few_points(panel_grid(state, state.feature(feature, has_grid=True), settings).grid)
-        every_time = np.unique(np.concatenate([model.spec.times for model in state.models]))
-        times = step_times(every_time[every_time <= state.outputs.times[-1]], TIME_STEPS)
-        query, name = Query(SCALES["surv"], times=tuple(times.tolist())), "Survival"
-        if (shown := resolved(state, settings)[0]).quantity == "incidence":
-            query = Query(shown.scale, shown.outputs[:1], query.times)
-            name = f"Incidence: {targets_of(state, query)[0]}"
-        curves = {}
-        for model, group in product(state.models, state.groups(settings.by)):
-            names = [model.name, f"{group.feature.title}: {group.name}" if group else None]
-            title = ", ".join(filter(None, names))
-            (curves[title],) = estimates(state, Estimand(model, query, group=group), [grid])
-        labels = (*point_texts(grid), *[MISSING] * grid.has_missing)
-        return SurvivalCurves(
-            times, labels, curves, None, 0 if grid.feature.categorical else len(grid.present), name
-        )
-
-
-def _few_points(grid: Grid) -> Grid:
-    column = grid.feature
-    if column.categorical:
-        return grid[np.sort(np.argsort(-grid.counts(np.empty(0)), kind="stable")[:MOST_LEVELS_OVER_TIME])]
-    if len(grid.present) <= len(SHARES_OVER_TIME):
-        return grid
-    # Values that rows really have read better in a legend than the grid's, which may lie between them.
-    values = np.unique(np.quantile(column.ordered(), SHARES_OVER_TIME, method="nearest"))
-    if len(values) < 3:
-        values = np.unique(np.quantile(grid.present, SHARES_OVER_TIME, method="nearest"))
-    return Grid(column, np.append(values, [np.nan] * grid.has_missing))
 
 
 def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
@@ -132,7 +88,8 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
             state.some_rows(RULE_ROWS, "rules", by_weight=False),
         )
         grid, query = panel_grid(state, own, settings).grid, resolved(state, settings)[0]
-        (cube,) = ice_lines(state.models[0].predictor, rows, [grid], query)
+        at = interventions_of(state, settings)[0].beside(own)
+        (cube,) = ice_lines(state.models[0].predictor, at.applied(rows), [grid], query)
         nearest = nearest_clusters(ice, labels, cube[:, :, 0])
         others = [column for column in state.features if column is not own]
         X, categorical = _numbers(others, rows.positions)

@@ -7,6 +7,7 @@ from typing import Any
 from pandas.api.types import is_list_like
 
 from pdwidget.common import limits
+from pdwidget.common.contrasts import why_no_contrast
 from pdwidget.common.errors import check_choice, check_count, check_number
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES
@@ -49,6 +50,11 @@ def _check_cut(name: str, cut: Any) -> None:
 def _check_center(name: str, center: Any) -> None:
     if not isinstance(center, bool | Mapping):
         raise TypeError(f"{name} must be True, False or {{feature: value}}, not {center!r}.")
+
+
+def _check_at(name: str, at: Any) -> None:
+    if not isinstance(at, Mapping | Hashable):
+        raise TypeError(f"{name} must be a column or {{column: [values]}}, not {at!r}.")
 
 
 def _check_level(name: str, level: Any) -> None:
@@ -97,6 +103,17 @@ class Settings(Keywords):
         _check_center,
         resets=("y_range",),
     )
+    contrast: str = keyword(
+        "difference",
+        'How a curve is compared with its reference. "ratio" implies `center`, and has a log axis.',
+        one_of(["difference", "ratio"]),
+        resets=("y_range",),
+    )
+    at: Mapping[Any, Any] | Hashable | None = keyword(
+        None,
+        "`{column: [values]}`, or a column: a curve for each value, with the column set to it in every row.",
+        _check_at,
+    )
     by: Hashable | None = keyword(
         None, "A column whose groups each get a curve. A numeric one is cut at its tertiles."
     )
@@ -114,6 +131,39 @@ class Settings(Keywords):
     @property
     def methods(self) -> list[str]:
         return list(dict.fromkeys(as_list(self.method)))
+
+    @property
+    def why_no_ratio(self) -> str | None:
+        """Every family's "auto" scale has a ratio."""
+        if differences := [name for name in self.methods if METHODS[name].contrast]:
+            return f"the method {differences[0]!r} gives differences"
+        return None if self.scale == "auto" else why_no_contrast("ratio", SCALES[self.scale])
+
+    @property
+    def is_ratio(self) -> bool:
+        return self.contrast == "ratio" and not self.why_no_ratio
+
+    @property
+    def comparison(self) -> str:
+        """The contrast that centred curves draw."""
+        return "ratio" if self.is_ratio else "difference"
+
+    @property
+    def centred(self) -> bool:
+        return bool(self.center) or self.is_ratio
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._check_ratio()
+        if self.at is not None and (twins := [name for name in self.methods if METHODS[name].twins]):
+            raise ValueError(
+                f"at does not go with the method {twins[0]!r}, which judges twins by the rows as they are. "
+                "Use 'pd' or 'ale', or by= in place of at=."
+            )
+
+    def _check_ratio(self) -> None:
+        if self.contrast == "ratio" and (reason := self.why_no_ratio):
+            raise ValueError(f"contrast: these curves have no ratio, because {reason}. Use 'difference'.")
 
 
 @keywords

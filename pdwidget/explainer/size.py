@@ -9,6 +9,7 @@ from pdwidget.data.groups import groups_of
 from pdwidget.explainer.axes import by_feature
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.explainer.values import interventions_of
 
 
 def check_size(state: ExplainerState, settings: Settings, targets: int) -> None:
@@ -28,6 +29,7 @@ def check_size(state: ExplainerState, settings: Settings, targets: int) -> None:
         sizes = list(map(most_points, named))
     groups = 1 if settings.by is None else len(groups_of(state.table.feature(settings.by, "by")))
     lines = groups * len(settings.methods) + settings.ice * min(settings.ice_lines, len(state.rows))
+    lines *= len(interventions_of(state, settings))
     if (points := sum(sizes) * lines * len(state.models) * targets) > limits.DRAWN_POINTS:
         raise ValueError(
             f"These settings would draw up to {points:,} points, and the limit is {limits.DRAWN_POINTS:,}. "

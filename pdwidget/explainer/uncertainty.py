@@ -44,7 +44,7 @@ def draws_of(
                 (tuple(estimands), grid.key, kind), partial(_analytic, state, estimands, grid, values[0])
             )
         else:
-            df = np.broadcast_to(_degrees_of_freedom(state, grid) if kind else 0.0, values.shape[1:])
+            df = _degrees_of_freedom(state, estimands, grid) if kind else np.zeros(values.shape[1:])
             own = Draws(values, df, stretch(str(kind), state.training))
         draws.append(replace(own, bounds=bounds))
     given = [~np.isnan(own.values) for own in draws]
@@ -73,23 +73,28 @@ def early_counts(state: ExplainerState, kind: str, refits: int) -> list[int]:
 
 def _analytic(state: ExplainerState, estimands: Sequence[Estimand], grid: Grid, estimate: Floats) -> Draws:
     by_model, df = [], []
-    for model, its_own in groupby(estimands, lambda own: own.model):
-        influence, parts = model.influence, []
+    for model, grouped in groupby(estimands, lambda own: own.model):
+        influence, parts, its_own = model.influence, [], list(grouped)
         for own in its_own:
             sample = own.sample(state)
             left_out = state.data.share_left_out(sample)
             parts.append(analytic.deviations(influence, own.among(sample), grid.sweep, own.query, left_out))
         by_model.append(np.concatenate(parts, axis=1))
-        own_df = _degrees_of_freedom(state, grid) if influence.df is None else influence.df
+        own_df = _degrees_of_freedom(state, its_own, grid) if influence.df is None else influence.df
         df.append(np.broadcast_to(own_df, by_model[-1].shape[1:]))
     return analytic.draws(estimate, by_model, np.concatenate(df))
 
 
-def _degrees_of_freedom(state: ExplainerState, grid: Grid) -> Floats:
+def _degrees_of_freedom(state: ExplainerState, estimands: Sequence[Estimand], grid: Grid) -> Floats:
     """Resampling shows only how the groups vary, and at a level only how its own rows do."""
     data = state.training
-    sizes = cached(("level sizes", grid.key), lambda: data.level_sizes(grid.feature, grid.numbers))
-    return np.minimum(sizes, np.inf if data.groups is None else data.units) - 1
+
+    def sizes(own: Grid) -> Floats:
+        return cached(("level sizes", own.key), lambda: data.level_sizes(own.feature, own.numbers))
+
+    units = np.inf if data.groups is None else data.units
+    most = [min([units, *(sizes(value.grid)[0] for value in own.at.values)]) for own in estimands]
+    return np.minimum(sizes(grid), np.repeat(most, [own.query.width for own in estimands])[:, None]) - 1
 
 
 def _from_refits(

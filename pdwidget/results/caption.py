@@ -30,6 +30,11 @@ def averaged(rows: int | None, total: int | None, weighted: bool, grouped: bool)
     return f"{'weighted and ' * weighted}averaged {'within groups ' * grouped}over {count} rows"
 
 
+def interventions(names: Iterable[str | None]) -> str:
+    named = list(dict.fromkeys(filter(None, names)))
+    return f"with every row set {in_words(f'to {name}' for name in named)}" if named else ""
+
+
 def hidden_levels(axes: Iterable[Axis]) -> str:
     parts = [
         f"{axis.size:,} of the {axis.size + axis.hidden_levels:,} levels of {axis.title}"
@@ -55,11 +60,11 @@ def band_method(band: Band) -> str:
     return how + (f", allowing for {band.groups:,} groups of rows" if band.groups else "")
 
 
-def bands(band: Band | None, lines: Sequence[Line]) -> str:
+def bands(band: Band | None, lines: Sequence[Line], is_ratio: bool = False) -> str:
     banded = [(line.estimate, line.lower) for line in lines if line.lower is not None]
     if band is None:
         return "bands are pointwise intervals" if banded else ""
-    how = band_method(band)
+    how = band_method(band) + ", on the log scale" * is_ratio
     if any((np.isnan(lower) > np.isnan(estimate)).any() for estimate, lower in banded):
         how += f", and are left out where too few rows{' or refits' * bool(band.refits)} give a value"
     level = f"{100 * band.level:g}%"

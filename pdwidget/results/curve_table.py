@@ -26,10 +26,11 @@ COLUMNS: dict[str, type] = {
     "usable_refits": int, "rows_averaged": int, "rows_total": int, "weighted": int, "time_unit": str,
     "better": str, "feature_title": str, "feature_kind": str, "hidden_levels": int, "correlated_with": str,
     "caption_notes": str, "simultaneous": int, "band_groups": int, "p_flat": float,
+    "contrast": str, "at": str,
 }
 # fmt: on
 NUMBERS = [name for name, kind in COLUMNS.items() if kind in (float, int)]
-LINE_KEYS = ["method", "group", "model", "target"]
+LINE_KEYS = ["method", "group", "model", "target", "at"]
 # The columns that hold a field of `Curves`, and those that hold a field of its `Band`.
 OF_CURVES = {"by": "by", "rows_averaged": "rows", "rows_total": "total_rows", "weighted": "weighted"}
 OF_BAND = {"band_kind": "kind", "band_level": "level", "refits": "refits", "usable_refits": "fewest"}
@@ -52,6 +53,7 @@ def write(curves: Mapping[str, Any]) -> pd.DataFrame:
             "feature_kind": axis.kind,
             "hidden_levels": axis.hidden_levels,
             "correlated_with": panel.correlated_with,
+            "contrast": "ratio" if panel.is_ratio else None if panel.reference is None else "difference",
         }
         for line in panel.lines:
             of_line = {name: getattr(line, name) for name in (*LINE_KEYS, "p_flat")}
@@ -75,7 +77,11 @@ def read(table: Any, labels: Mapping[Hashable, str]) -> dict[str, Any]:
     if len(by_feature) > limits.PANELS:
         raise ValueError(f"table: {len(by_feature):,} features are past the limit of {limits.PANELS:,}.")
     panels = [_panel(part, labels) for part in by_feature]
-    if rows["is_reference"].isna().all():
+    if _only(rows, "contrast") == "ratio":
+        refuse(rows["contrast"].isna(), "is no ratio, as the other rows are")
+        refuse((rows[["estimate", "lower", "upper"]] <= 0).any(axis=1), "has a ratio that is not positive")
+        panels = [replace(panel, is_ratio=True) for panel in panels]
+    elif rows["is_reference"].isna().all():
         panels = _with_common_zeros(panels)
     fields = {field: _agreed(rows, column) for column, field in OF_CURVES.items()}
     band = {field: _agreed(rows, column) for column, field in OF_BAND.items()}
@@ -116,6 +122,7 @@ def _cleaned(rows: pd.DataFrame, decimal_mark: str | None) -> pd.DataFrame:
         "scale": SCALES,
         "feature_kind": get_args(Kind),
         "better": ("higher", "lower"),
+        "contrast": ("difference", "ratio"),
     }
     for name, among in choices.items():
         rows[name] = _names(rows[name], name, among)

@@ -84,11 +84,18 @@ class Curves(Result):
         return any(panel.reference is not None for panel in self.panels)
 
     @property
+    def contrast(self) -> str | None:
+        """How the curves are compared with their references, if they have any."""
+        if any(panel.is_ratio for panel in self.panels):
+            return "ratio"
+        return "difference" if self.centred else None
+
+    @property
     def label(self) -> str:
         """The y title."""
         if all(METHODS[name].contrast for name in self.methods):
             return self.measure.qualified("contrast")
-        return self.measure.qualified("change from reference" if self.centred else "")
+        return self.measure.compared(self.contrast)
 
     @property
     def caption(self) -> str:
@@ -102,6 +109,7 @@ class Curves(Result):
         how = [
             caption.in_words(method.phrase or method.title.lower() for method in methods),
             f"for {caption.in_words(models)}" if models else "",
+            caption.interventions(line.at for line in self.lines),
             f"by {self.by}" if self.by else "",
             rows,
         ]
@@ -111,7 +119,8 @@ class Curves(Result):
             *self.measure.notes,
             caption.hidden_levels(axes),
             caption.references(self.panels),
-            caption.bands(self.band, self.lines),
+            "each ratio is of two means over the same rows, on a log axis" * (self.contrast == "ratio"),
+            caption.bands(self.band, self.lines, self.contrast == "ratio"),
             caption.flatness(self.panels),
             caption.ice(self.lines),
             *caption.marks(self.panels),

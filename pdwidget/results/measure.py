@@ -1,7 +1,7 @@
 """What a result's values measure, and the words for it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -10,6 +10,7 @@ from pdwidget.common.scales import ALL_CAUSES, SCALES
 
 NO_SCALE = "Partial effect"
 TIME_UNIT = "time_unit"  # its key in `labels`
+_COMPARED: dict[str | None, str] = {"difference": "change from reference", "ratio": "ratio to reference"}
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,21 @@ class Measure:
         return (
             self.name + (f", {qualifier}" if qualifier else "") + (f" ({better} is better)" if better else "")
         )
+
+    def compared(self, contrast: str | None) -> str:
+        """The y title of curves that are a "ratio" to their reference, a "difference" from it, or neither."""
+        if (self.scale, contrast) == ("hazard", "ratio"):
+            return replace(self, title="Hazard ratio").label
+        return self.qualified(_COMPARED.get(contrast, ""))
+
+    def over_time(self, contrast: str | None) -> str:
+        """As `compared`, where the horizon is the x axis."""
+        scale = SCALES[str(self.scale)]
+        name = scale.title.rsplit(" ", 2)[0].format(target=self._target_in_words())
+        name += f", {ALL_CAUSES}" * (scale.quantity != "incidence" and self.target is not None)
+        name += f", {contrast}" * bool(contrast)
+        has_unit = self.time_unit and scale.quantity == "rmst" and contrast != "ratio"
+        return f"{name} ({self.time_unit})" if has_unit else name
 
     def _target_in_words(self) -> str:
         family = SCALES[self.scale].family if self.scale else None

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from pandas.api.types import is_list_like
 
 from pdwidget.common import limits
-from pdwidget.common.methods import BANDS, RANKINGS
+from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES, Scale
 from pdwidget.explainer.band_kinds import chosen_kind, why_not_simultaneous, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
@@ -27,6 +27,7 @@ class Option:
     text: str
     value: Any
     why_not: str | None = None
+    also: Changes = field(default_factory=dict)  # of other traits
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Control:
     track: Track | None = None
     text: str | None = None  # a slider's value in words
     part: str = ""  # tells apart the controls of one trait
+    name: str = ""  # its id, where it takes the place of another trait's control
     place: str = "main"  # "main" and "draw" are rows, "more" folds away, "focus" and "notes" go with a chart
     bare: bool = False  # it shows no label, and stays beside the one before it
     is_set: bool = False  # a range that is not the fitted one
@@ -50,7 +52,7 @@ class Control:
 
     @property
     def id(self) -> str:
-        return f"{self.trait}.{self.part}" if self.part else self.trait
+        return self.name or (f"{self.trait}.{self.part}" if self.part else self.trait)
 
     def but(self, **changes: Any) -> "Control":
         return replace(self, **changes)
@@ -58,14 +60,16 @@ class Control:
     def changes(self, answer: Any) -> Changes:
         """The traits' values, for an answer in the terms of `value`."""
         value: Any
+        also: Changes = {}
         if self.kind in ("checks", "picker"):
             value, default = [self.options[at].value for at in answer], DEFAULTS[self.trait]
             value = default if value in ([], [default]) else value
         elif self.options:
-            value = self.options[int(answer or 0)].value
+            option = self.options[int(answer or 0)]
+            value, also = option.value, option.also
         else:
             value = tuple(answer) if isinstance(answer, list) else answer
-        return {self.trait: value} | dict.fromkeys(self.turns_on if value else (), True)
+        return {self.trait: value} | also | dict.fromkeys(self.turns_on if value else (), True)
 
     def to_wire(self) -> dict[str, Any]:
         wire = {"id": self.id, "kind": self.kind, "label": self.label, "place": self.place}
@@ -203,6 +207,42 @@ def rank_controls(request: Request) -> Controls:
 def split_controls(request: Request) -> Controls:
     if capabilities := request.capabilities:
         yield select("by", "Split by", request.traits.by, [(None, "None"), *capabilities.groupings.items()])
+
+
+def split_or_set_controls(request: Request) -> Controls:
+    """Split by, with the choice between `by` and `at` beside it."""
+    capabilities, traits = request.capabilities, request.traits
+    if capabilities is None:
+        return
+    if traits.at is None:
+        yield from split_controls(request)
+    else:
+        columns = list(traits.at) if isinstance(traits.at, Mapping) else [traits.at]
+        titles = {own: capabilities.features.get(own, str(own)) for own in columns}
+        choices = [(own, title) for own, title in capabilities.features.items() if [own] != columns]
+        choices.insert(
+            next((at for at, own in enumerate(capabilities.features) if [own] == columns), len(choices)),
+            (traits.at, ", ".join(titles.values())),
+        )
+        if traits.by is not None:
+            yield from split_controls(request)
+        label = "Split by" if traits.by is None else "Set for everyone"
+        menu = select("at", label, traits.at, [(None, "None"), *choices])
+        yield menu if traits.by is not None else menu.but(name="by")
+    if (traits.by is None) == (traits.at is None):
+        return
+    column = columns[0] if traits.by is None else traits.by
+    no_groups = None if column in capabilities.groupings else "It cannot group the rows."
+    no_setting = (
+        None if request.named(column, "by") in capabilities.features else "The model does not read it."
+    )
+    if any(METHODS[name].twins for name in traits.methods):
+        no_setting = "Virtual twins need the rows as they are."
+    ways = (
+        Option("Subgroups, as observed", column, no_groups, {"at": None}),
+        Option("Set for everyone", None, no_setting, {"at": column if traits.at is None else traits.at}),
+    )
+    yield Control("select", "by", "Split how", int(traits.by is None), ways, part="how", bare=True)
 
 
 def band_controls(request: Request) -> Controls:

@@ -54,13 +54,19 @@ class Traits(Settings):
     bins: int = keyword(BINS, "The most bins of a numeric feature there.", count(2, MOST_BINS))
     contrast: str = keyword(
         "difference",
-        'In the contrasts view: "difference", "ratio", "odds_ratio" or "slope".',
+        '"difference", or "ratio" to a reference. The contrasts view also has "odds_ratio" and "slope".',
         one_of(CONTRASTS),
+        resets=("y_range",),
     )
     values: Mapping[Any, Any] | None = keyword(
         None, "What it compares, as `{feature: [reference, others...]}`.", check_values
     )
     horizons: Any = keyword(None, "More horizons that it shows beside `time`.", check_horizons)
+
+    def _check_ratio(self) -> None:
+        """A change of scale may rule a ratio out. The trait then stays, for when the scale comes back."""
+        if self.is_ratio and self.y_range is not None:
+            checked_range(self.y_range, log=True)
 
 
 @keywords

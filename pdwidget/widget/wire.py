@@ -13,6 +13,7 @@ from pdwidget.charts.drawing import Drawing, series_of, template
 from pdwidget.charts.figure import Figure, FigureLayout
 from pdwidget.charts.layers import MISSING_TICK, Look
 from pdwidget.charts.plot import Columns, Plot
+from pdwidget.charts.ranges import to_axis
 from pdwidget.charts.theme import THEMES, Theme, config
 from pdwidget.results.files import vegalite
 
@@ -60,7 +61,7 @@ def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any
         "width": layout.width,
         "beside": layout.beside,
         "panels": [_panel(drawing, span, buffer) for row in layout.rows for drawing, span in row],
-        "focus": layout.focus and _panel(layout.focus, 1, buffer),
+        "focus": layout.focus and _panel(layout.focus, 1, buffer) | _references(layout.focus),
         "pending": figure.pending,
         "legend": [asdict(each) for each in series] if len(series) > 1 else [],
     }
@@ -83,18 +84,26 @@ def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
     }
 
 
+def _references(drawing: Drawing) -> dict[str, Any]:
+    """Where a click can put the reference of centred curves."""
+    axis = drawing.panel.axis
+    points = {"x": np.asarray(positions(axis)).tolist(), "hasMissing": axis.has_missing}
+    return {} if drawing.panel.reference is None else {"references": points}
+
+
 def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     if (ice := drawing.ice) is None:
         return None
     lines = list(zip(ice.colours, ice.opacity.tolist(), strict=True))
     pens = {pen: at for at, pen in enumerate(dict.fromkeys(lines))}
-    low, high = drawing.y_domain
+    is_ratio = drawing.panel.is_ratio
+    (low, high), values = to_axis(drawing.y_domain, is_ratio), to_axis(ice.values, is_ratio)
     missing = {"offset": drawing.look.missing_offset, "half": MISSING_TICK * THEME.font_size}
     return {
         "x": np.asarray(positions(ice.axis)).tolist(),
         "missing": missing if ice.axis.has_missing else None,
         # As shares of the y range from its middle, half precision is exact to a tenth of a pixel.
-        "heights": buffer.add(np.clip((ice.values - low) / (high - low) - 0.5, -1e4, 1e4), "float16"),
+        "heights": buffer.add(np.clip((values - low) / (high - low) - 0.5, -1e4, 1e4), "float16"),
         "rows": buffer.add(ice.rows, "uint32"),
         "pen": buffer.add([pens[pen] for pen in lines], "uint32"),
         "pens": list(pens),

@@ -174,9 +174,12 @@ def test_the_observed_outcome_is_aalen_johansen_with_weights_as_repeated_rows(mg
 
 def test_over_time_follows_the_chosen_cause(simulated):
     ex = Explainer(*simulated)
-    found = explore.over_time(ex, "first", Settings(target=2, grid={"first": [-1, 1]}))
-    expected = means(ex, "first", [-1, 1], target=2, time=found.times[9])
-    np.testing.assert_allclose(found.curves[""][:, 9], expected)
+    found = ex.over_time("first", values=[-1, 1], target="all").to_frame()
+    for cause, own in found[found.time == found.time[99]].groupby("target"):
+        np.testing.assert_allclose(
+            own.estimate, means(ex, "first", [-1, 1], target=cause, time=found.time[99])
+        )
+    assert found.target.nunique() == 2
 
 
 @pytest.mark.parametrize("method", ["effect", "permutation", "varpro"])

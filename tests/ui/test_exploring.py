@@ -57,7 +57,7 @@ def test_the_keyboard_enlarges_a_panel_and_its_keys_are_no_notebook_commands(lab
     at = len(times) // 2
     screen.page.mouse.move(float(reading.x.pixel(times[at])), float(reading.y.pixel(means[-1, at])))
     tooltip = screen.page.locator("#pdw-tooltip.visible")
-    shown = tooltip.locator("tr", has_text="Survival").locator(".value").text_content()
+    shown = tooltip.locator("tr", has_text="Estimate").locator(".value").text_content()
     assert abs(float(shown) - means[-1, at]) < 0.05
 
 

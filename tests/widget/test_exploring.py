@@ -54,7 +54,7 @@ def assert_over_time(table, model, rows, feature):
             rows.assign(**{feature: float(label)}), return_array=True
         ).mean(0)
         at_once, soon = (
-            steps["survival"].to_numpy()[np.searchsorted(steps["time"], when, "right") - 1]
+            steps["estimate"].to_numpy()[np.searchsorted(steps["time"], when, "right") - 1]
             for when in (times, times + times[-1] / 1000)
         )
         assert (soon - 0.001 <= mean).all()

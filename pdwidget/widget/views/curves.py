@@ -1,5 +1,6 @@
 """The grid of curves, with one feature enlarged."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
@@ -8,15 +9,18 @@ import pandas as pd
 
 from pdwidget.charts.figure import Figure
 from pdwidget.charts.overlays import Focus
+from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import THEMES, Chart
 from pdwidget.common import limits
+from pdwidget.common.contrasts import CONTRASTS
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
 from pdwidget.common.scales import SCALES
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.results.curves import Curves
+from pdwidget.results.time_curves import TimeCurves
 from pdwidget.widget import wire
 from pdwidget.widget.controls import (
     Changes,
@@ -36,14 +40,14 @@ from pdwidget.widget.controls import (
     scale_of,
     select,
     slider,
-    split_controls,
+    split_or_set_controls,
     step_for,
     toggle,
 )
 from pdwidget.widget.request import Request, defaults_for
 from pdwidget.widget.traits import MOST_CLUSTERS, Traits
 from pdwidget.widget.views.base import View
-from pdwidget.widget.views.overlays import Overlays, allows_log, has_levels, plain_focus
+from pdwidget.widget.views.overlays import Overlays, allows_log, has_levels, plain_focus, point_value
 
 SLIDER_POINTS = 100
 PENALTIES = [None, 0.1, 0.2, 0.5, *(step * 10**power for power in range(5) for step in (1, 2, 5))]
@@ -95,6 +99,8 @@ class CurvesView(View):
         drawn["show_ice"] = traits.ice
         figure = Figure(curves.panels, curves.label, curves.by, pending=len(curves.pending), **drawn)
         assumed = [f"{note[0].upper()}{note[1:]}." for note in curves.measure.notes]
+        if traits.contrast == "ratio" and traits.why_no_ratio:
+            notes = (*notes, f"No ratio is drawn, because {traits.why_no_ratio}.")
         return cls(curves, figure, overlays, notes=(*notes, *_range_notes(figure), *assumed))
 
     def _holding(self, previous: Self) -> Self:
@@ -119,14 +125,20 @@ class CurvesView(View):
             yield button("selection", "Clear selection", None).but(place="notes")
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
+        if what == "reference" and self.figure.focus and request.capabilities:
+            centers = _references(request, self.figure.focus.panel)
+            return {"center": centers[at]} if 0 <= at < len(centers) else {}
         if what == "ale":
             return {"method": list(dict.fromkeys([*request.traits.methods, "ale"]))}
         return {"focus": self.curves.features[at]} if what == "panel" and at < len(self.curves.panels) else {}
 
     def hint(self, request: Request) -> str:
         can_brush = request.capabilities and request.traits.ice
+        can_refer = request.capabilities and self.curves.centred
+        purpose = "enlarge it and choose its reference" if can_refer else "enlarge it"
         unused = {
-            "Click a panel to enlarge it.": request.traits.focus is None,
+            f"Click a panel to {purpose}.": request.traits.focus is None,
+            "Click the enlarged panel to set its reference.": can_refer and request.traits.focus is not None,
             "Drag across ICE lines to select their rows.": can_brush and not request.brushed,
         }
         return " ".join(words for words, applies in unused.items() if applies)
@@ -144,7 +156,10 @@ class CurvesView(View):
 
     @property
     def caption(self) -> str:
-        return self.all_curves.caption
+        over_time = self.figure.focus and self.figure.focus.over_time
+        return self.all_curves.caption + (
+            f" {over_time.caption}" if isinstance(over_time, TimeCurves) else ""
+        )
 
     @property
     def awaits_bands(self) -> bool:
@@ -225,6 +240,9 @@ def _y_range(traits: Traits, figure: Figure) -> Control:
     low, high = figure.natural_range
     step = step_for(high - low)
     least, most = on_step(1.5 * low - 0.5 * high, step), -on_step(0.5 * low - 1.5 * high, step)
+    if figure.is_ratio:
+        step = min(step, 10.0 ** math.floor(math.log10(low)))
+        least = max(on_step(least, step), step)
     ends = [float(end) for end in traits.y_range or (low, high)]
     control = Control("range", "y_range", "Y range", ends, track=(least, most, step))
     blank = len(_out_of_range(figure))
@@ -250,12 +268,30 @@ def _more(request: Request, has_several_panels: bool) -> Controls:
     if capabilities := request.capabilities:
         yield from _methods(capabilities, traits)
         yield from rank_controls(request) if traits.features is None else ()
-        yield from split_controls(request)
-        yield toggle("center", "Center", traits.center)
+        yield from split_or_set_controls(request)
+        yield from _centring(traits)
         yield from refit_controls(request)
     if has_several_panels:
         counts = [(None, "Auto"), *((count, str(count)) for count in range(1, 7))]
         yield select("columns", "Columns", traits.columns, counts)
+
+
+def _centring(traits: Traits) -> Controls:
+    center = toggle("center", "Center", traits.centred)
+    yield center.but(why_not="A ratio always has a reference.") if traits.is_ratio else center
+    why_not = {"ratio": f"There is none, because {traits.why_no_ratio}."} if traits.why_no_ratio else {}
+    choices = [(kind, CONTRASTS[kind]) for kind in ("difference", "ratio")]
+    yield select("contrast", "Contrast", traits.comparison, choices, why_not)
+
+
+def _references(request: Request, panel: Panel) -> list[dict[Any, Any]]:
+    """For each point of the panel, the `center` that makes it the reference."""
+    axis, center = panel.axis, request.traits.center
+    others = center if isinstance(center, Mapping) else {}
+    others = {name: own for name, own in others.items() if request.named(name, "center") != axis.feature}
+    return [
+        others | {axis.feature: point_value(request.explainer, axis, at)} for at in range(len(axis.levels))
+    ]
 
 
 def _methods(capabilities: Capabilities, traits: Traits) -> Controls:
@@ -277,6 +313,11 @@ def _enlarged(request: Request, focus: Focus) -> Controls:
         yield toggle("log_x", "Log x", traits.log_x)
     if capabilities is None:
         return
+    if focus.panel.reference is not None:
+        options = map(Option, focus.panel.axis.texts, _references(request, focus.panel))
+        yield Control(
+            "select", "center", "Reference", focus.panel.reference, tuple(options), part="reference"
+        )
     if capabilities.has_y:
         observed = toggle("observed", "Observed", traits.observed)
         reason = "The outcome can be drawn only beside curves that predict it: one class, and not centred."

@@ -5,18 +5,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from pdwidget.charts.ice import pooled_ice
 from pdwidget.charts.overlays import Focus, Subset
-from pdwidget.charts.panel import Panel
+from pdwidget.charts.panel import Axis, Panel
 from pdwidget.charts.plot import drawable
 from pdwidget.common.arrays import Ints
 from pdwidget.common.progress import warn
 from pdwidget.explainer import explore
 from pdwidget.explainer.api import Explainer
+from pdwidget.explainer.over_time import over_time
 from pdwidget.explainer.settings import Settings
 from pdwidget.results.curves import Curves
 from pdwidget.results.merge import LevelMerge
+from pdwidget.results.time_curves import TimeCurves
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import Traits, same
 
@@ -34,6 +37,17 @@ def has_levels(panel: Panel) -> bool:
 
 def plain_focus(panel: Panel, traits: Traits) -> Focus:
     return Focus(panel, log_x=traits.log_x and allows_log(panel))
+
+
+def point_value(explainer: Explainer, axis: Axis, at: int) -> Any:
+    """A point of an axis, as `center` takes it."""
+    feature, text = explainer.state.table.feature(axis.feature), axis.levels[at]
+    if feature.categorical and text in feature.levels.texts:
+        value = feature.levels.values[feature.levels.texts.index(text)]
+        return value if isinstance(value, str | int | float) else text
+    if feature.holds == "durations" and text is None:
+        return str(pd.Timedelta(days=axis.values[at]).round("us"))
+    return text or (int if axis.kind == "integer" else float)(axis.values[at])
 
 
 class Overlays:
@@ -82,7 +96,7 @@ class Overlays:
         if traits.observed:
             panel = replace(panel, observed=self._ask(explore.observed, feature))
         if traits.over_time and capabilities.time_range:
-            details["over_time"] = replace(self._ask(explore.over_time, feature), horizon=self.curves.time)
+            details["over_time"] = self._once(("over time", feature), lambda: self._over_time(panel))
         if traits.merge_penalty is not None and has_levels(panel) and len(panel.lines) == 1:
             details["groups"] = _groups(self._ask(explore.level_merges, feature).at(traits.merge_penalty))
             panel = _in_order_of_estimate(panel)
@@ -91,17 +105,32 @@ class Overlays:
     def _panel(self, feature: Hashable) -> Panel:
         if feature in self.curves.features:
             return self.curves.panels[self.curves.features.index(feature)]
-        bands = self.settings.bands if self.curves.band else None
-        return self.explainer.run(replace(self.settings, features=[feature], bands=bands)).panels[0]
+        return self.explainer.run(replace(self._so_far, features=[feature])).panels[0]
+
+    @property
+    def _so_far(self) -> Settings:
+        """With the band that the curves have, which may still be waiting for refits."""
+        band = self.curves.band
+        refits = (band and band.refits) or self.settings.refits
+        return replace(self.settings, bands=band.kind if band else None, refits=refits)
+
+    def _over_time(self, panel: Panel) -> TimeCurves:
+        """It follows the panel above it. A scale with no horizon gets plain survival curves."""
+        settings, feature = self._so_far, panel.axis.feature
+        if self.curves.time is None:
+            settings = replace(settings, scale="auto", center=False, contrast="difference")
+        elif panel.reference is not None:
+            reference = point_value(self.explainer, panel.axis, panel.reference)
+            settings = replace(settings, center={feature: reference})
+        with self.explainer.state.in_use() as state:
+            return replace(over_time(state, feature, settings), horizon=self.curves.time)
 
     def _clusters(self, feature: Hashable, count: int) -> list[Subset]:
         panel = self._once(("panel", feature), lambda: self._panel(feature))
-        # Each row has one line per model and class: those of the first are clustered.
+        # Each row has one line per model, class and value of `at`: those of the first are clustered.
         first = panel.lines[0]
-        lines = tuple(
-            line for line in panel.lines if (line.model, line.target) == (first.model, first.target)
-        )
-        ice, rows = pooled_ice(replace(panel, lines=lines))
+        lines = tuple(line for line in panel.lines if line.source == first.source)
+        ice, rows = pooled_ice(replace(panel, lines=lines), undivided=True)
         found = self._once(
             ("clusters", feature, count),
             lambda: explore.clusters(self.explainer, feature, self.settings, ice, count),
@@ -141,7 +170,7 @@ def _in_order_of_estimate(panel: Panel) -> Panel:
     return replace(
         panel,
         axis=replace(reordered(axis, "counts"), levels=tuple(axis.levels[at] for at in order)),
-        lines=(reordered(line, "estimate", "lower", "upper", "ice"),),
+        lines=(reordered(line, "estimate", "lower", "upper", "ice", "undivided_ice"),),
         reference=None if panel.reference is None else order.tolist().index(panel.reference),
     )
 
