@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import altair as alt
 import numpy as np
 
 from pdwidget.charts.panel import DAY, Axis
@@ -71,8 +70,10 @@ class XAxis:
             labels = longest * abs(math.sin(math.radians(self.angle))) + line / 2
         return labels + line * len(self.title) + 12
 
-    def channel(self, make: Any, field: str, theme: Theme, cells: bool = False) -> Any:
-        """An `alt.X` or `alt.Y`. A user's text is only ever a literal title or a value in a domain."""
+    def channel(
+        self, make: Any, field: str, theme: Theme, cells: bool = False, vertical: bool = False
+    ) -> Any:
+        """An `alt.X`, `alt.Y` or `dict`. A user's text is only a literal title or a value in a domain."""
         guide: dict[str, Any] = {"title": title(self.title)}
         scale: dict[str, Any] = {"domain": list(self.domain)}
         if self.kind == "categorical":
@@ -82,7 +83,7 @@ class XAxis:
             if self.line_letters:
                 broken = f"replace(datum.label, regexp('{_line(self.line_letters)}', 'g'), '$&\\n')"
                 guide["labelExpr"] = f"split(trim({broken}), regexp(' ?\\n'))"
-            elif self.angle or make is alt.Y:
+            elif self.angle or vertical:
                 guide |= shortened(self.domain, LONGEST_LABEL * theme.font_size, theme)[0]
             scale |= {"type": "band", "padding": 0} if cells else {"type": "point", "padding": 0.5}
             return make(field=field, type="nominal", scale=scale, axis=guide)
@@ -126,18 +127,21 @@ class YAxis:
         digits = max(4, math.ceil(math.log10(max(map(abs, domain)) / (domain[1] - domain[0]))) + 3)
         return cls(ticks, f",.{digits}~r", round(theme.text_width("0" * max(widest, 5))) + 6)
 
-    def channel(self, field: str, domain: Any, labels: bool = True, words: Any = None) -> alt.Y:
+    def channel(self, field: str, domain: Any, labels: bool = True, words: Any = None) -> dict[str, Any]:
+        """With no `domain`, it fits the data."""
         guide: dict[str, Any] = {"title": words, "grid": True, "domain": False, "ticks": False}
         guide |= {"labelPadding": 5, "tickCount": 5, "format": self.ticks, "labels": labels}
         guide |= {"minExtent": self.extent if labels else 0}
-        scale = {"nice": False, "zero": False, "domain": domain}
+        scale: dict[str, Any] = {"nice": False, "zero": False}
         if self.log_ticks:
-            scale = {"type": "log", "nice": False, "domain": domain}
-        if self.log_ticks and domain is not alt.Undefined:
+            scale = {"type": "log", "nice": False}
+        if domain:
+            scale["domain"] = domain
+        if self.log_ticks and domain:
             # Vega would blank some labels of a log axis, and round others.
             guide |= {"values": list(self.log_ticks), "labelExpr": "format(datum.value, ',.12~g')"}
             del guide["tickCount"], guide["format"]
-        return alt.Y(field=field, type="quantitative", scale=scale, axis=guide)
+        return {"field": field, "type": "quantitative", "scale": scale, "axis": guide}
 
 
 def positions(axis: Axis) -> Any:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-import altair as alt
 import numpy as np
 
 from pdwidget.charts import tables
@@ -12,9 +11,10 @@ from pdwidget.charts.axes import XAxis, YAxis, missing_room
 from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
 from pdwidget.charts.layers import Layers, Look
 from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
+from pdwidget.charts.marks import Layer, Spec, layer_chart
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Line, Observed, Panel
-from pdwidget.charts.plot import Columns, Plot, drawable, source
+from pdwidget.charts.plot import Columns, Plot, drawable
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import METHODS
@@ -42,8 +42,8 @@ class Drawing:
     def plot(self, name: str, **changes: Any) -> Plot:
         checkpoint()  # many panels take seconds
         look, data = replace(self.look, parts=self.all_parts, **changes), self.all_tables()
-        layers = Layers(look, lambda table: source(f"{name}_{table}"), list(self.y_domain)).all()
-        chart = alt.LayerChart(layer=layers, width=round(self.width, 1), height=self.height)
+        layers = Layers(look, lambda table: Layer.on(f"{name}_{table}"), list(self.y_domain)).all()
+        chart = layer_chart(layers, round(self.width, 1), self.height)
         return Plot(chart, {f"{name}_{table}": columns for table, columns in data.items()})
 
 
@@ -52,10 +52,10 @@ def series_of(drawings: Sequence[Drawing]) -> list[CurveStyle]:
     return list({each.label: each for drawing in drawings for each in drawing.look.series}.values())
 
 
-def template(look: Look) -> alt.LayerChart:
+def template(look: Look) -> Spec:
     """For the live view, which fills the named tables and sets `y_domain`."""
-    layers = Layers(look, source, {"expr": "y_domain"}).all()
-    return alt.LayerChart(layer=layers, params=[alt.VariableParameter(name="y_domain", value=[0, 1])])
+    layers = Layers(look, Layer.on, {"expr": "y_domain"}).all()
+    return {"layer": layers, "params": [{"name": "y_domain", "value": [0, 1]}]}
 
 
 def draw(

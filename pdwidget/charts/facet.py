@@ -11,6 +11,7 @@ from pdwidget.charts.axes import MISSING_ROOM, XAxis, date_format, tick_format
 from pdwidget.charts.drawing import Drawing, series_of
 from pdwidget.charts.layers import Layers
 from pdwidget.charts.legend import line_guide
+from pdwidget.charts.marks import Layer, layer_chart
 from pdwidget.charts.panel import DAY
 from pdwidget.charts.plot import SPACING, Columns, Plot, distinct, records, title, wrapped
 from pdwidget.charts.theme import Theme
@@ -48,8 +49,8 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
         guide |= {"labelExpr": _x_labels(drawings), "labelSeparation": 6}
         x = alt.X(field="x", type="quantitative", scale={"zero": False, "nice": False}, axis=guide)
 
-    def layer_on(part: str) -> alt.Chart:
-        return alt.Chart().transform_filter(f"datum.part == '{part}'")
+    def layer_on(part: str) -> Layer:
+        return Layer({}).where(f"datum.part == '{part}'")
 
     legend = line_guide(look.series, theme, width) if len(look.series) > 1 else None
     layers = Layers(look, layer_on, None if free_y else list(first.y_domain), x, legend).all()
@@ -67,7 +68,7 @@ def facet_plot(drawings: Sequence[Drawing], columns: int, label: str, free_y: bo
             title=title(wrapped(label, height, theme)),
             header=header,
         ),
-        spec=alt.LayerChart(layer=layers, width=panel_width, height=first.height),
+        spec=layer_chart(layers, panel_width, first.height),
         columns=columns,
         spacing=SPACING,
         resolve={"scale": {"x": "independent", "y": "independent" if free_y else "shared"}},

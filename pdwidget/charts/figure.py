@@ -7,10 +7,8 @@ from dataclasses import dataclass, replace
 from pdwidget.charts import ranges
 from pdwidget.charts.axes import YAxis, missing_room, room_for_levels
 from pdwidget.charts.drawing import Drawing, draw, series_of
-from pdwidget.charts.facet import facet_plot
 from pdwidget.charts.ice import subset_means
 from pdwidget.charts.legend import CurveStyle, Key, legends, of_lines
-from pdwidget.charts.over_time import over_time_plot
 from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import SPACING, Plot, check_text, drawable, joined, y_title
@@ -112,6 +110,8 @@ class Figure:
                 draw(self.focus.panel, styles, self.subsets, domains[-1], size, theme, self.focus)
             )
             if self.focus.over_time:
+                from pdwidget.charts.over_time import over_time_plot
+
                 over_time = over_time_plot(
                     self.focus.over_time, theme, (size[0], theme.panel_height), focus.look.series
                 )
@@ -153,6 +153,8 @@ class Figure:
         return self._charts(which, theme, width, scale * PAGE_HEIGHT)
 
     def _charts(self, which: str, theme: str, width: float | None, height: float) -> list[Chart]:
+        from pdwidget.charts.facet import facet_plot
+
         check_choice("which", which, ["both", "continuous", "categorical"])
         check_text("y_title", self.label)
         look = theme_named(theme)

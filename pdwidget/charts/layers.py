@@ -4,10 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import altair as alt
-
 from pdwidget.charts.axes import MISSING_ROOM, XAxis, YAxis
 from pdwidget.charts.legend import CurveStyle, encoded
+from pdwidget.charts.marks import Layer, Spec
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import MISSING
 
@@ -44,23 +43,23 @@ class Layers:
     """
 
     def __init__(
-        self, look: Look, table: Callable[[str], Any], y_domain: Any, x: Any = None, legend: Any = None
+        self, look: Look, table: Callable[[str], Layer], y_domain: Any, x: Any = None, legend: Any = None
     ) -> None:
         self.look, self.table, self.theme = look, table, look.theme
-        self.x = x or look.x.channel(alt.X, "x", look.theme)
-        self.y = lambda field: look.y.channel(field, y_domain or alt.Undefined, look.y_labels)
+        self.x = x or look.x.channel(dict, "x", look.theme)
+        self.y = lambda field: look.y.channel(field, y_domain, look.y_labels)
         self.levels = look.x.kind == "categorical"
         self.window = y_domain["expr"] if isinstance(y_domain, dict) else y_domain and str(list(y_domain))
-        self.colour = encoded(alt.Color, look.series, "colour", legend)
-        self.dash = encoded(alt.StrokeDash, look.series, "dash", legend)
-        self.stroke = encoded(alt.Stroke, look.series, "colour")
-        self.fill = encoded(alt.Fill, look.series, "colour")
-        self.shape = encoded(alt.Shape, look.series, "shape")
+        self.colour = encoded(dict, look.series, "colour", legend)
+        self.dash = encoded(dict, look.series, "dash", legend)
+        self.stroke = encoded(dict, look.series, "colour")
+        self.fill = encoded(dict, look.series, "colour")
+        self.shape = encoded(dict, look.series, "shape")
         self._rows_title = "All rows" if "pooled" in look.parts else "Rows"
         title = self._rows_title if look.weight_name == "Rows" else look.weight_name
         self._weight_tip = _tip("rows", title, "," if look.weight_name == "Rows" else ",.4~r")
 
-    def all(self) -> list[Any]:
+    def all(self) -> list[Spec]:
         """Back to front."""
         return [
             *self._ground(),
@@ -71,10 +70,10 @@ class Layers:
             *self._annotations(),
         ]
 
-    def _ground(self) -> Iterator[Any]:
+    def _ground(self) -> Iterator[Spec]:
         """Where the rows are."""
         parts, muted, size = self.look.parts, self.theme.muted, self.theme.font_size
-        floor = {"x": self.x, "y": alt.YValue("height"), "y2": alt.Y2Value("height")}
+        floor = {"x": self.x, "y": {"value": "height"}, "y2": {"value": "height"}}
         height = {"expr": f"-{self.theme.panel_height / 5} * datum.share"}
         if "bars" in parts:
             shade = {
@@ -83,33 +82,36 @@ class Layers:
                 "strokeWidth": {"expr": "datum.wide"},
                 "y2Offset": height,
             }
-            bars = self.table("bars").transform_filter("!datum.place").mark_rule(**shade)
+            bars = self.table("bars").where("!datum.place").mark("rule", **shade)
             yield bars.encode(**floor, tooltip=[self._weight_tip])
             if "missing" in parts:
-                bars = self.table("bars").transform_filter("datum.place")
-                yield bars.mark_rule(**shade, xOffset=self.look.missing_offset).encode(
-                    **floor | {"x": alt.XValue("width")}, tooltip=[self._weight_tip]
+                bars = self.table("bars").where("datum.place")
+                yield bars.mark("rule", **shade, xOffset=self.look.missing_offset).encode(
+                    **floor | {"x": {"value": "width"}}, tooltip=[self._weight_tip]
                 )
         if "histogram" in parts:
-            bars = self.table("histogram").mark_rect(
-                color=muted, y2Offset=height, opacity=0.22, x2Offset=-0.5
+            bars = self.table("histogram").mark(
+                "rect", color=muted, y2Offset=height, opacity=0.22, x2Offset=-0.5
             )
-            yield bars.encode(**floor, x2=alt.X2(field="x2"), tooltip=[self._weight_tip])
+            yield bars.encode(**floor, x2={"field": "x2"}, tooltip=[self._weight_tip])
         lanes = self.look.lanes
         by_group = {"stroke": self.stroke} if lanes else {}
         if "rug" in parts:
             lane, tall = "datum.lane" if lanes else "0", min(size / 2, 1.5 * size / max(lanes, 1))
             ends = {"yOffset": {"expr": f"-{tall} * {lane}"}, "y2Offset": {"expr": f"-{tall} * ({lane} + 1)"}}
-            rug = self.table("rug").mark_rule(
-                color=muted, opacity=0.7 if lanes else 0.5, strokeWidth=0.75, **ends
+            rug = self.table("rug").mark(
+                "rule", color=muted, opacity=0.7 if lanes else 0.5, strokeWidth=0.75, **ends
             )
             yield rug.encode(**floor, **by_group)
         if "counts" in parts:
-            counts = self.table("counts").mark_text(y="height", dy=-3, baseline="bottom", fontSize=size - 1.5)
-            yield counts.encode(x=self.x, text="text:N")
+            counts = self.table("counts").mark(
+                "text", y="height", dy=-3, baseline="bottom", fontSize=size - 1.5
+            )
+            yield counts.encode(x=self.x, text={"field": "text", "type": "nominal"})
         if "count_bars" in parts:
             wide = min(size / 2, max(self.look.dodge, 1)) if lanes else size / 2
-            bars = self.table("count_bars").mark_rule(
+            bars = self.table("count_bars").mark(
+                "rule",
                 color=muted,
                 xOffset={"expr": f"{wide} * datum.dodge"},
                 y2Offset={"expr": f"datum.rows ? -1 - {size} * datum.share : 0"},
@@ -119,60 +121,62 @@ class Layers:
             tips = [_tip("series", "Curve")] * bool(lanes) + [_tip("rows", self._rows_title, ",")]
             yield bars.encode(**floor, **by_group, tooltip=tips)
         if "pooled" in parts:
-            once = self.table("curve").transform_aggregate(n="count()")
+            once = self.table("curve").once()
             corner = {"x": "width", "y": "height", "dy": -1.4 * size, "align": "right", "baseline": "bottom"}
-            yield once.mark_text(**corner, text="all rows", fontSize=size - 1.5, fontStyle="italic")
+            yield once.mark(
+                "text", **corner, text="all rows", fontSize=size - 1.5, fontStyle="italic"
+            ).encode()
         if "zero" in parts:
             no_effect = "1" if self.look.y.log_ticks else "0"
-            zero = self.table("curve").transform_aggregate(n="count()").transform_calculate(zero=no_effect)
-            yield zero.mark_rule(color=muted, strokeWidth=0.75, clip=True).encode(y=self.y("zero"))
+            zero = self.table("curve").once().calculate(zero=no_effect)
+            yield zero.mark("rule", color=muted, strokeWidth=0.75, clip=True).encode(y=self.y("zero"))
 
-    def _ice(self) -> Iterator[Any]:
+    def _ice(self) -> Iterator[Spec]:
         if "ice" not in self.look.parts:
             return
         thin = {"strokeWidth": self.theme.stroke / 2.25, "style": "ice"}
         faint = {
-            "stroke": alt.Stroke(field="colour", type="nominal", scale=None),
+            "stroke": {"field": "colour", "type": "nominal", "scale": None},
             # It looks as `opacity` does, but needs no layer of its own in a PNG or a PDF.
-            "strokeOpacity": alt.StrokeOpacity(field="opacity", type="quantitative", scale=None),
+            "strokeOpacity": {"field": "opacity", "type": "quantitative", "scale": None},
         }
-        lines = (
-            self.table("ice").transform_flatten(["xs", "ys"], ["x", "estimate"]).mark_line(clip=True, **thin)
+        lines = self.table("ice").flatten(x="xs", estimate="ys").mark("line", clip=True, **thin)
+        yield lines.encode(
+            x=self.x, y=self.y("estimate"), detail={"field": "line", "type": "nominal"}, **faint
         )
-        yield lines.encode(x=self.x, y=self.y("estimate"), detail="line:N", **faint)
         if "missing" in self.look.parts:
             middle, half = self.look.missing_offset, MISSING_TICK * self.theme.font_size
             ends = {"xOffset": middle - half, "x2Offset": middle + half}
-            ticks = self.table("ice").transform_filter(self._visible("missing")).mark_rule(**ends, **thin)
-            yield ticks.encode(x=alt.XValue("width"), x2=alt.X2Value("width"), y=self.y("missing"), **faint)
+            ticks = self.table("ice").where(self._visible("missing")).mark("rule", **ends, **thin)
+            yield ticks.encode(x={"value": "width"}, x2={"value": "width"}, y=self.y("missing"), **faint)
 
-    def _curves(self) -> Iterator[Any]:
+    def _curves(self) -> Iterator[Spec]:
         if self.levels:
             return
-        curve = self.table("curve").transform_filter("!datum.place")
+        curve = self.table("curve").where("!datum.place")
         if "band" in self.look.parts:
             # Ribbons that overlap must not add up to a shade that hides their curves.
             opacity = (0.2 if self.theme.in_colour else 0.15) * min(1, 2.5 / len(self.look.series))
-            ribbon = curve.mark_area(clip=True, opacity=round(opacity, 3), style="band")
-            yield ribbon.encode(x=self.x, y=self.y("lower"), y2=alt.Y2(field="upper"), fill=self.fill)
+            ribbon = curve.mark("area", clip=True, opacity=round(opacity, 3), style="band")
+            yield ribbon.encode(x=self.x, y=self.y("lower"), y2={"field": "upper"}, fill=self.fill)
             if "ice" in self.look.parts and not self.theme.in_colour:
                 # In grey, a ribbon looks like one more bundle of ICE lines.
-                edge = curve.mark_line(clip=True, strokeWidth=self.theme.stroke / 2.5, strokeDash=[2, 1.5])
+                edge = curve.mark("line", clip=True, strokeWidth=self.theme.stroke / 2.5, strokeDash=[2, 1.5])
                 yield from (
                     edge.encode(x=self.x, y=self.y(end), stroke=self.stroke) for end in ("lower", "upper")
                 )
-        line = curve.mark_line(clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
+        line = curve.mark("line", clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
         yield line.encode(x=self.x, y=self.y("estimate"), color=self.colour, strokeDash=self.dash)
         if "reference" in self.look.parts:
-            ring = curve.transform_filter(f"datum.is_reference && {self._visible('estimate')}").mark_point(
-                color=self.theme.ink, size=4 * self.theme.font_size, strokeWidth=1, opacity=1
+            ring = curve.where(f"datum.is_reference && {self._visible('estimate')}").mark(
+                "point", color=self.theme.ink, size=4 * self.theme.font_size, strokeWidth=1, opacity=1
             )
             yield ring.encode(x=self.x, y=self.y("estimate"))
         if self.theme.in_colour:
-            targets = _with_rows(curve).mark_circle(size=260, color="transparent", clip=True)
+            targets = _with_rows(curve).mark("circle", size=260, color="transparent", clip=True)
             yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())
 
-    def _points(self, place: int) -> Iterator[Any]:
+    def _points(self, place: int) -> Iterator[Spec]:
         """Points with their intervals: on the axis, or, for the missing value, beside it."""
         look, size = self.look, self.theme.font_size
         if place and "missing" not in look.parts:
@@ -187,13 +191,13 @@ class Layers:
             for end in ("lower", "upper")
         }
         if "observed" in look.parts:
-            seen = self.table("observed").transform_filter(f"{here} && {self._visible('estimate')}")
+            seen = self.table("observed").where(f"{here} && {self._visible('estimate')}")
             shift = start + (0.7 * size if place else look.observed_shift)
             apart_by = look.dodge if place or self.levels else 1.5 * ("pooled" in look.parts)
             offset = {"expr": f"{shift} + {apart_by} * datum.dodge"}
-            ends = seen.transform_filter("isValid(datum.lower)").transform_calculate(**cut)
-            yield ends.mark_rule(**at, xOffset=offset, opacity=0.7, style="observed_interval").encode(
-                **x, y=self.y("lower"), y2=alt.Y2(field="upper"), stroke=self.stroke
+            ends = seen.where("isValid(datum.lower)").calculate(**cut)
+            yield ends.mark("rule", **at, xOffset=offset, opacity=0.7, style="observed_interval").encode(
+                **x, y=self.y("lower"), y2={"field": "upper"}, stroke=self.stroke
             )
             tips = [
                 _tip("series", "Points"),
@@ -202,37 +206,39 @@ class Layers:
                 _tip("upper", "Upper", look.y.numbers),
                 _tip("rows", "Rows", ","),
             ]
-            yield seen.mark_point(
-                **at, filled=True, xOffset=offset, size=4 * size, opacity=0.9, style="observed"
+            yield seen.mark(
+                "point", **at, filled=True, xOffset=offset, size=4 * size, opacity=0.9, style="observed"
             ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=tips)
 
         apart = place or self.levels
         if not apart and "dots" not in look.parts:
             return
-        points = self.table("curve").transform_filter(here if apart else f"{here} && datum.dot")
+        points = self.table("curve").where(here if apart else f"{here} && datum.dot")
         at["xOffset"] = {"expr": f"{start} + {look.dodge if apart else 0} * datum.dodge"}
         if apart and "band" in look.parts:
-            known = points.transform_filter("isValid(datum.lower)").transform_calculate(**cut)
-            yield known.mark_rule(**at, strokeWidth=0.7 * self.theme.stroke, style="band").encode(
-                **x, y=self.y("lower"), y2=alt.Y2(field="upper"), stroke=self.stroke
+            known = points.where("isValid(datum.lower)").calculate(**cut)
+            yield known.mark("rule", **at, strokeWidth=0.7 * self.theme.stroke, style="band").encode(
+                **x, y=self.y("lower"), y2={"field": "upper"}, stroke=self.stroke
             )
-        points = _with_rows(points.transform_filter(self._visible("estimate")))
-        yield points.mark_point(
-            **at, filled=True, size=(5 if apart else 3) * size, opacity=1, style="mean"
+        points = _with_rows(points.where(self._visible("estimate")))
+        yield points.mark(
+            "point", **at, filled=True, size=(5 if apart else 3) * size, opacity=1, style="mean"
         ).encode(**x, y=self.y("estimate"), fill=self.fill, shape=self.shape, tooltip=self._tooltip())
         if "groups" in look.parts:
             top = f"isValid(datum.upper) ? {cut['upper']} : datum.estimate"
-            numbered = points.transform_filter("isValid(datum.group)").transform_calculate(top=top)
-            yield numbered.mark_text(**at, dy=-size).encode(**x, y=self.y("top"), text="group:Q")
+            numbered = points.where("isValid(datum.group)").calculate(top=top)
+            yield numbered.mark("text", **at, dy=-size).encode(
+                **x, y=self.y("top"), text={"field": "group", "type": "quantitative"}
+            )
 
-    def _annotations(self) -> Iterator[Any]:
+    def _annotations(self) -> Iterator[Spec]:
         size = self.theme.font_size
         if "missing" in self.look.parts:
-            once = self.table("curve").transform_filter("datum.place").transform_aggregate(n="count()")
+            once = self.table("curve").where("datum.place").once()
             place = {"x": "width", "y": "height", "dx": self.look.missing_offset, "dy": 6, "baseline": "top"}
-            yield once.transform_filter("datum.n").mark_text(**place, text=MISSING, color=self.theme.ink)
+            yield once.where("datum.n").mark("text", **place, text=MISSING, color=self.theme.ink).encode()
         if self.look.note:
-            once = self.table("curve").transform_aggregate(n="count()")
+            once = self.table("curve").once()
             place = {
                 "x": "width",
                 "y": 0,
@@ -241,13 +247,15 @@ class Layers:
                 "baseline": "bottom",
                 "limit": 16 * size,
             }
-            yield once.mark_text(**place, text=self.look.note, fontSize=size - 1.5, fontStyle="italic")
+            yield once.mark(
+                "text", **place, text=self.look.note, fontSize=size - 1.5, fontStyle="italic"
+            ).encode()
 
     def _visible(self, field: str) -> str:
         known = f"isValid(datum.{field})"
         return f"{known} && inrange(datum.{field}, {self.window})" if self.window else known
 
-    def _tooltip(self) -> list[alt.Tooltip]:
+    def _tooltip(self) -> list[Spec]:
         numbers = self.look.y.numbers
         tips = [_tip("series", "Curve")] if len(self.look.series) > 1 else []
         tips += [_tip("at", "Value"), _tip("estimate", "Estimate", numbers)]
@@ -256,13 +264,10 @@ class Layers:
         return [*tips, _tip("rows_text", "Rows")] if "rows" in self.look.parts else tips
 
 
-def _with_rows(layer: Any) -> Any:
-    return layer.transform_calculate(
-        rows_text="format(datum.rows, ',') + (datum.pooled ? ' (all rows)' : '')"
-    )
+def _with_rows(layer: Layer) -> Layer:
+    return layer.calculate(rows_text="format(datum.rows, ',') + (datum.pooled ? ' (all rows)' : '')")
 
 
-def _tip(field: str, title: str, numbers: str | None = None) -> alt.Tooltip:
-    if numbers is None:
-        return alt.Tooltip(field=field, type="nominal", title=title)
-    return alt.Tooltip(field=field, type="quantitative", title=title, format=numbers)
+def _tip(field: str, title: str, numbers: str | None = None) -> Spec:
+    kind = {"type": "nominal"} if numbers is None else {"type": "quantitative", "format": numbers}
+    return {"field": field, "title": title, **kind}

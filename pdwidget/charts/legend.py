@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import altair as alt
 import numpy as np
 
 from pdwidget.charts.panel import Line, Panel
@@ -94,7 +93,7 @@ def _label(line_key: Key, aspects: list[str], by: str | None) -> str:
 def encoded(
     channel: Any, series: Sequence[CurveStyle], aspect: str, legend: Any = None, field: str = "series"
 ) -> Any:
-    """A channel that gives each series its "colour", "dash" or "shape"."""
+    """A channel that gives each series its "colour", "dash" or "shape". It is Altair's, or a `dict`."""
     # Vega-Lite merges the legends of equal domains, and a hidden one would hide the one that is wanted.
     series = series if legend else series[::-1]
     looks = [getattr(each, aspect) for each in series]
@@ -109,6 +108,8 @@ def legends(
     series: Sequence[CurveStyle], theme: Theme, width: float, *, has_lines: bool, has_points: bool
 ) -> list[Plot]:
     """Drawn as marks, because a Vega legend cannot show a dash and a marker in one entry."""
+    import altair as alt
+
     if len(series) < 2:
         return []
     size, widths = theme.font_size, _column_widths(series, theme, width)

@@ -77,7 +77,7 @@ def over_time_plot(
     x = alt.X("time:Q", scale={"nice": False, "domain": [0, float(panel.times[-1]) or 1]}, axis=x_axis)
 
     def y(field: str) -> alt.Y:
-        return y_axis.channel(field, list(domain), words=title(y_lines))
+        return alt.Y(**y_axis.channel(field, list(domain), words=title(y_lines)))
 
     legend = _legend(panel, list(drawn.values()), width * columns - left, theme)
     colour = encoded(alt.Color, list(drawn.values()), "colour", legend, field="label")

@@ -5,12 +5,14 @@ import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import altair as alt
 import numpy as np
 
 from pdwidget.charts.theme import Chart, Theme, styled, theme_named
+
+if TYPE_CHECKING:
+    import altair as alt
 
 Columns = dict[str, Any]  # equally long columns: arrays of numbers, or lists
 
@@ -31,6 +33,8 @@ class Plot:
 
     def finished(self, theme: str, heading: str | None = None, width: float | None = None) -> Chart:
         """`heading` stands above the whole figure, in lines that fit its `width`."""
+        import altair as alt
+
         look = theme_named(theme)
         chart = styled(self.chart, look)
         if heading is not None:
@@ -49,6 +53,8 @@ class Plot:
 
 
 def joined(plots: Sequence[Plot], across: bool, spacing: float = SPACING, **properties: Any) -> Plot:
+    import altair as alt
+
     chart = (alt.HConcatChart if across else alt.VConcatChart)(spacing=spacing, **properties)
     # Given to the constructor, every panel would be copied again at each level of nesting.
     chart["hconcat" if across else "vconcat"] = [plot.chart for plot in plots]
@@ -60,7 +66,9 @@ def check_text(argument: str, value: Any) -> None:
         raise TypeError(f"{argument} must be text, not {value!r}.")
 
 
-def source(name: str) -> alt.Chart:
+def source(name: str) -> "alt.Chart":
+    import altair as alt
+
     return alt.Chart(alt.NamedData(name))
 
 
@@ -131,6 +139,8 @@ def title(lines: Sequence[str]) -> Any:
     return lines[0] if len(lines) == 1 else list(lines)
 
 
-def y_title(label: str, height: float, theme: Theme) -> alt.TitleParams:
+def y_title(label: str, height: float, theme: Theme) -> "alt.TitleParams":
     """One title beside all the rows of a grid."""
+    import altair as alt
+
     return alt.TitleParams(title(wrapped(label, height, theme)), orient="left", anchor="middle", offset=6)

@@ -166,7 +166,7 @@ def _channel(axis: Axis, name: str, length: float, theme: Theme) -> dict[str, An
         end = (alt.X2 if across else alt.Y2)(field=f"{name}2")
         return {name: ruler.channel(alt.X if across else alt.Y, name, theme), f"{name}2": end}
     ruler = ruler if across else XAxis(ruler.kind, ruler.title, ruler.domain)
-    return {name: ruler.channel(alt.X if across else alt.Y, name, theme, cells=True)}
+    return {name: ruler.channel(alt.X if across else alt.Y, name, theme, cells=True, vertical=not across)}
 
 
 def _fill(values: Floats, label: str, notes: list[str], signed: bool, theme: Theme, width: float) -> alt.Fill:

@@ -1,13 +1,17 @@
 """The looks of a chart: on screen, and in print."""
 
 from dataclasses import dataclass
-from typing import Any
-
-import altair as alt
+from typing import TYPE_CHECKING, Any
 
 from pdwidget.common.errors import check_choice
 
-Chart = alt.Chart | alt.LayerChart | alt.FacetChart | alt.ConcatChart | alt.HConcatChart | alt.VConcatChart
+if TYPE_CHECKING:
+    from altair import Chart as UnitChart
+    from altair import ConcatChart, FacetChart, HConcatChart, LayerChart, VConcatChart
+
+    Chart = UnitChart | LayerChart | FacetChart | ConcatChart | HConcatChart | VConcatChart
+else:
+    Chart = Any  # Altair is slow to import, so all that the widget loads imports it only where it is used
 
 
 @dataclass(frozen=True)
@@ -79,5 +83,7 @@ def config(theme: Theme) -> dict[str, Any]:
 
 def styled(chart: Chart, theme: Theme) -> Chart:
     """In place, because `configure` would copy every panel."""
+    import altair as alt
+
     chart.config = alt.Config(background="white", **config(theme))
     return chart

@@ -1,28 +1,25 @@
 """A view as the browser takes it: JSON that points into one binary buffer. See js/src/wire.ts."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
 
-import altair as alt
 import numpy as np
 
-from pdwidget.charts.axes import XAxis, positions
+from pdwidget.charts.axes import positions
 from pdwidget.charts.drawing import Drawing, series_of, template
 from pdwidget.charts.figure import Figure, FigureLayout
 from pdwidget.charts.layers import MISSING_TICK, Look
 from pdwidget.charts.plot import Columns, Plot
 from pdwidget.charts.ranges import to_axis
-from pdwidget.charts.theme import THEMES, Theme, config
+from pdwidget.charts.theme import THEMES, config
 from pdwidget.results.files import vegalite
 
 THEME = THEMES["notebook"]
 CONFIG = config(THEME)
 # The browser swaps these for the colours of its host's theme.
 INKS = {"ink": THEME.ink, "muted": THEME.muted, "grid": THEME.grid}
-# Values that no spec has: a user's text is drawn without control characters.
-BLANK_Y: dict[str, Any] = {"ticks": "\0ticks", "numbers": "\0numbers", "extent": -1.25e-300}
 
 
 class Buffer:
@@ -117,23 +114,7 @@ def _plot(name: str, label: str, plot: Plot, buffer: Buffer) -> dict[str, Any]:
 
 @lru_cache(maxsize=2048)
 def _template(look: Look) -> str:
-    """Altair is slow to build a panel. Most panels differ only in their axes, which are filled in as text."""
-    kind = "categorical" if look.x.kind == "categorical" else "numeric"
-    x = XAxis(kind, ("\0",), (0, 1), overhang=look.x.overhang)
-    text = _blank_template(replace(look, x=x, y=replace(look.y, **BLANK_Y)))
-    for name, blank in BLANK_Y.items():
-        text = text.replace(json.dumps(blank), json.dumps(getattr(look.y, name)))
-    return text.replace(_channel(x, look.theme), _channel(look.x, look.theme))
-
-
-@lru_cache(maxsize=256)
-def _blank_template(look: Look) -> str:
-    return _spec(template(look))
-
-
-@lru_cache(maxsize=2048)
-def _channel(x: XAxis, theme: Theme) -> str:
-    return json.dumps(x.channel(alt.X, "x", theme).to_dict(validate=False))
+    return json.dumps(template(look))
 
 
 def _spec(chart: Any) -> str:

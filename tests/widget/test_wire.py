@@ -1,13 +1,26 @@
 import json
+import subprocess
+import sys
 
+import altair as alt
 import pytest
 
 from pdwidget import Explainer
-from pdwidget.charts.drawing import template
-from pdwidget.widget import views, wire
+from pdwidget.widget import views
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import Traits
 from tests.widget import models
+
+FIRST_PICTURE = """
+import sys
+import numpy as np
+from pdwidget import PDWidget
+X = np.random.default_rng(0).normal(size=(50, 2))
+w = PDWidget(lambda rows: np.asarray(rows)[:, 0], X, ice=True)
+w._view().picture(900)
+w._connection.flush()
+print(sorted({"altair", "jsonschema", "numba"} & set(sys.modules)))
+"""
 
 
 @pytest.mark.parametrize(
@@ -15,10 +28,16 @@ from tests.widget import models
     [
         (models.untidy, {"nvars": 12}),
         (models.marked_up, {"center": True}),
-        (models.pbc, {"focus": "bili", "log_x": True}),
+        (models.pbc, {"features": ["sex"], "focus": "bili", "log_x": True, "contrast": "ratio"}),
     ],
 )
-def test_a_template_with_its_axes_filled_in_is_the_one_that_altair_builds(data, traits):
-    figure = views.compute(Request(Explainer(*data()), Traits(**traits))).figure
-    for drawing in figure.layout(wire.THEME, 900).drawings:
-        assert json.loads(wire._template(drawing.look)) == json.loads(wire._spec(template(drawing.look)))
+def test_the_live_panels_are_valid_vega_lite(data, traits):
+    view = views.compute(Request(Explainer(*data()), Traits(**traits)))
+    grid = json.loads(view.picture(900)["json"])["grid"]
+    for panel in filter(None, [*grid["panels"], grid["focus"]]):
+        alt.LayerChart.validate(json.loads(panel["spec"]))
+
+
+def test_the_first_picture_does_not_wait_for_altair():
+    """If this fails, import the chart's module, or Altair, inside the function that uses it."""
+    assert subprocess.check_output([sys.executable, "-c", FIRST_PICTURE], text=True).strip() == "[]"
