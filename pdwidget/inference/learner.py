@@ -23,7 +23,7 @@ from pdwidget.data.sampling import generator, sample
 from pdwidget.data.table import Table
 from pdwidget.inference.resampling import draw, draw_groups, reweighted, stretch
 from pdwidget.models.adapters.regression import Regression
-from pdwidget.models.competing_risks import CompetingRisks
+from pdwidget.models.joined import Joined
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.refit_function import RefitFunction
@@ -96,7 +96,7 @@ class Learner:
         if self.function is None:
             y = self.outcome.for_fitting(self.check.spec.family, drawn, self.check.spec.targets)
             X = self.check.spec.inputs(rows.frame())
-            if isinstance(final := self.model.final, Regression | CompetingRisks) and self.arguments:
+            if isinstance(final := self.model.final, Regression | Joined) and self.arguments:
                 own = {name: values[drawn] for name, values in self.arguments.items()}
                 model = Model.of(final.refit_with(X, y, own))
             else:

@@ -66,6 +66,7 @@ class Model:
         return (
             all(own.can_copy for own in self._adapters)
             and all(function is None or isinstance(function, np.ufunc) for function in functions)
+            and all(own.is_fixed for own in self.final.models)
             and not any(map(why_frozen, [*self.steps, self.final.estimator]))
         )
 
@@ -101,6 +102,9 @@ class Model:
 
     def missing_codes(self, table: Table) -> dict[int, Any]:
         """By position, the values such as -999 that it takes as missing."""
+        if self.final.models:
+            first, *others = (own.missing_codes(table).items() for own in self.final.models)
+            return dict(set(first).intersection(*others))
         markers = self._missing_markers(self.first.positions(table))
         return {position: marker for position, marker in markers.items() if is_code(marker)}
 

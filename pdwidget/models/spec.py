@@ -11,12 +11,13 @@ from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.errors import listing
 from pdwidget.common.scales import ALL_CAUSES, SCALES, Family, Quantity, Scale
 from pdwidget.data.outcome import Outcome
-from pdwidget.models.adapters.base import in_row_order
+from pdwidget.models.adapters.base import Adapter, in_row_order
 from pdwidget.models.adapters.function import is_step_functions
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import IDENTITY, Link, Logit, Softmax, clipped_logodds
 from pdwidget.models.predictions import Predictions, agree
 from pdwidget.models.query import Query
+from pdwidget.models.routes.base import Route
 from pdwidget.models.step_functions import step_values, step_widths
 
 _NO_CURVES = (
@@ -77,6 +78,8 @@ class Spec:
 
     def read(self, own: Predictions, query: Query) -> Floats:
         """Rows by the query's width, from the model's own methods."""
+        if isinstance(own.adapter, Derived):
+            return own.adapter.answer(own.X, query)
         if query.quantity == "log_hazard":
             return query.transformed(own.adapter.log_hazards(own.X))
         read = {"regression": self._regression, "classification": self._classes, "survival": self._survival}
@@ -113,7 +116,22 @@ class Spec:
         return own.numbers
 
 
+class Derived(Adapter):
+    """A model that pdwidget makes from others. It states its spec and route, and answers any query."""
+
+    def spec(self, inputs: ModelInput) -> Spec:
+        raise NotImplementedError
+
+    def route(self) -> Route:
+        raise NotImplementedError
+
+    def answer(self, X: Any, query: Query) -> Floats:
+        raise NotImplementedError
+
+
 def spec_of(own: Predictions, inputs: ModelInput, outcome: Outcome | None) -> Spec:
+    if isinstance(own.adapter, Derived):
+        return own.adapter.spec(inputs)
     family = own.adapter.family or _family(own, outcome)
     if family == "survival":
         spec = _survival_spec(own, inputs)
@@ -205,7 +223,7 @@ def _survival_spec(own: Predictions, inputs: ModelInput) -> Spec:
     )
 
 
-def in_common(named: Mapping[Any, Spec]) -> Spec:
+def in_common(named: Mapping[Any, Spec], otherwise: str = "cannot share a y axis") -> Spec:
     """The first model's spec, cut to what all of the models give."""
     (first_name, first), *others = named.items()
     for name, other in others:
@@ -213,9 +231,7 @@ def in_common(named: Mapping[Any, Spec]) -> Spec:
             kinds = [
                 own.family + (f" of {listing(own.targets)}" if own.targets else "") for own in (first, other)
             ]
-            raise ValueError(
-                f"model: {first_name!r} ({kinds[0]}) and {name!r} ({kinds[1]}) cannot share a y axis."
-            )
+            raise ValueError(f"model: {first_name!r} ({kinds[0]}) and {name!r} ({kinds[1]}) {otherwise}.")
         timed = [own.times for own in (first, other) if own.times is not None]
         first = replace(
             first,

@@ -62,6 +62,10 @@ def adapter_of(part: Any) -> Adapter:
 def adapt(model: Any) -> Adapter:
     if isinstance(model, Adapter):
         return model
+    if isinstance(model, list | tuple):
+        from pdwidget.models.mean import Mean  # which is built on the adapters
+
+        return Mean(model)
     adapter = adapter_of(model)
     predicts = any(hasattr(model, name) for name in ("predict", "predict_proba", "predict_survival_function"))
     if predicts or type(adapter) is not Adapter:
@@ -69,7 +73,7 @@ def adapt(model: Any) -> Adapter:
     if callable(model):
         return Function(model)
     raise TypeError(
-        "model must be a fitted estimator, a function from rows to predictions, or a dict of those, "
+        "model must be a fitted estimator, a function from rows to predictions, or a list or dict of those, "
         f"not a {type(model).__name__}. The order of arguments is model, X, y."
     )
 

@@ -1,6 +1,6 @@
 """What pdwidget asks of a model. The defaults follow scikit-learn's conventions and promise nothing."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from copy import copy, deepcopy
 from inspect import signature
 from typing import Any
@@ -89,6 +89,8 @@ class Adapter:
         return copied(self.estimator)
 
     # The models inside it
+
+    models: Sequence[Any] = ()  # the whole `Model`s that it joins
 
     @property
     def parts(self) -> list[Any]:

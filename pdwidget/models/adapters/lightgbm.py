@@ -198,7 +198,19 @@ class LightGBM(Booster):
         return copy.set_params(**changes), {"categorical_feature": list(coded)} if coded else {}
 
 
-ADAPTERS: dict[str, type[Adapter]] = {"lightgbm.LGBMModel": LightGBM, "lightgbm.Booster": LightGBM}
+class Folds(Adapter):
+    """What `lightgbm.cv` returns."""
+
+    @property
+    def parts(self) -> list[Any]:
+        return [list(self.estimator.boosters)]
+
+
+ADAPTERS: dict[str, type[Adapter]] = {
+    "lightgbm.LGBMModel": LightGBM,
+    "lightgbm.Booster": LightGBM,
+    "lightgbm.CVBooster": Folds,
+}
 
 
 def _aliases(*names: str) -> set[str]:

@@ -16,7 +16,7 @@ from pdwidget.models.query import Query
 from pdwidget.models.routes.base import Route
 from pdwidget.models.routes.batched import BatchedRoute
 from pdwidget.models.routes.combined import CombinedRoute, Plan
-from pdwidget.models.spec import Spec
+from pdwidget.models.spec import Derived, Spec
 
 Checked = tuple[Spec, Route]
 
@@ -24,6 +24,8 @@ Checked = tuple[Spec, Route]
 def wrapper_routes(model: Model, spec: Spec, checked: Callable[[Model], Checked]) -> list[Route]:
     """`checked` runs the self-check on a member."""
     wrapper = model.final
+    if isinstance(wrapper, Derived):
+        return [] if model.steps else [wrapper.route()]
     if not (isinstance(wrapper, Combiner) and wrapper.is_stock):
         return []
     if model.columnwise(spec.inputs)[0] < len(model.steps):
