@@ -19,7 +19,6 @@ from pdwidget.data.shifts import StepEnds, with_value
 from pdwidget.explainer.axes import by_feature
 from pdwidget.explainer.band_kinds import band_kind
 from pdwidget.explainer.comparisons import Compared, check_size, compared
-from pdwidget.explainer.curves import _groups as weighed_groups
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.queries import resolved, targets_of
@@ -72,19 +71,19 @@ def contrasts(
         raise ValueError(
             f"contrast: there is no {kind!r} on the scale {scale.name!r}: {reason}. Use {usable}."
         )
+    settings = replace(settings, simultaneous=settings.simultaneous and len(query.times) > 1)
     try:
         bands = band_kind(state, settings)
     except ValueError as error:
         raise ValueError(f"{error} For estimates alone, pass bands=False.") from None
 
     by = None if settings.by is None else state.table.feature(settings.by, "by")
-    groups: Sequence[Group | None] = [None] if by is None else weighed_groups(state, by)
+    groups = state.groups(settings.by)
     given = by_feature(state, values, "values")
     features = _features(state, settings, given, by, query, top_only)
     plans = [compared(state, feature, given.get(feature), kind, query) for feature in features]
     series = _series(state, query, groups)
     check_size(plans, len(series))
-    settings = replace(settings, simultaneous=settings.simultaneous and len(query.times) > 1)
 
     found = [_of_model(state, settings, model, query, groups, plans, bands) for model in state.models]
     numbers = {name: np.hstack([own[name] for own in found]) for name in (*NUMBERS, "usable")}
@@ -165,11 +164,12 @@ def _of_model(
     for plan in plans:
         is_step = isinstance(plan.grid, StepEnds)
         batches[tuple(with_value(own, plan.grid.feature) if is_step else own for own in groups)].append(plan)
-    found = {}
+    # Chance differences between the groups' rows are much of the error of comparing them.
+    of_population, found = len(groups) > 1 and not state.training.is_train, {}
     for among, batch in batches.items():
         estimands = [Estimand(model, query, group=group) for group in among]
         grids = [plan.grid for plan in batch]
-        by_grid = draws_of(state, estimands, grids, bands, settings.refits)
+        by_grid = draws_of(state, estimands, grids, bands, settings.refits, of_population=of_population)
         for plan, means in zip(batch, by_grid, strict=True):
             found[plan] = _summary(_contrasted(means, plan, query.width), query, settings)
     return {name: np.vstack([found[plan][name] for plan in plans]) for name in (*NUMBERS, "usable")}

@@ -24,11 +24,20 @@ EARLY_COUNTS = (5, 15, 50, 150, 500)
 
 
 def draws_of(
-    state: ExplainerState, estimands: Sequence[Estimand], grids: Sequence[Grid], kind: str | None, refits: int
+    state: ExplainerState,
+    estimands: Sequence[Estimand],
+    grids: Sequence[Grid],
+    kind: str | None,
+    refits: int,
+    *,
+    of_population: bool = False,
 ) -> list[Draws]:
     """
     For each grid. The series are each estimand's classes or horizons in turn, all on one scale. `kind` is
     what `band_kind` gives, and with None there are estimates alone.
+
+    A model's own covariance holds the rows fixed. `of_population` adds the error of having sampled them,
+    as refits and a Cox model's influences always do.
     """
     is_bounded = all(METHODS[own.method].bounded for own in estimands)
     bounds = estimands[0].query.scale.bounds if is_bounded else (-np.inf, np.inf)
@@ -41,7 +50,8 @@ def draws_of(
         values = np.concatenate([part.swapaxes(1, 2) for part in parts], axis=1)
         if kind == "analytic":
             own = cached(
-                (tuple(estimands), grid.key, kind), partial(_analytic, state, estimands, grid, values[0])
+                (tuple(estimands), grid.key, kind, of_population),
+                partial(_analytic, state, estimands, grid, values[0], of_population),
             )
         else:
             df = _degrees_of_freedom(state, estimands, grid) if kind else np.zeros(values.shape[1:])
@@ -71,13 +81,15 @@ def early_counts(state: ExplainerState, kind: str, refits: int) -> list[int]:
     return [count for count in EARLY_COUNTS if made < count < refits]
 
 
-def _analytic(state: ExplainerState, estimands: Sequence[Estimand], grid: Grid, estimate: Floats) -> Draws:
+def _analytic(
+    state: ExplainerState, estimands: Sequence[Estimand], grid: Grid, estimate: Floats, of_population: bool
+) -> Draws:
     by_model, df = [], []
     for model, grouped in groupby(estimands, lambda own: own.model):
         influence, parts, its_own = model.influence, [], list(grouped)
         for own in its_own:
             sample = own.sample(state)
-            left_out = state.data.share_left_out(sample)
+            left_out = 1 if of_population else state.data.share_left_out(sample)
             parts.append(analytic.deviations(influence, own.among(sample), grid.sweep, own.query, left_out))
         by_model.append(np.concatenate(parts, axis=1))
         own_df = _degrees_of_freedom(state, its_own, grid) if influence.df is None else influence.df

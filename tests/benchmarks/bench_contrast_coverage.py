@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import statsmodels.formula.api as smf
-from scipy.special import expit, logit
+from scipy.special import expit, logit, ndtr
 from sklearn.ensemble import RandomForestClassifier
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
@@ -22,6 +22,7 @@ from tests.datasets import survival_outcome
 
 ROWS, POPULATION, REFITS, HORIZON = 400, 1_000_000, 10, 0.5
 VALUES = {"dose": [0.2, 0.6], "arm": [0, 1]}
+FORMULA = "y ~ dose + severity + arm * site"
 LINKS = {"difference": np.asarray, "ratio": np.log, "odds_ratio": logit}
 
 
@@ -48,7 +49,16 @@ def risk(X):
 
 def logistic(X, rng):
     rows = X.assign(y=1 * (rng.random(len(X)) < probability(X)))
-    return smf.logit("y ~ dose + severity + arm * site", rows).fit(disp=0), rows, None, {}
+    return smf.logit(FORMULA, rows).fit(disp=0), rows, None, {}
+
+
+def visits(X, rng):
+    """Four for each patient, who differ only in dose. A Gaussian copula correlates their outcomes."""
+    patient = np.arange(len(X)) // 4
+    rows = X.iloc[patient].reset_index(drop=True).assign(dose=X.dose, patient=patient)
+    uniform = ndtr((rng.normal(size=len(X))[patient] + rng.normal(size=len(X))) / np.sqrt(2))
+    rows["y"] = 1 * (uniform < probability(rows))
+    return smf.logit(FORMULA, rows).fit(disp=0), rows, None, {"groups": "patient"}
 
 
 def cox(X, rng):
@@ -81,6 +91,7 @@ LEARNERS = [
         {"scale": "risk", "time": HORIZON},
     ),
     Learner("Random forest", forest, None, {"bootstrap": 200, "subsample": 200}, {}),
+    Learner("Logistic, 100 patients", visits, probability, {"analytic": 1000, "bootstrap": 300}, {}),
 ]
 
 

@@ -137,6 +137,16 @@ def test_the_difference_between_groups_is_tested_as_the_interaction_is():
     assert (row.p_value < 0.05) == (not row.lower <= 0 <= row.upper)
 
 
+def test_the_error_between_groups_includes_that_of_sampling_their_rows():
+    """The model is exact, so the groups' slopes differ only by the chance of who is in them."""
+    rows = X.assign(y=X.age * X.dose + ROWS.score * 1e-4)
+    result = Explainer(smf.ols("y ~ age * dose + arm", rows).fit(), rows).contrasts(
+        "dose", contrast="slope", by="arm"
+    )
+    ages = X.age.groupby(X.arm)
+    assert result.to_frame().se[2] == pytest.approx(np.sqrt((ages.var(ddof=0) / ages.size()).sum()), rel=1e-3)
+
+
 @pytest.mark.parametrize("kind", ["difference", "slope"])
 def test_rounding_errors_between_the_groups_of_an_additive_model_get_no_p_value(kind):
     y = ROWS.score + 1000

@@ -59,6 +59,12 @@ def test_intervals_that_need_no_refit_are_on_until_they_are_turned_off(opened, c
     assert w.to_frame().se.isna().all()
 
 
+def test_traits_of_the_curves_change_nothing(opened, cox):
+    plain, _ = opened(*cox, view="contrasts", features="age")
+    w, _ = opened(*cox, view="contrasts", features="age", method="ale", at="sex", center=True, ice=True)
+    pd.testing.assert_frame_equal(w.to_frame(), plain.to_frame())
+
+
 def test_on_other_rows_the_estimates_are_shown_with_the_reason_for_no_intervals(opened, cox):
     model, X, y = cox
     w, peer = opened(model, X[:100], y[:100], view="contrasts", features="age")

@@ -49,8 +49,8 @@ class ContrastsView(View):
 
     @classmethod
     def compute(cls, request: Request, previous: Self | None, on_partial: Callable[[Self], None]) -> Self:
-        explainer, traits = request.explainer, request.traits
-        capabilities = explainer.capabilities
+        explainer, capabilities = request.explainer, request.explainer.capabilities
+        traits = _without_curves(request, capabilities).traits
         kind, times = _kind(capabilities, traits), _horizons(capabilities, traits) or None
 
         def view(**changes: Any) -> Any:
@@ -79,6 +79,7 @@ class ContrastsView(View):
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
         if (capabilities := request.capabilities) is None:
             return
+        request = _without_curves(request, capabilities)
         traits = request.traits
         scale = scale_of(capabilities, traits)
         kinds = [(kind, name) for kind, name in CONTRASTS.items() if not why_no_contrast(kind, scale)]
@@ -126,6 +127,12 @@ class ContrastsView(View):
 
     def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
         return self.contrasts._pages(theme, self._width(theme, width), **options)
+
+
+def _without_curves(request: Request, capabilities: Capabilities) -> Request:
+    """Traits that were set for curves must not rule out a kind of interval here."""
+    has_horizons = len(_horizons(capabilities, request.traits)) > 1
+    return request.but(method="pd", at=None, simultaneous=request.traits.simultaneous and has_horizons)
 
 
 def _has_free_intervals(capabilities: Capabilities, traits: Traits) -> bool:
