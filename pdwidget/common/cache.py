@@ -65,6 +65,10 @@ def briefly() -> AbstractContextManager[None]:
     return caching(Cache(_in_force.get()))
 
 
+def is_cached(key: Hashable) -> bool:
+    return (_in_force.get() or Cache()).get(key) is not _ABSENT
+
+
 def cached(key: Hashable, compute: Callable[[], T]) -> T:
     return cached_together([key], lambda _: [compute()])[0]
 

@@ -21,9 +21,10 @@ from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
 from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows, panel_grids
 from pdwidget.explainer.band_kinds import band_kind
-from pdwidget.explainer.estimates import Estimand
+from pdwidget.explainer.estimates import Estimand, is_estimated
+from pdwidget.explainer.provisional import provisional_rows, roughly_ranked
 from pdwidget.explainer.queries import resolved, targets_of
-from pdwidget.explainer.rankings import ranked
+from pdwidget.explainer.rankings import is_ranked, strongest
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
@@ -36,7 +37,10 @@ from pdwidget.results.curves import Curves
 
 
 def curves(
-    state: ExplainerState, settings: Settings, on_partial: Callable[[Curves], None] | None = None
+    state: ExplainerState,
+    settings: Settings,
+    on_partial: Callable[[Curves], None] | None = None,
+    on_provisional: Callable[[Curves], None] | None = None,
 ) -> Curves:
     query, measure = resolved(state, settings)
     kind = band_kind(state, settings)
@@ -44,21 +48,42 @@ def curves(
     groups = [] if by is None else _groups(state, by)
     estimands = _estimands(state, settings, query, groups)
     check_size(state, settings, query.width)
-    features = chosen_features(state, settings, query)
-    axes = panel_grids(state, features, settings)
     result = Curves(
         panels=(),
-        measure=replace(measure, notes=(*measure.notes, *state.table.notes(features))),
+        measure=measure,
         route=state.route,
         rows=len(state.rows_by(by)),
         total_rows=len(state.table),
         weighted=state.weights is not None,
         by=by.title if by else None,
     )
+    plain = [own for own in estimands if own.method == "pd"]
+    most_rows = on_provisional and provisional_rows(state, settings, len(plain))
+
+    def offer(coming: list[Feature]) -> None:
+        rough, names = [replace(own, most_rows=most_rows) for own in plain], [own.name for own in coming]
+        grids = panel_grids(state, coming, settings)
+        panels, _ = _panels(state, replace(settings, ice=False), rough, grids)
+        if on_provisional:
+            on_provisional(replace(result, panels=(*result.panels, *panels), pending=tuple(names)))
+
+    if most_rows and settings.features is None:
+        drawable = _drawable(state, query)
+        if not is_ranked(state, settings.rank, drawable):
+            with suppress(Exception):  # a fault that matters comes again with all the rows
+                offer(roughly_ranked(state, drawable)[: settings.nvars])
+    features = chosen_features(state, settings, query)
+    axes = panel_grids(state, features, settings)
+    result = replace(result, measure=replace(measure, notes=(*measure.notes, *state.table.notes(features))))
     # A fast route gives every panel of partial dependence in about the time of one.
     is_quick = state.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
-    step = len(axes) if is_quick or on_partial is None else 1
+    step = len(axes) if is_quick or not (on_partial or most_rows) else 1
     for done in range(step, len(axes) + 1, step):
+        if most_rows and not all(
+            is_estimated(own, axes[done - 1].grid) for own in _beside(plain, [axes[done - 1]])
+        ):
+            with suppress(Exception):
+                offer(features[done - 1 :])
         panels, _ = _panels(state, settings, estimands, axes[done - step : done])
         result = replace(
             result, panels=(*result.panels, *panels), pending=tuple(c.name for c in features[done:])
@@ -126,10 +151,13 @@ def _beside(estimands: list[Estimand], axes: list[PanelGrid]) -> dict[Estimand, 
     return places
 
 
+def _drawable(state: ExplainerState, query: Query) -> list[Feature]:
+    return [own for own in state.features if not state.why_no_curve(own, query)]
+
+
 def chosen_features(state: ExplainerState, settings: Settings, query: Query) -> list[Feature]:
     if settings.features is None:
-        drawable = [own for own in ranked(state, settings.rank) if not state.why_no_curve(own, query)]
-        return drawable[: settings.nvars]
+        return strongest(state, settings.rank, _drawable(state, query), settings.nvars)
     grids = by_feature(state, settings.grid, "grid")
     named = dict.fromkeys(state.table.feature(name, "features") for name in as_list(settings.features))
     features = [state.feature(own.name, "features", has_grid=own in grids) for own in named]

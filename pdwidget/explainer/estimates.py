@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.common.cache import briefly, cached, cached_together
+from pdwidget.common.cache import briefly, cached, cached_together, is_cached
 from pdwidget.common.methods import METHODS
 from pdwidget.data.grid import Grid
 from pdwidget.data.groups import Group
 from pdwidget.data.intervention import NONE, Intervention
 from pdwidget.data.rows import Rows
+from pdwidget.data.sampling import sample
 from pdwidget.effects.registry import CURVE_FUNCTIONS
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.rankings import ranked
@@ -31,6 +32,7 @@ class Estimand:
     cut: float | None = None  # for twins
     group: Group | None = None
     at: Intervention = NONE
+    most_rows: int | None = None  # for a provisional curve
 
     def sample(self, state: ExplainerState) -> Rows:
         """Of all the groups."""
@@ -43,8 +45,15 @@ class Estimand:
 
 def estimates(state: ExplainerState, estimand: Estimand, grids: Sequence[Grid]) -> list[Floats]:
     """Points by width, for each grid."""
-    predictor, sample = estimand.model.predictor, estimand.sample(state)
-    return _through_cache(estimand, grids, lambda new: _compute(state, estimand, new, predictor, sample))
+    predictor, rows = estimand.model.predictor, estimand.sample(state)
+    if estimand.most_rows:
+        rows = rows if estimand.group is None else estimand.group.among(rows)
+        predictor, rows = predictor.stacked, sample(rows, estimand.most_rows, state.seed, "provisional")
+    return _through_cache(estimand, grids, lambda new: _compute(state, estimand, new, predictor, rows))
+
+
+def is_estimated(estimand: Estimand, grid: Grid) -> bool:
+    return is_cached((estimand, grid.key))
 
 
 def refit_estimates(
@@ -99,11 +108,11 @@ def _compute(
     state: ExplainerState, estimand: Estimand, grids: Sequence[Grid], predictor: Predictor, drawn: Rows
 ) -> list[Floats]:
     method, group = estimand.method, estimand.group
-    sample, rows = estimand.sample(state), estimand.among(drawn)
+    whole, rows = estimand.sample(state), estimand.among(drawn)
     if not rows.total_weight:
         return [np.full((len(grid), estimand.query.width), np.nan) for grid in grids]
     features = ranked(state) if METHODS[method].twins else state.features
-    shared = {"sample": sample, "group": group, "features": features, "cut": estimand.cut, "seed": state.seed}
+    shared = {"sample": whole, "group": group, "features": features, "cut": estimand.cut, "seed": state.seed}
     return CURVE_FUNCTIONS[method](predictor, rows, grids, estimand.query, **shared)
 
 

@@ -1,11 +1,15 @@
 """Ranks the features by each importance method."""
 
+from collections.abc import Sequence
 from typing import Any
 
-from pdwidget.common.cache import cached
+import numpy as np
+
+from pdwidget.common.cache import cached, is_cached
 from pdwidget.common.errors import check_choice
 from pdwidget.common.methods import RANKINGS
 from pdwidget.data.feature import Feature
+from pdwidget.effects.effect_size import effect_bound, effect_sizes
 from pdwidget.effects.registry import OBJECTIONS, RANKING_FUNCTIONS
 from pdwidget.effects.scores import Scores
 from pdwidget.explainer.queries import overall_query
@@ -29,6 +33,42 @@ def importance(state: ExplainerState, method: str) -> Importance:
 def ranked(state: ExplainerState, method: str = "effect") -> list[Feature]:
     """The features, best first."""
     return [state.features[place] for place in _scores(state, method).order]
+
+
+def strongest(state: ExplainerState, method: str, among: Sequence[Feature], count: int) -> list[Feature]:
+    """
+    The first `count` of these features in `ranked`. Where each prediction is a call of the model, a feature
+    is measured in full only if a bound on its effect leaves it a chance.
+    """
+    if method != "effect" or state.route != "predict" or len(among) <= count + 1:
+        wanted = set(among)
+        return [feature for feature in ranked(state, method) if feature in wanted][:count]
+    return cached(("strongest", tuple(among), count), lambda: _strongest(state, among, count))
+
+
+def is_ranked(state: ExplainerState, method: str, among: Sequence[Feature]) -> bool:
+    """Whether most of the work of `strongest` is done, by this method or the default one."""
+    return any(map(is_cached, [("ranking", method), ("ranking", "effect"), ("effect bounds", tuple(among))]))
+
+
+def _strongest(state: ExplainerState, among: Sequence[Feature], count: int) -> list[Feature]:
+    predictors, query = [model.predictor for model in state.models], overall_query(state)
+
+    def bound(feature: Feature) -> float:
+        return float(
+            np.mean([effect_bound(own, state.rows, feature, query, state.seed) for own in predictors])
+        )
+
+    bounds = np.array(cached(("effect bounds", tuple(among)), lambda: [bound(own) for own in among]))
+    sizes, left = np.zeros(len(among)), np.argsort(-bounds, kind="stable")
+    while len(left := left[bounds[left] > np.sort(sizes)[-count]]):
+        # The first to fill the places are measured together, and then two at a time, one for each core.
+        places, left = np.split(left, [max(count - np.count_nonzero(sizes), 2)])
+        features = [among[at] for at in places]
+        sizes[places] = effect_sizes(
+            predictors=predictors, rows=state.rows, features=features, query=query, seed=state.seed
+        ).values
+    return [among[at] for at in np.argsort(-sizes, kind="stable")[:count]]
 
 
 def why_no_ranking(state: ExplainerState, method: str) -> str | None:

@@ -18,6 +18,7 @@ from pdwidget.data.sweep import Sweep
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
 from pdwidget.models.routes.batched import WholeRoute
+from pdwidget.models.routes.stacked import StackedRoute
 from pdwidget.models.spec import Spec
 
 LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768
@@ -72,6 +73,14 @@ class Predictor:
         route = self.route
         return replace(
             self, route=WholeRoute(_as_it_is, route.predict, route.columns, route.columns, route.thread_safe)
+        )
+
+    @lazy
+    def stacked(self) -> "Predictor":
+        """For a provisional answer on a few rows: here, and in as few calls of the model as can be."""
+        route = self.route
+        return Predictor(
+            StackedRoute(_as_it_is, route.predict, route.columns, route.columns, False), self.spec
         )
 
     def _ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
