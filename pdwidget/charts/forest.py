@@ -1,6 +1,7 @@
 """A forest plot: labels, then points with their intervals, then the same numbers in print."""
 
 import math
+import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,8 +17,10 @@ from pdwidget.common.lazy import lazy
 
 MOST_ROWS = 400
 LEAST_AXIS_SHARE = 0.25  # of the width
-WIDEST_AXIS = 40  # in font sizes
-LEAST_LETTERS = 6
+NARROWEST_AXIS, WIDEST_AXIS = 10, 40  # in font sizes
+NARROWEST_LABELS = 6
+MOST_LINES = 12
+LEADING = 1.15
 # An interval that reaches this many times further than the estimates and the typical interval is cut.
 REACH = 4
 
@@ -44,18 +47,21 @@ class Forest:
         room = (1 - LEAST_AXIS_SHARE) * width - sum(right) - gap * len(self.labels)
         left = _shared(wanted[: len(self.labels)], room, look)
         starts = np.cumsum([0, *(size + gap for size in left)])
-        axis_width = round(np.clip(width - starts[-1] - sum(right), width / 6, WIDEST_AXIS * look.font_size))
+        spare = (width - starts[-1] - sum(right)) / look.font_size
+        axis_width = round(look.font_size * np.clip(spare, NARROWEST_AXIS, WIDEST_AXIS))
         ends = axis_width + np.cumsum(right)
-
-        # In pixels. Where comparisons have several rows, a little space sets them apart.
-        breaks = self.blocks[shown] - self.blocks[shown[0]]
-        y = step * (np.arange(len(shown)) + 0.5 + 0.35 * breaks * (len(shown) > breaks[-1] + 1))
-        height = round(y[-1] + step / 2)
 
         cells, numbers = (
             [[own[at] for own in side.values()] for at in shown] for side in (self.labels, self.numbers)
         )
-        labels = list(without_repeats(cells))
+        labels = [_in_lines(row, left, look) for row in without_repeats(cells)]
+        printed = [_in_lines(row, right, look) for row in numbers]
+
+        # In pixels. Where comparisons have several rows, a little space sets them apart.
+        breaks = self.blocks[shown] - self.blocks[shown[0]]
+        heights = step + LEADING * look.font_size * np.array([max(map(len, row)) - 1 for row in labels])
+        y = np.cumsum(heights) - heights + step * (0.5 + 0.35 * breaks * (len(shown) > breaks[-1] + 1))
+        height = round(y[-1] + heights[-1] - step / 2)
         domain = self._domain
         marks = self._marks(shown, y, domain, look)
         marks["what"] = [drawable(", ".join(own)) for own in cells]
@@ -65,16 +71,21 @@ class Forest:
         tips = [alt.Tooltip("what:N", title="Contrast"), alt.Tooltip("result:N", title="Estimate")]
         note = [f"(the first {len(shown):,} of {count:,} contrasts)"] * (rows is None and count > len(shown))
         layers = [
-            *self._drawn(domain, [*wrapped(self.axis_title, axis_width, look), *note], axis_width, look),
+            *self._drawn(
+                domain, [*wrapped(self.axis_title, max(axis_width, width / 2), look), *note], axis_width, look
+            ),
             source("rule").mark_rule(color=look.muted, **across).encode(y=alt.value(0)),
         ]
         tables = {"forest": marks, "rule": {"x": np.array([float(self.is_ratio)])}}
         for name, align, places, heading, body, limits in [
             ("labels", "left", starts[:-1] - starts[-1], self.labels, labels, left),
-            ("numbers", "right", ends, self.numbers, numbers, right),
+            ("numbers", "right", ends, self.numbers, printed, right),
         ]:
-            tables[f"{name}_heading"] = _texts([list(heading)], places, np.array([-step / 2]), limits, look)
-            tables[name] = _texts(body, places, y, limits, look)
+            lines = _in_lines(list(heading), limits, look)
+            top = -step / 2 - LEADING * look.font_size * (max(map(len, lines)) - 1)
+            lines = [[""] * (max(map(len, lines)) - len(own)) + own for own in lines]
+            tables[f"{name}_heading"] = _texts([lines], places, np.array([top]), look)
+            tables[name] = _texts(body, places, y, look)
             layers += [_text(f"{name}_heading", align, look, fontWeight="bold"), _text(name, align, look)]
         # The whole row takes the click, as a point is hard to hit.
         band = source("forest").mark_rect(color="transparent", height=step, style="pick", **across)
@@ -167,7 +178,7 @@ def _ratio_ticks(low: float, high: float) -> list[float]:
 def _shared(wanted: list[float], room: float, look: Theme) -> list[float]:
     """The widest columns give way first."""
     most = max(wanted)
-    while sum(min(own, most) for own in wanted) > room and most > LEAST_LETTERS * look.font_size:
+    while sum(min(own, most) for own in wanted) > room and most > NARROWEST_LABELS * look.font_size:
         most *= 0.97
     return [min(own, most) for own in wanted]
 
@@ -181,18 +192,26 @@ def _text(name: str, align: Any, look: Theme, **more: Any) -> alt.Chart:
     return mark.encode(x=_pixels(alt.X, "x"), y=_pixels(alt.Y, "y"), text="text:N")
 
 
-def _texts(rows: list[Any], x: Floats, y: Floats, limits: list[float], look: Theme) -> Columns:
-    """Long names often differ only at an end, so the middle gives way."""
+def _in_lines(row: list[str], limits: list[float], look: Theme) -> list[list[str]]:
+    """Each cell's lines. A label that was cut short could read the same as another."""
 
-    def cut(text: str, limit: float) -> str:
+    def lines(text: str, limit: float) -> list[str]:
         if (size := look.text_width(text)) <= limit:
-            return text
-        letters = int(len(text) * limit / size)
-        return f"{text[: letters // 2]}…{text[-((letters - 1) // 2) :]}"
+            return [text]
+        return textwrap.wrap(text, int(len(text) * limit / size), max_lines=MOST_LINES, placeholder="…") or [
+            ""
+        ]
 
-    cells = [(row, column, text) for row, own in enumerate(rows) for column, text in enumerate(own) if text]
-    return {
-        "x": np.array([x[column] for _, column, _ in cells], dtype=float),
-        "y": np.array([y[row] for row, _, _ in cells], dtype=float),
-        "text": [drawable(cut(text, limits[column])) for _, column, text in cells],
-    }
+    return list(map(lines, row, limits))
+
+
+def _texts(rows: list[list[list[str]]], x: Floats, y: Floats, look: Theme) -> Columns:
+    placed = [
+        (left, top + LEADING * look.font_size * at, drawable(line))
+        for top, row in zip(y, rows, strict=True)
+        for left, lines in zip(x, row, strict=True)
+        for at, line in enumerate(lines)
+        if line
+    ]
+    lefts, tops, texts = zip(*placed, strict=True)
+    return {"x": np.array(lefts), "y": np.array(tops), "text": list(texts)}

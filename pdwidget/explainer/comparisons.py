@@ -21,7 +21,7 @@ from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
 from pdwidget.results.contrasts import Comparison, Origin
 
-MOST_CODES = 10  # so few unevenly spaced numbers may be codes, between which a model knows nothing
+MOST_CODES = 10  # so few numbers with gaps between them may be codes
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, qu
     grid, (reference, *others) = _default(feature) if values is None else chosen(feature, values)
     if grid.has_missing and not feature.missing_count:
         require_missing_taken(state, grid, "values")
-    texts = [*_texts(grid), MISSING]
+    texts = [*(text + " days" * (feature.holds == "durations") for text in _texts(grid)), MISSING]
     cells = [name if text is None else text for name, text in zip(grid.names, grid.texts, strict=True)]
     distances = grid.numbers[others] - grid.numbers[reference]
     sloped = np.isfinite(distances) & (has_slope and values is not None)

@@ -190,6 +190,8 @@ class Contrasts(Result):
 
     @property
     def _name(self) -> str:
+        if any(own.kind != self.kind for own in self.comparisons):
+            return "Slope or difference"
         return _NAMES.get((str(self.measure.scale), self.kind), CONTRASTS[self.kind])
 
     @property

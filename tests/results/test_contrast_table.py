@@ -84,7 +84,7 @@ def test_p_values():
     [
         ("difference", "Difference, % points (90% CI)", [100, 100, 100]),
         ("odds_ratio", "Odds ratio (90% CI)", [1, 1, 1]),
-        ("slope", "Slope, % points (90% CI)", [1000, 100, 100]),
+        ("slope", "Slope or difference, % points (90% CI)", [1000, 100, 100]),
     ],
 )
 def test_the_table_and_the_plot_hold_the_numbers_of_the_frame(ex, kind, heading, factors):
@@ -174,6 +174,15 @@ def test_a_long_plot_says_that_it_is_cut_and_its_pages_hold_all_of_it(ex):
     result = ex.contrasts("age", values={"age": np.linspace(30, 80, MOST_ROWS + 11)}, bands=False)
     assert f"the first {MOST_ROWS} of {MOST_ROWS + 10} contrasts" in str(result.to_vegalite()["layer"])
     assert sum(len(page.datasets["forest"]) for page in result._pages()) == MOST_ROWS + 10
+
+
+def test_long_labels_are_wrapped_and_no_text_overlaps():
+    names = {0: "A university hospital in the north", 1: "A university hospital in the south"}
+    ex = Explainer(lambda rows: rows.age * rows.arm, X, level_labels={"arm": names})
+    spec = ex.contrasts("age", by="arm", bands=False).to_vegalite(width=400)
+    assert f"{names[0]} {names[1]} {names[1]} vs {names[0]}" in " ".join(rendering.texts(spec))
+    labels = pd.DataFrame(spec["datasets"]["labels"])
+    assert labels.groupby("x").y.diff().min() > 11
 
 
 def test_one_wild_interval_does_not_flatten_the_others(ex):
