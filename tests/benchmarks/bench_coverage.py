@@ -39,6 +39,7 @@ COLUMNS = [
     "Odds ratio",
     "Between groups",
     "Simultaneous",
+    "Simultaneous, centred slope",
     "Flat, not rejected",
 ]
 
@@ -101,6 +102,7 @@ class Case:
     rows: int = ROWS
     holds_x: bool = False  # the band is for these very rows of X, so every sample has the same
     has_train: bool = False
+    is_linear: bool = True  # else simultaneous bands are not offered, and their figures show why
 
     def but(self, what, samples, **changes):
         return replace(self, name=f"{self.name}, {what}", samples=samples, **changes)
@@ -108,7 +110,9 @@ class Case:
 
 BOTH, BOOTSTRAP, ANALYTIC = {"bootstrap": 200, "subsample": 200}, {"bootstrap": 200}, {"analytic": 300}
 LINEAR = Case("Linear regression", plain(lambda seed: LinearRegression()), response, BOTH)
-LOGISTIC = Case("Logistic regression", plain(lambda seed: LogisticRegression()), labels, BOTH)
+LOGISTIC = Case(
+    "Logistic regression", plain(lambda seed: LogisticRegression()), labels, dict.fromkeys(BOTH, 500)
+)
 COX = Case(
     "Cox model",
     plain(lambda seed: CoxPHSurvivalAnalysis()),
@@ -121,6 +125,7 @@ FOREST = Case(
     plain(lambda seed: RandomForestRegressor(25, min_samples_leaf=5, max_features=2, random_state=seed)),
     response,
     {"bootstrap": 100, "subsample": 100},
+    is_linear=False,
 )
 LOGIT = Case(
     "statsmodels logit",
@@ -144,12 +149,14 @@ CASES = [
         plain(lambda seed: RandomForestRegressor(random_state=seed)),
         response,
         {"bootstrap": 50},
+        is_linear=False,
     ),
     Case(
         "LightGBM, 30 rounds",
         plain(lambda seed: LGBMRegressor(n_estimators=30, n_jobs=1, verbose=-1)),
         response,
         {"bootstrap": 100},
+        is_linear=False,
     ),
     LOGISTIC.but("ALE", BOOTSTRAP, settings={"method": "ale"}),
     LOGISTIC.but("`by`", BOOTSTRAP, settings={"by": "half"}),
@@ -245,6 +252,10 @@ def coverage(case, kind, samples, refits=REFITS):
                 held[name][seed, place] = holds(interval(draws, 0.95), truths[name]).mean()
             whole = interval(found["Curve"], 0.95, simultaneous=True)
             held["Simultaneous"][seed, place] = holds(whole, truths["Curve"]).all(axis=1).mean()
+            if FEATURES[place] == "x0":
+                whole = interval(found["Difference"], 0.95, simultaneous=True)
+                share = holds(whole, truths["Difference"]).all(axis=1).mean()
+                held["Simultaneous, centred slope"][seed, place] = share
             if FEATURES[place] == "x3":
                 held["Flat, not rejected"][seed, place] = np.mean(
                     ~(zero_p_values(found["Difference"]) < 0.05)
@@ -270,7 +281,10 @@ def report(case):
             shares = 100 * np.nanmean(by_feature, axis=1)
             share, error = shares.mean(), shares.std(ddof=1) / np.sqrt(samples)
             cells[name] = f"{share:.1f} ± {error:.1f}"
-            missed |= abs(share - 95) > 2 + 2 * error
+            is_offered = case.is_linear or not name.startswith(("Simultaneous", "Flat"))
+            # A test may reject less often than its level allows.
+            distance = 95 - share if name.startswith("Flat") else abs(share - 95)
+            missed |= is_offered and distance > 2 + 2 * error
         by_feature = ", ".join(f"{100 * share:.0f}" for share in held["Curve"].mean(axis=0))
         row(case.name, kind, samples, *cells.values(), by_feature, verdict("93-97%", not missed))
 
