@@ -71,7 +71,7 @@ SCALES = {scale.name: scale for scale in (
           better="higher", bounds=_UNIT, additive=False),
     Scale("risk", "survival", "surv", "Risk", "Risk of the event by {time}",
           transform=_complement, better="lower", bounds=_UNIT, additive=False),
-    Scale("rmst", "survival", "rmst", "RMST", "Restricted mean survival time to {time}",
+    Scale("rmst", "survival", "rmst", "RMST", "Restricted mean survival up to {time}",
           better="higher", bounds=_POSITIVE),
     Scale("cumhaz", "survival", "cumhaz", "Cumulative hazard", "Cumulative hazard at {time}",
           better="lower", bounds=_POSITIVE),

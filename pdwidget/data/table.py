@@ -19,7 +19,10 @@ WATCHED_ROWS = 16  # of a larger one
 
 
 class Table:
-    """`names` name the columns of an array, where the model knows them."""
+    """
+    `names` name the columns of an array, where the model knows them. `aside` names those that hold weights,
+    groups or an exposure, which a model may not take.
+    """
 
     def __init__(
         self,
@@ -28,6 +31,7 @@ class Table:
         names: Sequence[Hashable] | None = None,
         categorical: Sequence[Hashable] = (),
         labels: Mapping[Hashable, str] | None = None,
+        aside: Sequence[Hashable] = (),
     ) -> None:
         frame, self.form = to_pandas(X)
         if not len(frame) or not frame.shape[1]:
@@ -40,7 +44,7 @@ class Table:
         self.names: list[Hashable] = self.frame.columns.tolist()
         shared = frame.size > MOST_COPIED_CELLS and not isinstance(self.form, ForeignForm)
         self._watched = self.frame.iloc[:: -(-len(frame) // WATCHED_ROWS)].copy() if shared else None
-        self.labels = dict(labels or {})
+        self.labels, self._aside = dict(labels or {}), aside
         self._as_levels = {self.position(name, "categorical") for name in categorical}
         self._missing_codes: Mapping[int, Any] = {}
 
@@ -120,6 +124,12 @@ class Table:
         if repeated := [name for name in dict.fromkeys(names) if len(places[name]) > 1]:
             raise _repeated_names(repeated)
         return [places[name][0] for name in names]
+
+    def in_order(self, count: int) -> list[int]:
+        """The positions for a model that knows only how many columns it takes, or none if that is unclear."""
+        others = [name for name in self.names if name not in self._aside]
+        names = self.names if count == len(self.names) else others
+        return self.positions_of(names, lambda name: name) if count == len(names) else []
 
     def feature(self, name: Any, argument: str = "feature") -> Feature:
         return self.columns[self.position(name, argument)]

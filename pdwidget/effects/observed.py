@@ -4,7 +4,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.data.grid import TRIM
-from pdwidget.effects.risk_sets import RiskSets
+from pdwidget.data.risk_sets import RiskSets
 
 HISTOGRAM_BINS = 30
 

@@ -30,10 +30,8 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
     if y is not None:
         if outputs.family == "survival":
             # Survival, and a score that predicts time, fall as the risk rises.
-            ours, theirs = (
-                fitted.predict(X, None),
-                theirs if is_score and outputs.better != "higher" else -theirs,
-            )
+            ours = -ours if fitted.strata and measure.time is not None else fitted.predict(X, None)
+            theirs = -theirs if query.scale.timed or (is_score and outputs.better == "higher") else theirs
         if state.data.exposure is not None and not isinstance(state.options.exposure, str):
             raise ValueError(
                 "y: to score rates on new rows, give the Explainer exposure= as a column's name."

@@ -17,7 +17,7 @@ from pdwidget.common.methods import MISSING
 from pdwidget.common.scales import SCALES
 from pdwidget.data.grid import Grid, point_texts
 from pdwidget.data.groups import Group
-from pdwidget.effects.risk_sets import numbers_at_risk, step_times
+from pdwidget.data.risk_sets import numbers_at_risk, step_times
 from pdwidget.explainer.axes import axis_of, by_feature, panel_grid
 from pdwidget.explainer.band_kinds import band_kind
 from pdwidget.explainer.contrasts import check_horizons

@@ -29,6 +29,7 @@ from pdwidget.explainer.options import Options
 from pdwidget.explainer.recorded import complete_rows
 from pdwidget.explainer.response import Inverse
 from pdwidget.explainer.settings import as_list
+from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.model import Model
 from pdwidget.models.query import Query
 from pdwidget.models.snapshot import snapshot
@@ -71,7 +72,7 @@ class ExplainerState:
         if options.train is not None:
             if is_list_like(options.groups):
                 raise TypeError("groups: with train=, pass the name of a column of the training rows.")
-            training = complete_rows(models, *options.train, partial(_training_table, self.table))
+            training = complete_rows(models, *options.train, partial(_training_table, self.table, options))
             y = training.y(options.train[1], has_refit=has_refit)
             self.training = read_train(
                 training.table,
@@ -175,21 +176,27 @@ class ExplainerState:
             )
         return feature
 
+    @property
+    def strata(self) -> set[int]:
+        """The positions of the columns that any Cox model is stratified by."""
+        return {position for own in self.complete.records if own for position in own.strata}
+
     def why_no_curve(self, feature: Feature, query: Query) -> str | None:
         """On this scale."""
-        strata = {position for own in self.complete.records if own for position in own.strata}
-        if query.quantity in ("log_hazard", "score") and not strata.isdisjoint(feature.changed):
+        if query.quantity in ("log_hazard", "score") and not self.strata.isdisjoint(feature.changed):
             return f"{feature.name!r} is a stratum, which has no relative hazard. Use a scale such as 'surv'."
         return None
 
     @property
     def notes(self) -> tuple[str, ...]:
         """For a caption: what the predictions assume, and which rows are left out."""
-        notes = [
-            own.model.final.note + ("" if own.name is None else f" for {own.name}")
-            for own in self.models
-            if own.model.final.note
-        ]
+        notes = []
+        for own in self.models:
+            final = own.model.final
+            # With an exposure, the axis says so.
+            is_rate = isinstance(final, Regression) and final.gives_rates and self.data.exposure is None
+            for note in filter(None, [final.note, "predictions are per unit of exposure" * is_rate]):
+                notes.append(note if own.name is None else f"{note} for {own.name}")
         if dropped := self.complete.dropped:
             rows = "row with a missing value is" if dropped == 1 else "rows with missing values are"
             notes.append(f"{dropped:,} {rows} left out")
@@ -224,12 +231,18 @@ def _table(models: list[Model], options: Options, X: Any, levels: Sequence[Hasha
         level_labels=options.level_labels,
         one_hot=options.one_hot,
         derived=options.derived,
+        aside=_named_columns(options),
     )
 
 
-def _training_table(X: Table, given: Any, levels: Sequence[Hashable]) -> Table:
+def _named_columns(options: Options) -> list[Hashable]:
+    given = (options.sample_weight, options.groups, options.exposure)
+    return [name for name in given if name is not None and not is_list_like(name)]
+
+
+def _training_table(X: Table, options: Options, given: Any, levels: Sequence[Hashable]) -> Table:
     try:
-        return Table(given, names=X.names)
+        return Table(given, names=X.names, aside=_named_columns(options))
     except (TypeError, ValueError) as error:
         raise type(error)(f"train: {error}") from None
 

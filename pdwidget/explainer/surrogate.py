@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any, cast
 
 import numpy as np
@@ -16,10 +17,10 @@ from pdwidget.common.progress import report
 from pdwidget.common.scales import SCALES
 from pdwidget.data.dataset import Dataset, group_numbers, per_row
 from pdwidget.data.feature import Feature
-from pdwidget.data.grid import Grid
+from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.outcome import Outcome
 from pdwidget.effects.merging import merge_path
-from pdwidget.effects.surrogate.fitted import Fitted, design, without_rows
+from pdwidget.effects.surrogate.fitted import Fitted, design, strata_of, without_rows
 from pdwidget.effects.surrogate.held_out import are_held_out
 from pdwidget.effects.surrogate.regression import Regression, regress, regress_with_signs, require_statsmodels
 from pdwidget.effects.surrogate.rounding import rounded_curve
@@ -32,6 +33,7 @@ from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.simplify import MERGE_METHOD, in_logodds, rows_for, whole_panel_grid
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
+from pdwidget.results.caption import in_words
 from pdwidget.results.measure import Measure
 from pdwidget.results.merge import LevelMerge, check_penalty
 from pdwidget.results.surrogate import Surrogate
@@ -74,8 +76,12 @@ def surrogate(
     require_statsmodels()
     straight = _columns(state, linear, "linear")
     directions = _directions(state, monotonic, straight)
-    chosen = ranked(state)[: Settings.nvars] if features is None else _columns(state, features, "features")
+    strata = [own for own in state.features if not state.strata.isdisjoint(own.changed)]
+    top = (own for own in ranked(state) if own not in strata) if features is None else ()
+    chosen = [*islice(top, Settings.nvars), *_columns(state, features, "features")]
     columns = list(dict.fromkeys([*chosen, *straight, *directions]))
+    if named := [own.name for own in columns if own in strata]:
+        raise ValueError(f"The surrogate is stratified by {listing(named)}, as the model is. Leave it out.")
     if not columns:
         raise ValueError("features is empty. Name at least one, or pass None for the top six.")
     (query, measure), family = _resolved(state, target), state.outputs.family
@@ -117,6 +123,7 @@ def surrogate(
             event=None if event is None else event[used],
             weights=weights[used],
             groups=None if groups is None else groups[used],
+            strata=strata_of([own.numbers(used) for own in strata]),
         ),
     )
     # One learnt term spoils the errors of the others too, because it absorbs their share of the noise.
@@ -125,10 +132,15 @@ def surrogate(
     if groups is None and state.training.groups is not None:
         no_errors = _UNGROUPED
     fitted = Fitted(
-        state.table.names, state.table.form.named, [part.feature for part in parts], terms, regression
+        state.table.names,
+        state.table.form.named,
+        [part.feature for part in parts],
+        terms,
+        regression,
+        [without_rows(default_grid(own, 0, levels=len(state.table))) for own in strata],
     )
     return Surrogate(
-        title=_title(state, measure, len(used)),
+        title=_title(state, measure, len(used), strata),
         coefficients=_coefficients(parts, regression, not no_errors),
         statistic="t" if family == "regression" else "z",
         statistics={
@@ -254,9 +266,9 @@ def _coefficients(parts: list[Part], regression: Regression, has_errors: bool) -
     return table.assign(statistic=table["estimate"] / table["se"], p_value=p_value)
 
 
-def _title(state: ExplainerState, measure: Measure, rows: int) -> str:
+def _title(state: ExplainerState, measure: Measure, rows: int, strata: list[Feature]) -> str:
     family = state.outputs.family
-    title = "Cox surrogate"
+    title = "Cox surrogate" + (f" stratified by {in_words(own.title for own in strata)}" if strata else "")
     if family == "classification":
         title = f"Binomial surrogate of class {measure.target}"
     elif family == "regression":

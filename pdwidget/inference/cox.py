@@ -152,18 +152,16 @@ def cox_fit(route: LinearRoute, data: Dataset, entry: Floats | None, *, efron: b
     dfbeta = scores @ covariance
     if not (np.abs(dfbeta.sum(axis=0)) <= SOLVED * np.linalg.norm(dfbeta, axis=0)).all():
         return None
-    # lifelines' baseline takes no account of late entry.
-    if entry is None and not _has_hazard(model, margins, *next(iter(strata.values()))):
+    if not _has_hazard(model, margins, *next(iter(strata.values()))):
         return None
     return CoxFit(estimated, centre, strata, dfbeta, covariance)
 
 
 def _has_hazard(model: Linear, margins: Floats, rows: Ints, stratum: Stratum) -> bool:
-    """Times in other units give the same coefficients, but not this. statsmodels' steps come just after."""
+    """Times in other units give the same coefficients, but not this."""
     time = float(stratum.times[len(stratum.times) // 2])
     own = model.readout(Query(SCALES["cumhaz"], times=(time,)))(margins[rows[:1]]).item()
-    either = [stratum.hazard(at) * stratum.risk[0] for at in (time, np.nextafter(time, -np.inf))]
-    return bool(np.isclose(either, own, SAME_HAZARD, 0).any())
+    return bool(np.isclose(stratum.hazard(time) * stratum.risk[0], own, SAME_HAZARD, 0))
 
 
 def sums_by(codes: Ints, values: Floats, count: int) -> Floats:

@@ -83,6 +83,8 @@ def influence_of(
         return Influence(route, steps.reshape(-1, *shape), None)
 
     entry = None if recorded is None else recorded.entry
+    if entry is not None and covariance.at_risk_on_entry:
+        entry = np.nextafter(entry, -np.inf)
     if (cox := cox_fit(route, data, entry, efron=covariance.efron)) is None:
         return None
     own = None

@@ -14,3 +14,4 @@ class Covariance:
     df: float = np.inf  # of the model's own t tests
     efron: bool = False  # of a Cox model, whose ties are else Breslow's
     model_based: bool = False  # of a Cox model with no `matrix`: its own is the inverse of the information
+    at_risk_on_entry: bool = False  # of an event at that very time, as in statsmodels and not in R

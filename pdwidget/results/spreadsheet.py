@@ -27,6 +27,7 @@ _NUMBER = {
 _EMPTY = ("", "NA", "nan", "NaN")
 _ISO_DATE = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"
 _NUMERIC_DATE = r"(\d\d?)[./-](\d\d?)[./-]\d{2,4}\b"
+_SERIAL_DATE = r"[1-6]\d{4}([.,]\d+)?"  # a spreadsheet's count of days, from 1927 to 2091
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
@@ -140,7 +141,8 @@ def milliseconds(texts: Sequence[str]) -> Floats | None:
 
 def look_like_dates(texts: Sequence[str]) -> bool:
     return bool(texts) and all(
-        re.match(_NUMERIC_DATE, text) or not pd.isna(_date(text, False)) for text in texts
+        re.match(_NUMERIC_DATE, text) or re.fullmatch(_SERIAL_DATE, text) or not pd.isna(_date(text, False))
+        for text in texts
     )
 
 

@@ -172,5 +172,5 @@ def test_a_time_unit_names_the_horizon(pbc):
     ex = Explainer(CoxPHSurvivalAnalysis().fit(X, pbc[1]), X, pbc[1], labels=labels)
     assert ex.curves().caption.startswith("Survival probability at 1788 days (higher is better)")
     curves = ex.curves(scale="rmst", time=365)
-    assert curves.label == "Restricted mean survival time to 365 days (higher is better)"
+    assert curves.label == "Restricted mean survival up to 365 days (higher is better)"
     assert Curves.from_frame(curves.to_frame(), labels=labels).label == curves.label

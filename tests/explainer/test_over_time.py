@@ -8,7 +8,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 from pdwidget import Explainer
-from pdwidget.effects.risk_sets import numbers_at_risk
+from pdwidget.data.risk_sets import numbers_at_risk
 from tests.datasets import rotterdam
 
 

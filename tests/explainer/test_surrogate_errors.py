@@ -5,11 +5,14 @@ import pandas as pd
 import polars as pl
 import pytest
 import statsmodels.api as sm
+import statsmodels.formula.api as smf
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.linear_model import PoissonRegressor
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.util import Surv
 
 from pdwidget import Explainer
+from tests.datasets import trial
 
 FORESTS = {"gaussian": RandomForestRegressor, "binomial": RandomForestClassifier, "cox": RandomSurvivalForest}
 
@@ -89,3 +92,30 @@ def test_a_model_with_delayed_entry_is_refused():
     model = sm.PHReg(y["time"], X, y["event"], entry=y["time"] / 2).fit()
     with pytest.raises(ValueError, match="delayed entry"):
         Explainer(model, X, y).surrogate()
+
+
+def test_the_surrogate_of_a_stratified_model_is_stratified():
+    df = trial()
+    df["time"] *= 1 + 3 * (df.site == df.site.max())
+    model = smf.phreg("time ~ age + dose", df, status="event", strata="site").fit()
+    ex = Explainer(model, df)
+    found = ex.surrogate(linear=["age", "dose"])
+    assert "stratified by site" in found.summary()
+    np.testing.assert_allclose(found.to_frame()[["estimate", "se"]].T, [model.params, model.bse], rtol=1e-4)
+    fidelity = found.fidelity(df, df[["event", "time"]])
+    assert fidelity.r2 > 0.99
+    assert fidelity.surrogate_score == pytest.approx(fidelity.model_score, abs=0.01)
+    with pytest.raises(ValueError, match="stratified by 'site'"):
+        ex.surrogate("site")
+
+
+def test_with_an_exposure_it_is_a_regression_of_rates():
+    df = trial()
+    X, rates = df[["age", "dose"]], df.cases / df.time
+    model = PoissonRegressor().fit(X, rates, sample_weight=df.time)
+    found = Explainer(model, df, df.cases, exposure="time").surrogate(linear=["age", "dose"])
+    table = found.to_frame().set_index("term").loc[["(Intercept)", "age", "dose"]]
+    expected = sm.WLS(rates, sm.add_constant(X), df.time).fit(cov_type="HC3")
+    assert "cases per unit of time" in found.summary()
+    np.testing.assert_allclose(table[["estimate", "se"]][1:].T, [expected.params[1:], expected.bse[1:]])
+    np.testing.assert_allclose(found.predict(df), expected.fittedvalues)

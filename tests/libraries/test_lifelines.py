@@ -3,6 +3,7 @@ import warnings
 import autograd.numpy as anp
 import lifelines
 import numpy as np
+import pandas as pd
 import pytest
 
 from pdwidget import Explainer
@@ -63,8 +64,19 @@ def test_cox(name):
     model, X = COX[name]()
     ex = Explainer(model, X)
     settings = {"grid": 3, "weights": weights_of(model, X)}
-    assert_exact(ex, survival(model, TIME), X, "linear", time=TIME, **settings)
+    if name != "entry":
+        assert_exact(ex, survival(model, TIME), X, "linear", time=TIME, **settings)
     assert_exact(ex, model.predict_partial_hazard, X, "linear", features=["age"], scale="hazard", **settings)
+
+
+@pytest.mark.parametrize("strata", [None, "site", ["site", "arm"]])
+def test_splitting_follow_up_in_two_changes_no_curve(strata):
+    early, late = df.assign(time=df.time / 3, event=0, entry=0.0), df.assign(entry=df.time / 3)
+    options = {"formula": "age + dose", "strata": strata, "weights_col": "cases"}
+    whole, _ = fitted(Cox(), **options)
+    split, _ = fitted(Cox(), pd.concat([late, early], ignore_index=True), entry_col="entry", **options)
+    settings = {"features": ["age"], "weights": df.cases, "time": TIME, "tolerance": 1e-4}
+    assert_exact(Explainer(split, df), survival(whole, TIME), df, "linear", **settings)
 
 
 @pytest.mark.parametrize("name", SMOOTH)

@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from pdwidget import Explainer
 from tests.datasets import trial
-from tests.oracle import assert_close, assert_exact, brute_ice
+from tests.oracle import assert_close, assert_exact, brute_ice, survival_at
 
 df = trial()
 RIGHT = "bs(age, df=4) * arm + dose:age + C(site) + np.log(dose)"
@@ -149,8 +151,14 @@ def test_a_parsed_formula_can_be_sent_to_a_worker():
 
 
 def survival(model, time, kind="surv"):
-    strata = (lambda X: None) if model.model.strata is None else (lambda X: X.site.to_numpy())
-    return lambda X: model.predict(np.full(len(X), time), X, strata(X), pred_type=kind).predicted_values
+    """statsmodels gives the hazard just before an event time, so the next one has Breslow's for `time`."""
+    later = df.time.where((df.time > time) & (df.event > 0))
+    if model.model.strata is None:
+        return lambda X: model.predict(np.full(len(X), later.min()), X, pred_type=kind).predicted_values
+    first = later.groupby(df.site).min()
+    return lambda X: (
+        model.predict(first[X.site].to_numpy(), X, X.site.to_numpy(), pred_type=kind).predicted_values
+    )
 
 
 @pytest.mark.parametrize("strata", [None, "site"])
@@ -162,6 +170,22 @@ def test_phreg(strata):
     assert_exact(ex, survival(model, 4.0), df, "linear", time=4.0)
     assert_exact(ex, survival(model, 4.0, "cumhaz"), df, "linear", time=4.0, scale="cumhaz")
     assert_exact(ex, survival(model, 0, "hr"), df, "linear", scale="hazard", features=["age", "dose", "arm"])
+
+
+def test_phreg_has_the_curves_of_scikit_survival_up_to_the_last_event():
+    X, time = df[["age", "dose"]], np.ceil(df.time)
+    model = sm.PHReg(time, X, df.event).fit()
+    other = CoxPHSurvivalAnalysis().fit(X, Surv.from_arrays(df.event, time))
+    for at in (1, 3, time.max()):
+        assert_exact(Explainer(model, X), survival_at(other, at), X, "linear", time=at, tolerance=1e-5)
+
+
+def test_phreg_with_entries_at_event_times_has_its_own_risk_sets():
+    time = np.ceil(df.time) + 1
+    model = sm.PHReg(time, df[["age"]], df.event, entry=time // 2).fit()
+    ex, (times, hazards, _) = Explainer(model, df), model.baseline_cumulative_hazard[0]
+    table = ex.curves("age", grid={"age": [0]}, scale="cumhaz", time=times[2], bands="analytic").to_frame()
+    assert_close(table.estimate, hazards[3:4])
 
 
 def test_another_model_is_only_called():

@@ -1,5 +1,7 @@
 """What a statsmodels model brings from its fit: dropped rows, y, weights, exposure, groups and refits."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -208,7 +210,20 @@ def test_a_number_that_the_formula_takes_as_levels_has_levels():
     ],
 )
 def test_the_caption_says_what_the_predictions_assume(name, words):
-    assert words in Explainer(FITS[name](df), df).curves("age").caption
+    assert Explainer(FITS[name](df), df).curves("age").caption.count(words) == 1
+
+
+def test_a_rate_is_named_beside_a_model_of_counts():
+    models = {"rate": FITS["poisson"](df), "count": smf.poisson("cases ~ age", df).fit(disp=0)}
+    assert "per unit of exposure for rate;" in Explainer(models, df).curves("age").caption
+
+
+def test_refits_of_a_mixed_model_with_no_group_effect_are_quiet():
+    model = smf.mixedlm("score ~ age", df, groups=np.arange(len(df)) % 12).fit()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        Explainer(model, df).curves("age", bands="bootstrap", refits=6)
+    assert not caught
 
 
 @pytest.mark.parametrize("term", ["I(age - age.mean())", "I(age > age.median())", "pd.qcut(age, 3)"])

@@ -69,7 +69,7 @@ def test_a_caption_names_each_method_in_running_words():
             "Risk of the event by 5.41 years (lower is better)",
         ),
         (Measure("surv", 365.25), "Survival probability at time 365.25 (higher is better)"),
-        (Measure("rmst", 1787.6667), "Restricted mean survival time to time 1788 (higher is better)"),
+        (Measure("rmst", 1787.6667), "Restricted mean survival up to time 1788 (higher is better)"),
         (Measure(None), "Partial effect"),
     ],
 )

@@ -147,8 +147,9 @@ def test_unclear_dates_are_refused_and_those_of_an_older_table_are_named():
     for table in (rewritten(curves, "%m/%d/%y"), curves.to_frame().assign(level=[27031, 30823])):
         with pytest.raises(ValueError, match="no clear year, month and day"):
             Curves.from_frame(table)
-    with pytest.warns(UserWarning, match="dates that a spreadsheet rewrote"):
-        Curves.from_frame(rewritten(curves, "%m/%d/%Y").iloc[:, :12])
+    for table in (rewritten(curves, "%m/%d/%Y"), curves.to_frame().assign(level=[27031, 30823.5])):
+        with pytest.warns(UserWarning, match="dates that a spreadsheet rewrote"):
+            Curves.from_frame(table.iloc[:, :12])
 
 
 CASES = {

@@ -214,7 +214,7 @@ def test_saved_curves_are_drawn_with_no_controls_that_need_a_model(lab):
     lab.execute("saved = Explainer(*models.pbc()).curves(nvars=3, scale='rmst').to_frame()")
     screen = lab.show("PDWidget(Curves.from_frame(saved))")
     screen.shows(lab.table("saved"))
-    expect(screen.y_title).to_contain_text("Restricted mean survival time to time 1788")
+    expect(screen.y_title).to_contain_text("Restricted mean survival up to time 1788")
     for name in ("View", "Scale", "Horizon", "Grid points", "ICE lines", "Bands"):
         expect(screen.root.get_by_label(name, exact=True)).to_have_count(0)
     assert len(screen.slide("Features", 2).titles) == 2

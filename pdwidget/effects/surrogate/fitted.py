@@ -14,7 +14,7 @@ from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
 from pdwidget.data.table import Table
-from pdwidget.effects.surrogate.regression import Regression
+from pdwidget.effects.surrogate.regression import Regression, Stratum
 from pdwidget.effects.surrogate.terms import Term
 
 
@@ -25,6 +25,7 @@ class Fitted:
     features: Sequence[Feature]  # each holds only its grid
     terms: Sequence[Term]
     regression: Regression
+    strata: Sequence[Feature] = ()  # of a Cox model
 
     def select(self, table: Table, positions: Sequence[int]) -> pd.DataFrame:
         """The columns that were at `positions`: by name where both tables have names, and else by place."""
@@ -46,8 +47,16 @@ class Fitted:
                 raise ValueError("time applies only to the surrogate of a survival model.")
             check_number("time", time)
         table = Table(X)
-        numbers = [read(own, own.decoded(self.select(table, own.positions))) for own in self.features]
-        return self.regression.predict(design(self.terms, numbers), time)
+
+        def numbers(features: Sequence[Feature]) -> list[Floats]:
+            return [read(own, own.decoded(self.select(table, own.positions))) for own in features]
+
+        strata = strata_of(numbers(() if time is None else self.strata))
+        return self.regression.predict(design(self.terms, numbers(self.features)), time, strata or [()])
+
+
+def strata_of(numbers: Sequence[Floats]) -> list[Stratum]:
+    return list(zip(*(own.tolist() for own in numbers), strict=True))
 
 
 def design(terms: Sequence[Term], numbers: Sequence[Floats]) -> Floats:

@@ -1,7 +1,8 @@
 """Gaussian, binomial and Cox regressions on a design matrix, with one kind of answer."""
 
 import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +14,15 @@ from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import missing_extra
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import Family
-from pdwidget.effects.risk_sets import RiskSets, step_at
+from pdwidget.data.risk_sets import RiskSets, step_at
 from pdwidget.effects.surrogate.rounding import rounded_steps
 
 # Shares of a column's size and of its spread, below which it is constant, or a sum of earlier columns.
 _CONSTANT, _ALIASED = 1e-12, 1e-6
 # A standard error, in log-odds or log hazard per standard deviation, that only an infinite coefficient has.
 _UNBOUNDED = 100.0
+
+Stratum = tuple[float, ...]  # a row's level in each column that a Cox model is stratified by
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +37,17 @@ class Regression:
     slopes: Floats  # one for each column; 0 where it adds nothing
     centres: Floats  # the columns' means
     offset: float  # the linear predictor at `centres`
-    baseline: tuple[Floats, Floats] | None  # Cox: times, and the cumulative hazard at `centres`
+    # Cox, by stratum: times, and the cumulative hazard at `centres`
+    baseline: dict[Stratum, tuple[Floats, Floats]] | None
 
-    def predict(self, design: Floats, time: float | None = None) -> Floats:
+    def predict(self, design: Floats, time: float | None = None, strata: Sequence[Stratum] = ((),)) -> Floats:
         """The response, the probability or the log relative hazard; with a `time`, survival."""
         linear = self.offset + (design - self.centres) @ self.slopes
         if self.baseline is not None and time is not None:
-            return np.exp(-step_at(*self.baseline, time, before=0) * np.exp(linear))
+            hazards = {key: step_at(*own, time, before=0) for key, own in self.baseline.items()}
+            if not hazards.keys() >= set(strata):
+                raise ValueError("X has rows of a stratum that the surrogate was not fitted on.")
+            return np.exp(-np.array([hazards[key] for key in strata]) * np.exp(linear))
         return special.expit(linear) if self.family == "classification" else linear
 
 
@@ -58,6 +65,7 @@ def regress(
     event: Bools | None,
     weights: Floats,
     groups: Ints | None = None,
+    strata: Sequence[Stratum] | None = None,
 ) -> Regression:
     """
     `y` is the response, 0 or 1, or times with `event`. Weights are positive and relative. With unequal
@@ -68,7 +76,13 @@ def regress(
     spreads = np.sqrt(np.average((design - centres) ** 2, axis=0, weights=weights))
     used = np.flatnonzero(spreads > _CONSTANT * np.abs(centres))
     standard = (design[:, used] - centres[used]) / spreads[used]
-    independent = _independent(standard)
+    by_stratum = defaultdict(list)
+    for row, key in enumerate(strata or [()] * len(y)):
+        by_stratum[key].append(row)
+    within = standard.copy()  # a stratum's own baseline absorbs what is constant in it
+    for rows in by_stratum.values():
+        within[rows] -= np.average(standard[rows], axis=0, weights=weights[rows])
+    independent = _independent(within * (within.std(axis=0) > _ALIASED))
     used, standard = used[independent], standard[:, independent]
     if len(y) <= len(used) + 1:
         raise ValueError(
@@ -81,7 +95,7 @@ def regress(
             None,
         )
     else:
-        beta, covariance, influence, statistics, baseline = _cox(standard, y, event, weights)
+        beta, covariance, influence, statistics, baseline = _cox(standard, y, event, weights, by_stratum)
     is_separated = family != "regression" and not (np.diag(covariance) < _UNBOUNDED**2).all()
     if is_separated:
         warn(
@@ -168,25 +182,24 @@ def _glm(
 
 
 def _cox(
-    design: Floats, time: Floats, event: Bools, weights: Floats
-) -> tuple[Floats, Floats, Floats, dict[str, float], tuple[Floats, Floats]]:
+    design: Floats, time: Floats, event: Bools, weights: Floats, by_stratum: dict[Stratum, list[int]]
+) -> tuple[Floats, Floats, Floats, dict[str, float], dict[Stratum, tuple[Floats, Floats]]]:
     """Breslow's partial likelihood. Neither statsmodels nor scikit-survival takes row weights."""
     if not event.any():
         raise ValueError("y has no events, so a Cox model cannot be fitted.")
-    sets = RiskSets.of(event, time, weights)
+    strata = [
+        _Likelihood(
+            design[rows], RiskSets.of(event[rows], time[rows], weights[rows]), event[rows], weights[rows]
+        )
+        for rows in by_stratum.values()
+    ]
 
-    def loss(beta: Floats) -> tuple[Any, Floats]:
-        linear = design @ beta
-        linear -= linear.max()
-        risks = weights * np.exp(linear)
-        value = special.xlogy(sets.events, sets.at_risk(risks)).sum() - (weights * event) @ linear
-        return value, design.T @ (risks * np.cumsum(sets.hazards(risks))[sets.places] - weights * event)
+    def loss(beta: Floats) -> tuple[Any, Any]:
+        values, gradients = zip(*(own.loss(beta) for own in strata), strict=True)
+        return sum(values), sum(gradients)
 
-    def information(beta: Floats) -> Floats:
-        risks = weights * special.softmax(design @ beta)
-        expected = risks * np.cumsum(sets.hazards(risks))[sets.places]
-        means = np.array([sets.at_risk(risks * column) for column in design.T]) / sets.at_risk(risks)
-        return (design.T * expected) @ design - (means * sets.events) @ means.T
+    def information(beta: Floats) -> Any:
+        return sum(own.information(beta) for own in strata)
 
     beta = none = np.zeros(design.shape[1])
     covariance: Floats = np.zeros((0, 0))
@@ -200,18 +213,44 @@ def _cox(
         "Residual deviance": deviance,
         "AIC": deviance + 2 * len(beta),
     }
-    influence = _cox_scores(design, beta, sets, event, weights) @ covariance
-    hazard = np.cumsum(sets.hazards(weights * np.exp(design @ beta)))
-    return beta, covariance, influence, statistics, rounded_steps(sets.times, hazard)
+    scores, baselines = np.empty(design.shape), {}
+    for (key, rows), own in zip(by_stratum.items(), strata, strict=True):
+        scores[rows] = own.scores(beta)
+        hazard = np.cumsum(own.sets.hazards(own.weights * np.exp(own.design @ beta)))
+        baselines[key] = rounded_steps(own.sets.times, hazard)
+    return beta, covariance, scores @ covariance, statistics, baselines
 
 
-def _cox_scores(design: Floats, beta: Floats, sets: RiskSets, event: Bools, weights: Floats) -> Floats:
-    """The weighted score residuals: rows by columns."""
-    risks = weights * special.softmax(design @ beta)
-    hazards, at = sets.hazards(risks), sets.places
-    scores = np.empty(design.shape)
-    for place, column in enumerate(design.T):
-        means = sets.at_risk(risks * column) / sets.at_risk(risks)
-        expected = column * np.cumsum(hazards)[at] - np.cumsum(hazards * means)[at]
-        scores[:, place] = weights * event * (column - means[at]) - risks * expected
-    return scores
+@dataclass(frozen=True, eq=False)
+class _Likelihood:
+    """Of one stratum."""
+
+    design: Floats
+    sets: RiskSets
+    event: Bools
+    weights: Floats
+
+    def loss(self, beta: Floats) -> tuple[Any, Floats]:
+        linear, sets, events = self.design @ beta, self.sets, self.weights * self.event
+        linear -= linear.max()
+        risks = self.weights * np.exp(linear)
+        value = special.xlogy(sets.events, sets.at_risk(risks)).sum() - events @ linear
+        return value, self.design.T @ (risks * np.cumsum(sets.hazards(risks))[sets.places] - events)
+
+    def information(self, beta: Floats) -> Floats:
+        design, sets = self.design, self.sets
+        risks = self.weights * special.softmax(design @ beta)
+        expected = risks * np.cumsum(sets.hazards(risks))[sets.places]
+        means = np.array([sets.at_risk(risks * column) for column in design.T]) / sets.at_risk(risks)
+        return np.asarray((design.T * expected) @ design - (means * sets.events) @ means.T)
+
+    def scores(self, beta: Floats) -> Floats:
+        """The weighted score residuals: rows by columns."""
+        sets, risks = self.sets, self.weights * special.softmax(self.design @ beta)
+        hazards, at = sets.hazards(risks), sets.places
+        scores = np.empty(self.design.shape)
+        for place, column in enumerate(self.design.T):
+            means = sets.at_risk(risks * column) / sets.at_risk(risks)
+            expected = column * np.cumsum(hazards)[at] - np.cumsum(hazards * means)[at]
+            scores[:, place] = self.weights * self.event * (column - means[at]) - risks * expected
+        return scores

@@ -39,7 +39,7 @@ def rounded_steps(times: Floats, heights: Floats) -> tuple[Floats, Floats]:
     """
     rises = np.diff(heights, prepend=0) > 0
     later = np.array([_rounded_up(time) for time in times[rises].tolist()])
-    is_last = np.append(np.diff(later) > 0, True)
+    is_last = np.diff(later, append=np.inf) > 0
     return later[is_last], heights[rises][is_last]
 
 

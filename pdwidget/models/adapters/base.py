@@ -123,12 +123,14 @@ class Adapter:
         names, count = self.column_names, self.column_count
         if names is not None and table.form.named:
             return table.positions_of(names, self.spelling)
-        if count is not None and count != len(table.names):
+        if count is None:
+            return table.positions_of(table.names, lambda name: name)
+        if not (found := table.in_order(count)):
             raise ValueError(
                 f"X has {len(table.names)} columns, but the model was fitted on {count}, and there are no "
                 "names to match them by. Pass exactly the model's columns, in its order."
             )
-        return table.positions_of(table.names, lambda name: name)
+        return found
 
     def forms(self, table: Table) -> list[Form]:
         """The kinds of table that it may have been fitted on, the likeliest first."""

@@ -9,6 +9,7 @@ import pandas as pd
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.data.forms import Form
+from pdwidget.data.risk_sets import RiskSets
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.design import Design, level_numbers
@@ -16,6 +17,7 @@ from pdwidget.models.links import Hazards, Link
 from pdwidget.models.recorded import Recorded
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
+from pdwidget.models.step_functions import step_values
 from pdwidget.models.survival_links import Stratified
 
 
@@ -41,6 +43,11 @@ class Regression(Adapter):
     def intercepts(self) -> Floats:
         """Constants that have no error. An estimated intercept is a column of the design."""
         return np.zeros(1)
+
+    @property
+    def gives_rates(self) -> bool:
+        """Whether it was fitted with an exposure, and predicts for one unit of it."""
+        return False
 
     @property
     def reference(self) -> Floats | None:
@@ -112,6 +119,11 @@ def as_curves(times: Floats, hazards: Floats, method: str) -> tuple[Floats, Floa
     return times, np.exp(-hazards) if method == "predict_survival_function" else hazards
 
 
+def breslow(times: Floats, sets: RiskSets, risks: Floats) -> Floats:
+    """The cumulative baseline hazard at `times`, from the rows' weighted relative hazards."""
+    return step_values(sets.times, np.cumsum(sets.hazards(risks)), tuple(times), before=0)
+
+
 def event_times(baselines: Iterable[Floats]) -> Bools:
     """Where the cumulative hazard of any stratum rises."""
     return np.asarray((np.diff(list(baselines), prepend=0) > 0).any(axis=0))
@@ -143,6 +155,10 @@ class Strata:
         if not self.names:
             return links[()]
         return Stratified(baselines={self._number(key): own for key, own in links.items()})
+
+    def of_rows(self, frame: pd.DataFrame, baselines: Mapping[tuple[Any, ...], Floats]) -> Floats:
+        """Each row's baseline."""
+        return np.array([baselines[tuple(key)] for key in frame[self.names].to_numpy(object)])
 
     def _number(self, key: tuple[Any, ...]) -> int:
         return int(self._strides @ [own.index(value) for own, value in zip(self.levels, key, strict=True)])

@@ -8,9 +8,10 @@ import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.lazy import lazy
+from pdwidget.data.risk_sets import RiskSets
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.lifelines.fitter import Fitter, as_list
-from pdwidget.models.adapters.regression import as_curves
+from pdwidget.models.adapters.regression import as_curves, breslow
 from pdwidget.models.covariance import Covariance
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.recorded import Recorded
@@ -48,12 +49,31 @@ class Cox(_Cox):
         return np.asarray(self.estimator.baseline_cumulative_hazard_.index, dtype=float)
 
     @lazy
+    def _baselines(self) -> dict[tuple[Any, ...], Floats]:
+        """lifelines' own count a row as at risk before its entry."""
+        model, keys = self.estimator, self.strata.keys or [()]
+        if model.entries is None:
+            return dict(zip(keys, model.baseline_cumulative_hazard_.to_numpy(float).T, strict=True))
+        fitted = model._predicted_partial_hazards_  # in the order of `entries`, and indexed by stratum
+        risk, time, event, weight = fitted[["P", "T", "E", "W"]].to_numpy(float).T
+        entry, strata = model.entries.to_numpy(float), pd.MultiIndex.from_frame(fitted.index.to_frame())
+
+        def baseline(key: tuple[Any, ...]) -> Floats:
+            at = strata.isin([key]) if key else slice(None)
+            sets = RiskSets.of(event[at] != 0, time[at], weight[at], entry[at])
+            return breslow(self._times, sets, (weight * risk)[at])
+
+        return {key: baseline(key) for key in keys}
+
+    @lazy
     def link(self) -> Link:
-        baselines = self.estimator.baseline_cumulative_hazard_.to_numpy(float).T
-        return self.strata.link(self._times, dict(zip(self.strata.keys or [()], baselines, strict=True)))
+        return self.strata.link(self._times, self._baselines)
 
     def curves(self, X: Any, method: str) -> tuple[Floats, Floats]:
-        return as_curves(self._times, self.hazards(X, times=self._times), method)
+        if self.estimator.entries is None:
+            return as_curves(self._times, self.hazards(X, times=self._times), method)
+        by_row = self.strata.of_rows(self.design.named(X), self._baselines)
+        return as_curves(self._times, np.exp(self.log_hazards(X)) * by_row, method)
 
     @property
     def event_times(self) -> Bools:

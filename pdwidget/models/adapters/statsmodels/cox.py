@@ -8,7 +8,8 @@ import pandas as pd
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.models.adapters.regression import Strata, as_curves, event_times
+from pdwidget.data.risk_sets import RiskSets
+from pdwidget.models.adapters.regression import Strata, as_curves, breslow, event_times
 from pdwidget.models.adapters.statsmodels.results import Results
 from pdwidget.models.covariance import Covariance
 from pdwidget.models.design import Design
@@ -51,14 +52,20 @@ class Cox(Results):
 
     @lazy
     def _baselines(self) -> tuple[Floats, dict[tuple[Any, ...], Floats]] | None:
-        """It leaves out a stratum with no events, whose hazard is 0."""
+        """statsmodels' own are the hazard just before each event time, and so lack the last step."""
         model = self.model
         if model.endog is None or (model.strata is not None and not self.strata.names):
             return None
-        times, functions = np.unique(model.endog), model.baseline_cumulative_hazard_function(self.params)
-        if not self.strata.names:
-            return times, {(): functions[0](times)}
-        return times, {key: functions.get(key[0], np.zeros_like)(times) for key in self.strata.keys}
+        times, entry = np.unique(model.endog), model.entry
+        risks = np.exp(model.exog @ self.params + (0 if self.offset is None else self.offset))
+
+        def baseline(key: tuple[Any, ...]) -> Floats:
+            at = np.flatnonzero(model.strata == key[0]) if key else np.arange(len(risks))
+            entered = None if entry is None else np.nextafter(entry[at], -np.inf)
+            sets = RiskSets.of(model.status[at] != 0, model.endog[at], np.ones(len(at)), entered)
+            return breslow(times, sets, risks[at])
+
+        return times, {key: baseline(key) for key in self.strata.keys or [()]}
 
     @property
     def has_score(self) -> bool:
@@ -76,10 +83,8 @@ class Cox(Results):
         if self._baselines is None:
             return None
         times, baselines = self._baselines
-        keys = map(tuple, self.design.named(X)[self.strata.names].to_numpy(object))
-        return as_curves(
-            times, np.exp(self.log_hazards(X)) * np.array([baselines[key] for key in keys]), method
-        )
+        by_row = self.strata.of_rows(self.design.named(X), baselines)
+        return as_curves(times, np.exp(self.log_hazards(X)) * by_row, method)
 
     @property
     def y(self) -> Any:
@@ -103,7 +108,7 @@ class Cox(Results):
     def covariance(self) -> Covariance | None:
         """The error of a baseline hazard is computed without an offset."""
         own = None if self._baselines and self.offset is not None else super().covariance
-        return own and replace(own, efron=self.model.ties == "efron")
+        return own and replace(own, efron=self.model.ties == "efron", at_risk_on_entry=True)
 
     def fit(self, X: pd.DataFrame, endog: Any, arguments: dict[str, Any]) -> Any:
         if self.strata.names:

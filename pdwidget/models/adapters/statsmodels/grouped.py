@@ -1,5 +1,6 @@
 """The models of rows that come in groups: GEE and mixed models."""
 
+import warnings
 from copy import deepcopy
 from typing import Any
 
@@ -7,7 +8,10 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.forks import process_lock
 from pdwidget.models.adapters.statsmodels.means import Generalised, OneMargin
+
+_filtering = process_lock()  # all threads share the filters of warnings
 
 
 def _resampled_groups(groups: Any, arguments: dict[str, Any]) -> tuple[Ints, Ints]:
@@ -65,10 +69,15 @@ class Mixed(OneMargin):
         return {"exog_re": self.model.exog_re, "row": np.arange(len(self.model.endog))}
 
     def fit(self, X: pd.DataFrame, endog: Any, arguments: dict[str, Any]) -> Any:
+        from statsmodels.tools.sm_exceptions import ModelWarning
+
         rows, groups = _resampled_groups(self.model.groups, arguments)
         components = self._components([rows[groups == group] for group in range(groups.max() + 1)])
         refit = type(self.model)(endog, self.exog(X), groups, exog_vc=components, **arguments)
-        return refit.fit(reml=self.estimator.reml, free=self.estimator.freepat)
+        with _filtering(), warnings.catch_warnings():
+            # They are of a variance near 0, as resampling often gives, or of trying the next optimiser.
+            warnings.simplefilter("ignore", ModelWarning)
+            return refit.fit(reml=self.estimator.reml, free=self.estimator.freepat)
 
     def _components(self, rows_by_group: list[Ints]) -> Any:
         """Each variance component has a matrix for each group."""

@@ -82,9 +82,10 @@ class Results(Regression):
 
     def positions(self, table: Table) -> list[int]:
         """X may hold the column of `add_constant` or lack it."""
-        count, constants = len(table.names), self._constants
-        if constants and not (self._is_named and table.form.named) and count == len(self._names):
-            return [place for place in range(count) if place not in constants]
+        found, constants = table.in_order(len(self._names)), self._constants
+        is_by_place = constants and found and not (self._is_named and table.form.named)
+        if is_by_place and table.frame.iloc[:, [found[place] for place in constants]].eq(1).all(axis=None):
+            return [position for place, position in enumerate(found) if place not in constants]
         return super().positions(table)
 
     def column_types(self, columns: list[pd.Series]) -> dict[int, Any]:
@@ -131,14 +132,12 @@ class Results(Regression):
         return np.asarray(sum(parts), dtype=float) if parts else None
 
     @property
-    def _is_rate(self) -> bool:
+    def gives_rates(self) -> bool:
         return self.offset is not None and self.link is LOG and self.family == "regression"
 
     @property
     def note(self) -> str:
-        if self.offset is None:
-            return ""
-        return f"predictions are {'per unit of exposure' if self._is_rate else 'at an offset of 0'}"
+        return "" if self.offset is None or self.gives_rates else "predictions are at an offset of 0"
 
     # Its own rows
 
@@ -186,7 +185,7 @@ class Results(Regression):
             y=self.y.iloc[own].reset_index(drop=True),
             y_is_computed=self._formula is not None and self.rows.response is None,
             weights=None if self.weights is None else self.weights[own],
-            exposure=np.exp(arguments["offset"]) if self._is_rate else None,
+            exposure=np.exp(arguments["offset"]) if self.gives_rates else None,
             groups=None if self.groups is None else np.asarray(self.groups)[own],
             entry=arguments.get("entry"),
             arguments=arguments,
@@ -205,7 +204,7 @@ class Results(Regression):
             return frame.get(self.rows.column_of(values))
 
         found = {"y": self.y_in(frame), "weights": like(self.weights)}
-        if self.offset is not None and self._is_rate:
+        if self.offset is not None and self.gives_rates:
             offset = like(self.offset)
             found["exposure"] = like(np.exp(self.offset)) if offset is None else np.exp(offset)
         found = {name: values for name, values in found.items() if values is not None}
