@@ -61,3 +61,8 @@ def area_to(model, time):
         return np.diff(edges) @ np.append(1, f(edges[1:-1]))
 
     return lambda X: np.array([area(f) for f in model.predict_survival_function(X)])
+
+
+def relative_hazard(log_hazard, X, weights=None):
+    mean = np.average(log_hazard(X), weights=weights)
+    return lambda rows: np.exp(log_hazard(rows) - mean)

@@ -48,6 +48,9 @@ def curves(
     groups = [] if by is None else _groups(state, by)
     estimands = _estimands(state, settings, query, groups)
     check_size(state, settings, query.width)
+    if measure.scale == "hazard" and not settings.is_ratio:
+        reference = "that of the mean row" if state.route == "linear" else "the rows' geometric mean"
+        measure = replace(measure, notes=(f"hazards are relative to {reference}", *measure.notes))
     result = Curves(
         panels=(),
         measure=measure,

@@ -52,9 +52,9 @@ class ExplainedModel:
     def spec(self) -> Spec:
         return self.check.spec
 
-    @property
+    @lazy
     def predictor(self) -> Predictor:
-        return self.check.predictor
+        return replace(self.check.predictor, reference=self.rows)
 
     @property
     def why_no_refit(self) -> str | None:
@@ -84,7 +84,7 @@ class ExplainedModel:
         found = influence_of(self.model, self.predictor.route, self.training, self.recorded, self.seed)
         if found is None:
             raise ValueError(f"bands: {why_not_reproduced(self.model, self.training)}")
-        return found
+        return replace(found, reference=self.rows)
 
     @lazy
     def refits(self) -> Refits:

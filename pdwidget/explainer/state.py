@@ -30,6 +30,7 @@ from pdwidget.explainer.recorded import complete_rows
 from pdwidget.explainer.response import Inverse
 from pdwidget.explainer.settings import as_list
 from pdwidget.models.adapters.regression import Regression
+from pdwidget.models.competing_risks import CompetingRisks, with_causes_in_order
 from pdwidget.models.model import Model
 from pdwidget.models.query import Query
 from pdwidget.models.snapshot import snapshot
@@ -254,7 +255,11 @@ def _named_models(model: Any) -> dict[str | None, Model]:
         raise ValueError(f"model: a dict of models needs at least one, and the limit is {limits.GROUPS}.")
     if len({str(name) for name in model}) < len(model):
         raise ValueError(f"model: the names {listing(model)} must differ as text.")
-    return {str(name): snapshot(Model.of(own)) for name, own in model.items()}
+    named = {str(name): snapshot(Model.of(own)) for name, own in model.items()}
+    # Another library's causes cannot be put in another order.
+    leading = min(named.values(), key=lambda own: isinstance(own.final, CompetingRisks))
+    causes = leading.final.causes
+    return {name: with_causes_in_order(own, causes) for name, own in named.items()}
 
 
 def _refit_functions(refit: Any, model: Any) -> dict[str | None, Callable[..., Any]]:

@@ -32,12 +32,15 @@ def deviations(influence: Influence, rows: Rows, sweep: Sweep, query: Query, lef
     Sources by the query's width by points, for the mean over `rows`. They are a sample that leaves out
     this share of X, which is one more error, unless the rows' own influence already holds it.
     """
-    weights = (np.ones(len(rows)) if rows.weights is None else rows.weights) / rows.total_weight
-    parts = []
+    weights, parts, of_reference = _shares(rows), [], None
+    if query.quantity == "log_hazard":
+        query, of_reference = _relative(influence, query)
     for of_rows, of_points in _designs(influence, rows, sweep, query):
         mean = _Mean(influence.route.parsed, of_rows, of_points, weights)
         values = mean.values(query)
         found = _through_coefficients(influence, mean, query, values)
+        if of_reference is not None:
+            found -= of_reference * (weights @ values).T
         if influence.cox and query.scale.timed:
             found += _through_hazard(influence, mean, query, values)
         if influence.holds_rows or left_out:
@@ -50,6 +53,20 @@ def deviations(influence: Influence, rows: Rows, sweep: Sweep, query: Query, lef
                 found = np.concatenate([found, sampling.reshape(-1, *found.shape[1:])])
         parts.append(found)
     return np.concatenate(parts, axis=2)
+
+
+def _shares(rows: Rows) -> Floats:
+    return (np.ones(len(rows)) if rows.weights is None else rows.weights) / rows.total_weight
+
+
+def _relative(influence: Influence, query: Query) -> tuple[Query, Floats]:
+    """The query for hazards that are relative to the mean log hazard, and the deviations of that mean."""
+    assert influence.reference is not None
+    design, logged = influence.route.design(influence.reference), query.untransformed
+    mean = _Mean(influence.route.parsed, design, np.ones((1, design.shape[1])), _shares(influence.reference))
+    values = mean.values(logged)
+    found = _through_coefficients(influence, mean, logged, values)
+    return query.relative_to((mean.weights @ values).item()), found
 
 
 def draws(estimate: Floats, by_model: list[Floats], df: Floats) -> Draws:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.data.dataset import Dataset
+from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import generator
 from pdwidget.inference.cox import CoxFit, cox_fit, is_cox, sums_by
 from pdwidget.models.adapters import adapter_of
@@ -32,6 +33,7 @@ class Influence:
     sources: Ints | None = None  # of each training row
     factors: Floats | None = None  # for each training row's influence
     holds_rows: bool = False  # the rows of X are the sources, so the error of a mean over them is included
+    reference: Rows | None = None  # as in `Predictor`
 
     def summed(self, by_row: Floats, positions: Ints) -> Floats:
         """From some training rows' influence on anything, that of each source."""

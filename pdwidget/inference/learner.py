@@ -23,6 +23,7 @@ from pdwidget.data.sampling import generator, sample
 from pdwidget.data.table import Table
 from pdwidget.inference.resampling import draw, draw_groups, reweighted, stretch
 from pdwidget.models.adapters.regression import Regression
+from pdwidget.models.competing_risks import with_causes_in_order
 from pdwidget.models.joined import Joined
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
@@ -107,6 +108,7 @@ class Learner:
             y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y
             X = given.form.restore(Rows.of(given.frame)[drawn].frame())
             model = self.function(X, y, sample_weight=rows.weights, groups=groups, exposure=exposure)
+            model = with_causes_in_order(model, self.check.spec.targets)
         model = model if exposure is None else model.per_unit()
         predictor = self.check.for_refit(model, self.data.table, rows, self.outcome)
         if (found := _described(predictor.spec)) != (wanted := _described(self.check.spec)):
@@ -127,7 +129,8 @@ class Learner:
         """As `reproduction` takes them: on the auto scale, for every class, and at three times."""
         spec = self.check.spec
         times = () if spec.times is None else tuple(np.quantile(spec.times, [0.25, 0.5, 0.75]).tolist())
-        return predictor.predict(self.compared, spec.overall(times)).reshape(2, len(self.compared) // 2, -1)
+        found = replace(predictor, reference=None).predict(self.compared, spec.overall(times))
+        return found.reshape(2, len(self.compared) // 2, -1)
 
 
 def learner_of(

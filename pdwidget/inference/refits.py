@@ -54,7 +54,8 @@ class Refits:
                 if isinstance(own, str):
                     made.append(own)
                 else:
-                    made.append(replace(own, predictor=replace(own.predictor, n_jobs=self.n_jobs)))
+                    predictor = replace(own.predictor, n_jobs=self.n_jobs, reference=self.predictor.reference)
+                    made.append(replace(own, predictor=predictor))
                 report("Refits", len(made), count)
         refits = [own for own in made[:count] if isinstance(own, Refit)]
         if len(refits) < max(least_refits(count), count / 2):

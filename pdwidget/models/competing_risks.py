@@ -1,7 +1,7 @@
 """Cause-specific survival models, joined into one model of competing risks."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, Self
 
@@ -17,6 +17,7 @@ from pdwidget.data.table import Table
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.joined import Joined
 from pdwidget.models.links import Hazards
+from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 
@@ -83,6 +84,12 @@ class CompetingRisks(Joined):
     def __repr__(self) -> str:
         return f"CompetingRisks({dict(zip(self.names, self.estimator.values(), strict=True))!r})"
 
+    def in_order(self, causes: list[Any]) -> Self:
+        places, labels = [self.names.index(cause) for cause in causes], list(self.estimator)
+        other = self._with(self.models[at] for at in places)
+        other.names, other.estimator = list(causes), dict.fromkeys(labels[at] for at in places)
+        return other
+
     def bound(self, table: Table, rows: Rows, outcome: Outcome | None, inputs: ModelInput) -> Self:
         bound = super().bound(table, rows, None, inputs)
         bound._causes = [_Cause.of(*own, rows) for own in zip(self.names, bound._predictors, strict=True)]
@@ -141,3 +148,11 @@ class CompetingRisks(Joined):
             )
         names = pd.Series([0, *self.causes])[events @ np.arange(1, len(self.causes) + 1)]
         return pd.DataFrame({"cause": names.to_numpy(), "time": times[:, 0]})
+
+
+def with_causes_in_order(model: Model, causes: list[Any]) -> Model:
+    """The order of a dict means nothing, but models that are compared must give their outputs alike."""
+    risks = model.final
+    if not isinstance(risks, CompetingRisks) or set(risks.causes) != set(causes):
+        return model
+    return replace(model, final=risks.in_order(causes))

@@ -125,8 +125,15 @@ class Joined(Adapter):
 
     @property
     def why_no_refit(self) -> str | None:
+        return self._why_no_refit(weighted=False)
+
+    @property
+    def why_no_weights(self) -> str:
+        return str(self._why_no_refit(weighted=True))
+
+    def _why_no_refit(self, *, weighted: bool) -> str | None:
         for name, model in zip(self.estimator, self.models, strict=True):
-            if reason := model.why_no_refit(weighted=False):
+            if reason := model.why_no_refit(weighted=weighted):
                 return f"{name}: {reason}"
         return None
 

@@ -148,7 +148,7 @@ class Model:
         if self.samplers and (weighted or offset):
             return f"A resampling step cannot pass on weights or an exposure to the refits. {PASS_REFIT}"
         if weighted and self._final_is_weighted and not final.takes_weights:
-            return f"{final.kind}.fit takes no sample_weight, which its refits need. {PASS_REFIT}"
+            return final.why_no_weights
         if offset and not (final.takes_offset or final.takes_weights):
             return f"{final.kind}.fit takes no offset, which its refits need. {PASS_REFIT}"
         return None

@@ -12,6 +12,7 @@ from pdwidget.common.cache import briefly
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import on_threads, on_workers, remote_workers
 from pdwidget.common.progress import checkpoint
+from pdwidget.common.scales import SCALES
 from pdwidget.data.cells import series_of
 from pdwidget.data.rows import Rows, SharedFrame, spans
 from pdwidget.data.sweep import Sweep
@@ -30,6 +31,7 @@ class Predictor:
     spec: Spec
     n_jobs: int | None = 1
     require_unchanged: Callable[[], None] | None = None  # for a model that is not all a copy
+    reference: Rows | None = None  # hazards are relative to the mean log hazard of these
 
     @property
     def positions(self) -> list[int]:
@@ -38,16 +40,30 @@ class Predictor:
 
     def ice(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, an array of rows by points by the query's width."""
+        query = self._relative(query)
         return self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=False))
 
     def mean(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, the weighted mean of `ice` over the rows, without holding it."""
+        query = self._relative(query)
         totals = self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=True))
         return [total / rows.total_weight for total in totals]
 
     def ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
         """Sweeps by cells by the query's width: some cells of `ice`, without the cost of the others."""
+        query = self._relative(query)
         return np.array(self._in_batches(sweeps, lambda own, some: own._ice_cells(rows, some, query, cells)))
+
+    def _relative(self, query: Query) -> Query:
+        """Each library has a reference row of its own, such as one of zeros, that may be far from X."""
+        is_relative = self.reference is not None and query.scale.name == "hazard" and query.scale.curved
+        return query.relative_to(self._mean_log_hazard) if is_relative else query
+
+    @lazy
+    def _mean_log_hazard(self) -> float:
+        assert self.reference is not None
+        log_hazards = self.predict(self.reference, Query(SCALES["hazard"]).untransformed)[:, 0]
+        return float(np.average(log_hazards, weights=self.reference.weights))
 
     def _in_batches(
         self, sweeps: Sequence[Sweep], answer: Callable[["Predictor", list[Sweep]], Iterable[Floats]]
@@ -79,9 +95,8 @@ class Predictor:
     def stacked(self) -> "Predictor":
         """For a provisional answer on a few rows: here, and in as few calls of the model as can be."""
         route = self.route
-        return Predictor(
-            StackedRoute(_as_it_is, route.predict, route.columns, route.columns, False), self.spec
-        )
+        stacked = StackedRoute(_as_it_is, route.predict, route.columns, route.columns, False)
+        return Predictor(stacked, self.spec, reference=self.reference)
 
     def _ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
         workers = self._workers
@@ -108,6 +123,7 @@ class Predictor:
 
     def predict(self, rows: Rows, query: Query) -> Floats:
         """Rows by the query's width, for the rows as they are."""
+        query = self._relative(query)
 
         def work(span: slice) -> Floats:
             return self.route.predict(rows[span].frame(), query)

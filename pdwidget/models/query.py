@@ -1,9 +1,19 @@
 """What a model is asked for: a scale, and its outputs or times."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import Quantity, Scale
+
+
+@dataclass(frozen=True)
+class _RelativeHazard:
+    reference: float  # a log hazard
+
+    def __call__(self, log_hazards: Floats) -> Floats:
+        return np.exp(log_hazards - self.reference)
 
 
 @dataclass(frozen=True)
@@ -24,3 +34,10 @@ class Query:
 
     def transformed(self, quantity: Floats) -> Floats:
         return self.scale.transform(quantity) if self.scale.transform else quantity
+
+    @property
+    def untransformed(self) -> "Query":
+        return replace(self, scale=replace(self.scale, transform=None, curved=False))
+
+    def relative_to(self, log_hazard: float) -> "Query":
+        return replace(self, scale=replace(self.scale, transform=_RelativeHazard(log_hazard)))

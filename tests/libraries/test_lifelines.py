@@ -10,7 +10,7 @@ from pdwidget import Explainer
 from pdwidget.data.table import Table
 from pdwidget.models.adapters import adapt
 from tests.datasets import trial
-from tests.oracle import assert_close, assert_exact, brute_ice
+from tests.oracle import assert_close, assert_exact, brute_ice, relative_hazard
 
 df = trial(160)[["patient", "age", "dose", "arm", "site", "cases", "time", "event"]]
 df["entry"] = df.time * np.linspace(0, 0.5, len(df))
@@ -66,7 +66,8 @@ def test_cox(name):
     settings = {"grid": 3, "weights": weights_of(model, X)}
     if name != "entry":
         assert_exact(ex, survival(model, TIME), X, "linear", time=TIME, **settings)
-    assert_exact(ex, model.predict_partial_hazard, X, "linear", features=["age"], scale="hazard", **settings)
+    hazard = relative_hazard(model.predict_log_partial_hazard, X, settings["weights"])
+    assert_exact(ex, hazard, X, "linear", features=["age"], scale="hazard", **settings)
 
 
 @pytest.mark.parametrize("strata", [None, "site", ["site", "arm"]])
@@ -276,10 +277,8 @@ def test_a_parametric_models_band_is_the_delta_method_on_its_own_predictions(nam
 
     def mean(step):
         inner.params_ = params + step
-        hazards, typical = (
-            inner.predict_cumulative_hazard(own, times=[3]) for own in (rows, inner._central_values)
-        )
-        return np.mean((np.exp(-hazards) if scale == "surv" else hazards / typical.iloc[0, 0]).to_numpy())
+        hazards, own = (inner.predict_cumulative_hazard(own, times=[3]).to_numpy() for own in (rows, X))
+        return np.mean(np.exp(-hazards) if scale == "surv" else hazards / np.exp(np.log(own).mean()))
 
     gradient = np.array([(mean(step) - mean(-step)) / 2e-6 for step in 1e-6 * np.eye(len(params))])
     inner.params_ = params

@@ -273,3 +273,20 @@ def test_the_widget_has_a_cause_and_a_horizon(simulated):
 
     assert list(labels()) == ["Scale", "Horizon", "Cause"]
     assert list(labels(scale="surv", target=2)) == ["Scale", "Horizon"]
+
+
+def test_causes_may_be_listed_in_any_order(simulated):
+    model, X, y = simulated
+
+    def backwards(X, y):
+        return CompetingRisks(cox_models(X, y, (2, 1)))
+
+    ex = Explainer({"a": model, "b": backwards(X, y)}, X, y, refit={"b": backwards})
+    table = ex.curves(X.columns[0], grid=3, target=2, bands=True, refits=4).to_frame()
+    first, second = (own[["estimate", "lower", "upper"]] for _, own in table.groupby("model"))
+    np.testing.assert_allclose(first, second)
+
+
+def test_the_cause_whose_model_takes_no_weights_is_named(simulated):
+    with pytest.raises(ValueError, match=r"Cause 1: CoxPHSurvivalAnalysis\.fit takes no sample_weight"):
+        Explainer(*simulated, sample_weight=np.arange(200.0)).curves(bands=True)

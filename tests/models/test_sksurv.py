@@ -15,7 +15,7 @@ from sksurv.util import Surv
 
 from pdwidget import Explainer
 from tests.datasets import friedman, survival_outcome, untidy
-from tests.oracle import area_to, assert_close, assert_exact, survival_at
+from tests.oracle import area_to, assert_close, assert_exact, relative_hazard, survival_at
 
 X, _ = friedman(90, 5)
 y = OUTCOME = survival_outcome(2 * X.x0 - X.x1)
@@ -57,7 +57,7 @@ def test_every_scale(model, route):
         "score": model.predict,
     }
     if any(name in str(model) for name in ("Boosting", "CoxPH", "Coxnet")):
-        oracles["hazard"] = lambda X: np.exp(model.predict(X))
+        oracles["hazard"] = relative_hazard(model.predict, X)
     assert ex.capabilities.scales == list(oracles)
     for scale, oracle in oracles.items():
         assert_exact(ex, oracle, X, route, features=["x0"], grid=4, scale=scale, time=time)

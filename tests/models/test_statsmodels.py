@@ -13,7 +13,7 @@ from statsmodels.miscmodels.ordinal_model import OrderedModel
 
 from pdwidget import Explainer
 from tests.datasets import trial
-from tests.oracle import assert_close, assert_exact, brute_ice, survival_at
+from tests.oracle import assert_close, assert_exact, brute_ice, relative_hazard, survival_at
 
 df = trial()
 RIGHT = "bs(age, df=4) * arm + dose:age + C(site) + np.log(dose)"
@@ -169,7 +169,8 @@ def test_phreg(strata):
     ex = Explainer(model, df)
     assert_exact(ex, survival(model, 4.0), df, "linear", time=4.0)
     assert_exact(ex, survival(model, 4.0, "cumhaz"), df, "linear", time=4.0, scale="cumhaz")
-    assert_exact(ex, survival(model, 0, "hr"), df, "linear", scale="hazard", features=["age", "dose", "arm"])
+    hazard = relative_hazard(survival(model, 0, "lhr"), df)
+    assert_exact(ex, hazard, df, "linear", scale="hazard", features=["age", "dose", "arm"])
 
 
 def test_phreg_has_the_curves_of_scikit_survival_up_to_the_last_event():

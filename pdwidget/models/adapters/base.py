@@ -307,6 +307,10 @@ class Adapter:
         return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in takes)
 
     @property
+    def why_no_weights(self) -> str:
+        return f"{self.kind}.fit takes no sample_weight, which its refits need. {PASS_REFIT}"
+
+    @property
     def takes_offset(self) -> bool:
         return self.offset_keyword is not None
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper
+from pdwidget.models.adapters.regression import as_curves
 from pdwidget.models.adapters.sklearn import Staged, members, read_splits, tree_gains
 from pdwidget.models.covariance import Covariance
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
@@ -81,6 +82,12 @@ class Cox(Estimator):
     def copy(self) -> Any:
         """A later fit writes into its baseline hazard."""
         return deepcopy(self.estimator)
+
+    def curves(self, X: Any, method: str) -> tuple[Floats, Floats] | None:
+        """Its survival is a power of that at a row of zeros, which rounds to 0 or 1 far from the data."""
+        if self.is_stock and (hazards := super().curves(X, "predict_cumulative_hazard_function")):
+            return as_curves(*hazards, method)
+        return super().curves(X, method)
 
     @property
     def covariance(self) -> Covariance | None:
