@@ -1,6 +1,7 @@
 """The `Explainer`: the public calls, each handed to the module that assembles its result."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from os import PathLike
 from threading import Lock
 from typing import Any
 
@@ -316,6 +317,29 @@ class Explainer:
             return surrogate(
                 self.state, features, linear=linear, monotonic=monotonic, penalty=penalty, target=target
             )
+
+    def report(
+        self, path: str | PathLike[str], features: Any = None, *, title: str | None = None, **settings: Any
+    ) -> None:
+        """
+        Write one offline HTML file, with the ranking, curves, diagnostics and interactions.
+
+        Parameters
+        ----------
+        path
+            Ends in .html.
+        features
+            One name or a list. `None` takes every feature, up to the top 100, or the top `nvars`.
+        title
+            The heading of the page.
+        settings
+            Those of `curves`, which the report opens with. `time` may be a list of the horizons to offer.
+            The file holds bands only with `bands`, and lines of single rows only with `ice=True`.
+        """
+        # The one import that runs upwards: a report is made of the widget's views.
+        from pdwidget.widget import report
+
+        report.write(path, self, title, settings | {"features": features})
 
     # For the widget
 
