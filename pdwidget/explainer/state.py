@@ -215,13 +215,6 @@ class ExplainerState:
             return (outcome.codes(self.outputs.targets) == place).astype(float)
         return outcome.numbers[:, place]
 
-    @property
-    def why_no_bands(self) -> str | None:
-        for model in self.models:
-            if reason := model.why_no_refit:
-                return reason if model.name is None else f"{model.name}: {reason}"
-        return None
-
 
 def _table(models: list[Model], options: Options, X: Any, levels: Sequence[Hashable]) -> FeatureTable:
     return FeatureTable(
