@@ -21,6 +21,7 @@ from tests.datasets import friedman
 
 X, y = friedman(400, 5)
 SETTINGS = {"nvars": 2, "grid": 5, "bands": True, "refits": 6}
+CLUSTER = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
 
 
 class Traced(LinearRegression):
@@ -66,8 +67,7 @@ def processes(folder, event):
 
 @pytest.fixture(scope="module")
 def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with LocalCluster(**options) as cluster, Client(cluster) as client:
+    with LocalCluster(**CLUSTER) as cluster, Client(cluster) as client:
         yield client
 
 
@@ -84,7 +84,7 @@ def test_work_runs_on_the_cluster_and_the_model_is_sent_once(client, expected, t
         assert len(processes(tmp_path, "sent")) == 1
         found = ex.curves(**SETTINGS).to_frame()
     pd.testing.assert_frame_equal(found, expected, rtol=1e-9)
-    assert len(processes(tmp_path, "fit")) == 1 + 6
+    assert len(processes(tmp_path, "fit")) == 1 + 1 + 6  # its own, the one that must reproduce it, and refits
     assert os.getpid() not in processes(tmp_path, "fit")[1:]
     assert set(processes(tmp_path, "predict")) - {os.getpid()} == set(client.run(os.getpid).values())
 
@@ -109,7 +109,7 @@ def test_joblib_calls_inside_a_model_or_method_stay_off_the_cluster(client, sett
         found = Explainer(model, X, y).curves("x0", **settings).to_frame()
     pd.testing.assert_frame_equal(found, Explainer(model, X, y).curves("x0", **settings).to_frame())
     names = {task["key"].partition("-")[0].strip("_") for task in stream.data}
-    assert names == ({"loads", "refit"} if "bands" in settings else set())
+    assert names == ({"loads", "predictions_of_fit", "refit"} if "bands" in settings else set())
 
 
 @pytest.mark.parametrize("fatal", ["fit", "predict"])
@@ -132,13 +132,19 @@ def test_the_widget_takes_the_cluster_to_its_own_thread(client, expected, tmp_pa
     widget.close()
 
 
-def test_work_goes_on_after_the_cluster_restarts(client, expected, tmp_path):
+def test_work_goes_on_after_the_cluster_restarts(expected, tmp_path):
+    """On a cluster of its own: Dask's restart can wait in vain for a worker that another test killed."""
     ex = Explainer(traced(tmp_path), X, y)
-    with joblib.parallel_config(backend="dask"):
+    options = CLUSTER | {"n_workers": 1}
+    with (
+        LocalCluster(**options) as cluster,
+        Client(cluster) as client,
+        joblib.parallel_config(backend="dask"),
+    ):
         ex.curves(**SETTINGS | {"refits": 3, "grid": 4})
         client.restart()
         pd.testing.assert_frame_equal(ex.curves(**SETTINGS).to_frame(), expected, rtol=1e-9)
-    assert set(processes(tmp_path, "fit")[-3:]) <= set(client.run(os.getpid).values())
+        assert set(processes(tmp_path, "fit")[-3:]) == set(client.run(os.getpid).values())
 
 
 class WithoutGenerators(LokyBackend):

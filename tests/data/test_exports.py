@@ -45,5 +45,5 @@ def test_each_kind_of_column(kind, tmp_path):
 )
 def test_each_kind_of_table(convert, tmp_path):
     X, y = friedman(60, 5)
-    ex = Explainer(Ridge().fit(X, y), convert(X), y, sample_weight=np.arange(60))
+    ex = Explainer(Ridge().fit(X, y, np.arange(60)), convert(X), y, sample_weight=np.arange(60))
     assert_exported(ex.curves(nvars=2, grid=5, bands=True, refits=3), tmp_path)

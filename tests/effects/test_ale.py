@@ -58,7 +58,7 @@ def test_it_keeps_its_steps_where_they_lead_past_the_bounds_of_the_scale():
         p = 0.5 + 2 * np.clip(X.a - X.b, -0.2, 0.2)
         return np.column_stack([1 - p, p])
 
-    table = Explainer(shares, X).curves("a", method="ale").to_frame()
+    table = Explainer(shares, X, derived=False).curves("a", method="ale").to_frame()
     assert_close(np.diff(table.estimate), 2 * np.diff(table.value))
     assert table.estimate.min() < 0 < 1 < table.estimate.max()
 

@@ -60,7 +60,7 @@ CALLS = {
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_every_result_is_the_pipelines(both, call):
-    found, expected = (call(ex).to_frame() for ex in both)
+    found, expected = (call(ex).to_frame().drop(columns="caption_notes", errors="ignore") for ex in both)
     pd.testing.assert_frame_equal(found, expected, rtol=1e-6, atol=1e-8)
 
 

@@ -10,7 +10,7 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.base import BaseEstimator, clone
 from sklearn.ensemble import IsolationForest, RandomForestRegressor, VotingRegressor
 from sklearn.linear_model import Ridge, SGDOneClassSVM
-from sklearn.neighbors import LocalOutlierFactor
+from sklearn.neighbors import KNeighborsRegressor, LocalOutlierFactor
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from xgboost import XGBClassifier, XGBRegressor
@@ -111,7 +111,7 @@ def test_a_refit_takes_weights_and_an_offset_and_can_keep_the_seed(model, keywor
     same, reseeded = (Model.of(fitted).refitted(X, y, weights, seed, offset).final for seed in (None, 1))
     assert_close(same.predict(X), fitted.predict(X), 1e-6)
     assert not np.allclose(reseeded.predict(X), fitted.predict(X))
-    assert "offset" in Model.of(Ridge().fit(X, y)).why_no_refit(weighted=False, offset=True)
+    assert "offset" in Model.of(KNeighborsRegressor().fit(X, y)).why_no_refit(weighted=False, offset=True)
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,7 @@ def test_takes_an_explainer_and_shares_it(opened):
         ({"nvar": 3}, "Did you mean 'nvars'"),
         ({"features": ["bilii"]}, "Did you mean 'bili'"),
         ({"focus": "agee"}, "Did you mean 'age'"),
-        ({"view": "table"}, "'curves', 'importance', 'interactions'"),
+        ({"view": "table"}, "is not one of 'curves', .*'importance'"),
         ({"y_range": (1, 0)}, "the lower first"),
         ({"pair": ("age", "age")}, "two different features"),
         ({"grid": 10**6}, "limit"),

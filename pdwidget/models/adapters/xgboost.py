@@ -149,10 +149,10 @@ class XGBoost(Booster):
     def predict(self, X: Any, **options: bool) -> Any:
         from xgboost import DMatrix
 
-        offset = np.zeros(X.shape[0]) if self._has_zero_offset else None
+        offset = {"base_margin": np.zeros(X.shape[0])} if self._has_zero_offset else {}
         if self.is_native:
-            return self.estimator.predict(DMatrix(X, base_margin=offset, enable_categorical=True), **options)
-        return self.estimator.predict(X, base_margin=offset, **options)
+            return self.estimator.predict(DMatrix(X, enable_categorical=True, **offset), **options)
+        return self.estimator.predict(X, **offset, **options)
 
     def margins(self, X: Any) -> Floats:
         return as_columns(self.predict(X, output_margin=True))
