@@ -1,12 +1,10 @@
 // A report's own script: it gives each section a view, and a transport that answers from the stored stops.
 import { h, save, setText } from "./dom";
 import { importPacked, unzip } from "./packed";
-import { nearest, pictureOf, type Report, reflowed, type Stop } from "./stored";
+import { nearest, pictureOf, printedZoom, type Report, reflowed, type Stop } from "./stored";
 import type { Transport, Update } from "./transport";
 import type { Message } from "./wire";
 
-/** Pixels of an A4 page that panels are printed across. */
-const PRINTED = 660;
 const FEWEST_TO_SEARCH = 5;
 
 function packed(name: string): Uint8Array {
@@ -101,10 +99,9 @@ class Section implements Transport {
     const [count, total] = [new Set(this.shown).size, new Set(features).size];
     setText(this.found, this.search ? `${count} of ${total} features` : "");
 
-    const fitted = reflowed(grid, this.width, features.length > total);
-    const step = fitted.width / fitted.columns;
-    const across = Math.max(Math.round(PRINTED / (grid.width / grid.columns)), 1);
-    this.element.style.setProperty("--printed-zoom", String(PRINTED / across / step));
+    const inPairs = features.length > total;
+    const fitted = reflowed(grid, this.width, inPairs);
+    this.element.style.setProperty("--printed-zoom", String(printedZoom(fitted, inPairs)));
     fitted.panels = grid.panels.filter((_, at) => matches[at]);
     // A report cannot add ALE, and a panel offers that only where there is none.
     for (const panel of [...fitted.panels, fitted.focus]) if (panel) panel.hasAle = true;

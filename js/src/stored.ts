@@ -29,6 +29,9 @@ const BESIDE = 0.54;
 const Y_TITLE = 38;
 /** How much wider than it was laid out a panel may be drawn. */
 const STRETCH = 1.5;
+/** Pixels across an A4 page, and how panels may be scaled there. At the most, four rows fit a page. */
+const PRINTED = 660;
+const [LEAST_ZOOM, MOST_ZOOM] = [0.75, 0.92];
 
 /** The stop with the wished answers. Failing that, the earlier controls have their way. */
 export function nearest(stops: Stop[], wishes: Record<string, number>): Stop {
@@ -59,4 +62,11 @@ export function reflowed(grid: Grid, width: number, inPairs: boolean): Grid {
   const spans = grid.panels.reduce((sum, { span }) => sum + span, 0);
   const columns = Math.max(Math.min(inPairs ? fitting - (fitting % 2) : fitting, spans), grid.columns);
   return { ...grid, beside, columns, width: Math.min(room, STRETCH * step * columns) };
+}
+
+/** The scale at which a whole number of a reflowed grid's panels, or of their pairs, go across a page. */
+export function printedZoom({ width, columns }: Grid, inPairs: boolean): number {
+  const step = (width / columns) * (inPairs ? 2 : 1);
+  const across = Math.max(Math.floor(PRINTED / (LEAST_ZOOM * step)), 1);
+  return Math.min(PRINTED / (across * step), MOST_ZOOM);
 }

@@ -124,13 +124,13 @@ def histogram_table(axis: Axis, edges: Floats, counts: Floats, log: bool) -> Col
 def observed_table(axis: Axis, observed: Observed, series: Mapping[str | None, tuple[str, float]]) -> Columns:
     """Only what lies within the panel. `series` has each group's label, and the dodge of its curve."""
     groups = observed.groups or [None] * len(observed.levels)
-    apart = np.array([level == MISSING for level in observed.levels])
+    apart = np.array([level == MISSING for level in observed.levels], dtype=bool)
     x: Any
     if axis.discrete:
         names = dict(zip(axis.texts, positions(axis), strict=False))
         points = zip(observed.values, observed.levels, strict=True)
         x = [names.get(f"{value:g}" if level is None else level) for value, level in points]
-        inside = np.array([name is not None for name in x])
+        inside = np.array([name is not None for name in x], dtype=bool)
     else:
         x = np.asarray(observed.values, dtype=float)
         inside = (x >= axis.values[0]) & (x <= axis.values[max(axis.size - 1, 0)])

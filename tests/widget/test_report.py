@@ -95,14 +95,16 @@ def test_no_row_is_in_it_by_default(written):
 
 
 def test_a_rare_level_does_not_give_away_its_outcome(written):
-    X = pd.DataFrame({"clinic": ["large"] * 99 + ["small"], "x": np.arange(100.0)})
+    X = pd.DataFrame({"clinic": ["large"] * 90 + ["middle"] * 9 + ["small"], "x": np.arange(100.0)})
     y = np.append(np.arange(99.0), 4321.5)
     explainer = Explainer(lambda rows: rows.x, X, y)
     assert 4321.5 in explainer.diagnostics("clinic").to_frame()["observed"].tolist()
     report = written(explainer)
     assert 4321.5 not in np.frombuffer(report.numbers)
+    # The total, less the other two levels, would give it too.
     assert report.tables("diagnostics")[0].query("feature == 'clinic'")["level"].tolist() == ["large"]
-    assert "One bin has fewer than 5 rows" in report.text
+    assert "2 bins are left out" in report.text
+    assert "bins are left out" in written(Explainer(lambda rows: rows.x, X[-8:], y[-8:])).text
 
 
 def test_ice_lines_are_linked_across_panels_but_not_to_their_rows(written):

@@ -10,7 +10,7 @@ from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.caption import in_words
 from pdwidget.results.curves import Curves
-from pdwidget.widget.report.prose import Markup, number, share, table, tag
+from pdwidget.widget.report.prose import Markup, number, point, share, table, tag
 
 KINDS = {"numeric": "Number", "integer": "Whole number", "date": "Date", "categorical": "Category"}
 
@@ -27,10 +27,10 @@ def features(curves: Curves) -> Markup:
 
 def _feature(axis: Axis) -> list[str]:
     texts, levels = axis.texts[: axis.size], axis.size + axis.hidden_levels
-    covers = " to ".join(dict.fromkeys(texts[:1] + texts[-1:]))
+    covers = " to ".join(dict.fromkeys(point(axis, text) for text in texts[:1] + texts[-1:]))
     if axis.kind == "categorical":
         covers = f"{f'{axis.size:,} of ' * bool(axis.hidden_levels)}{levels:,} level{'s' * (levels != 1)}"
-    missing = f"{axis.counts[-1]:,}" if axis.has_missing and axis.counts is not None else ""
+    missing = f"{axis.counts[-1]:,}" if axis.has_missing and axis.counts is not None else "0"
     return [axis.title, KINDS[axis.kind], covers, missing]
 
 
@@ -69,7 +69,7 @@ def _outcome(state: ExplainerState) -> str:
         return "Not given"
     if spec.family == "survival":
         causes, times = outcome.events(spec.targets)
-        median = number(np.median(times), 0)
+        median = number(float(np.median(times)), 0)
         return f"{np.count_nonzero(causes):,} events, and a median observed time of {median}"
     name = state.table.labels.get(outcome.name, outcome.name)
     named = "" if name is None else f"{name}: "
@@ -78,7 +78,7 @@ def _outcome(state: ExplainerState) -> str:
     if spec.has_classes:
         shares = [np.average(state.response(at), weights=state.weights) for at in range(len(spec.targets))]
         return named + in_words(
-            f"{share(own)} {target}" for own, target in zip(shares, spec.targets, strict=True)
+            f"{share(float(own))} {target}" for own, target in zip(shares, spec.targets, strict=True)
         )
     means = np.average(outcome.numbers, axis=0, weights=state.weights)
     rate = " per unit of exposure" * (state.data.exposure is not None)

@@ -82,7 +82,7 @@ class _Data:
         """Stores its stops, and gives its markup. The text of all but the first stop is hidden."""
         if section.why_not:
             return [tag("p", section.why_not)]
-        texts = [[self._downloads(stop), *stop.text] for _, stop in section.stops]
+        texts = [[stop.text[0], self._downloads(stop), *stop.text[1:]] for _, stop in section.stops]
         # In the order of their places under a chart, so that a hidden text never moves a shown one.
         every = list(
             dict.fromkeys(own[at] for at in range(max(map(len, texts))) for own in texts if at < len(own))

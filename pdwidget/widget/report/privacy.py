@@ -1,12 +1,14 @@
 """What a report leaves out of a view, because it would tell of single rows."""
 
 from dataclasses import replace
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from pdwidget.charts.fit import Fit
 from pdwidget.charts.panel import Line, Panel
+from pdwidget.common.arrays import Bools, Floats
 from pdwidget.results.diagnostics import Diagnostics
 
 FEWEST_ROWS = 5  # in a bin whose outcome is shown
@@ -38,19 +40,24 @@ def without_positions(panels: tuple[Panel, ...]) -> tuple[Panel, ...]:
 
 def without_small_bins(diagnostics: Diagnostics) -> tuple[Diagnostics, int]:
     """Also how many bins were emptied. The mean outcome of a rare level's one row is that row's outcome."""
-
-    def is_small(fit: Fit) -> np.ndarray:
-        return (fit.rows > 0) & (fit.rows < FEWEST_ROWS)
+    blanks = {"rows": 0.0, "weight": 0.0} | dict.fromkeys(("observed", "lower", "upper", "predicted"), np.nan)
 
     def emptied(fit: Fit) -> Fit:
-        blanks = {"rows": 0.0, "weight": 0.0} | dict.fromkeys(
-            ("observed", "lower", "upper", "predicted"), np.nan
-        )
-        return replace(
-            fit, **{name: np.where(is_small(fit), own, getattr(fit, name)) for name, own in blanks.items()}
-        )
+        hidden = _hidden(fit.rows)
+        arrays: dict[str, Any] = {
+            name: np.where(hidden, own, getattr(fit, name)) for name, own in blanks.items()
+        }
+        return replace(fit, **arrays)
 
     model = diagnostics.parts[0].fits[0].model
-    count = sum(is_small(fit).sum() for part in diagnostics.parts for fit in part.fits if fit.model == model)
+    fits = [fit for part in diagnostics.parts for fit in part.fits if fit.model == model]
     parts = tuple(replace(part, fits=tuple(map(emptied, part.fits))) for part in diagnostics.parts)
-    return replace(diagnostics, parts=parts), int(count)
+    return replace(diagnostics, parts=parts), sum(int(_hidden(fit.rows).sum()) for fit in fits)
+
+
+def _hidden(rows: Floats) -> Bools:
+    """Another feature's bins give the total, so the hidden bins must together have enough rows too."""
+    hidden = (rows > 0) & (rows < FEWEST_ROWS)
+    if 0 < rows[hidden].sum() < FEWEST_ROWS <= rows.max():
+        hidden[np.where(rows < FEWEST_ROWS, np.inf, rows).argmin()] = True
+    return hidden

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdwidget.charts.panel import Axis
 from pdwidget.results.curves import Curves
 
 INTRODUCTIONS = {
@@ -51,8 +52,10 @@ def finding(text: str) -> Markup:
 
 
 def small_bins(count: int, fewest: int) -> str:
-    bins = "One bin has" if count == 1 else f"{count:,} bins have"
-    return f" {bins} fewer than {fewest} rows, and {'is' if count == 1 else 'are'} left out." if count else ""
+    bins = "One bin is" if count == 1 else f"{count:,} bins are"
+    return f" {bins} left out, so that no outcome of fewer than {fewest} rows can be worked out." * bool(
+        count
+    )
 
 
 def table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Markup:
@@ -76,16 +79,26 @@ def number(value: float, span: float) -> str:
     return f"{value:,.{int(np.clip(decimals, 0, 8))}f}"
 
 
+def point(axis: Axis, text: str) -> str:
+    """One of `axis.texts`, without the digits that a reader has no use for."""
+    if axis.kind != "numeric" or len(text) <= 5 or text not in axis.texts[: axis.size]:
+        return text
+    return number(axis.values[axis.texts.index(text)], float(np.ptp(axis.values[: axis.size])))
+
+
 def directions(found: pd.DataFrame, curves: Curves) -> Markup:
-    titles = {panel.axis.feature: panel.axis.title for panel in curves.panels}
+    axes = {panel.axis.feature: panel.axis for panel in curves.panels}
     varying = [name for name in ("model", "group", "at", "target") if found[name].nunique() > 1]
 
     def cells(row: dict[str, Any]) -> list[str]:
-        name = " · ".join([titles[row["feature"]], *(str(row[own]) for own in varying if pd.notna(row[own]))])
+        axis = axes[row["feature"]]
+        name = " · ".join([axis.title, *(str(row[own]) for own in varying if pd.notna(row[own]))])
         if np.isnan(row["against"]):
             return [name, row["direction"], "", "", ""]
         span = row["highest"] - row["lowest"]
-        ends = [f"{number(row[end], span)} at {row[f'{end}_at']}" for end in ("lowest", "highest")]
+        ends = [
+            f"{number(row[end], span)} at {point(axis, row[f'{end}_at'])}" for end in ("lowest", "highest")
+        ]
         return [name, row["direction"], *ends, share(row["against"])]
 
     weighed = " Rows count by their weight." * curves.weighted
