@@ -15,6 +15,7 @@ from pdwidget.models.survival_links import Stratified
 
 SOLVED = 0.05  # of a standard error: how far the rows' own estimate may lie from the model's
 SAME_HAZARD = 0.02
+DIVERGED = 20  # times the error that the rows' influence gives
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,8 +151,13 @@ def cox_fit(route: LinearRoute, data: Dataset, entry: Floats | None, *, efron: b
     units = np.outer(*[np.sqrt(information.diagonal())] * 2)
     covariance = np.linalg.pinv(information / units, hermitian=True) / units
     dfbeta = scores @ covariance
-    if not (np.abs(dfbeta.sum(axis=0)) <= SOLVED * np.linalg.norm(dfbeta, axis=0)).all():
+    errors = np.linalg.norm(dfbeta, axis=0)
+    # Where a level has no events, its coefficient runs to infinity, and only the information shows it.
+    ratios = np.sqrt(covariance.diagonal() * weights.mean()) / errors
+    diverges = ratios > DIVERGED
+    if not (diverges | (np.abs(dfbeta.sum(axis=0)) <= SOLVED * errors)).all():
         return None
+    dfbeta[:, diverges] *= ratios[diverges]
     if not _has_hazard(model, margins, *next(iter(strata.values()))):
         return None
     return CoxFit(estimated, centre, strata, dfbeta, covariance)

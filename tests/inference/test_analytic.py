@@ -246,3 +246,20 @@ def test_a_saved_table_keeps_the_kind_of_band():
         "simultaneous (sup-t) 95% confidence bands for each whole curve, by the delta method, allowing for 60"
     )
     assert words in curves.caption
+
+
+def test_a_level_with_no_events_has_no_finite_ratio_and_leaves_the_other_bands_alone():
+    rare = (df.event == 0) & (df.index < 40)
+    rows = X.assign(rare=1 * rare)
+    ex = Explainer(CoxPHSurvivalAnalysis().fit(rows, LIVES), rows, LIVES)
+    without = Explainer(CoxPHSurvivalAnalysis().fit(X[~rare], LIVES[~rare]), X[~rare], LIVES[~rare])
+    settings = {"scale": "score", "center": True}
+    assert_close(half_widths(ex, **settings), half_widths(without, **settings), 1e-3)
+    assert half_widths(ex, "rare", [0, 1], **settings)[1] > 100
+
+
+def test_at_and_inverse_reach_the_band():
+    model = smf.ols("np.log(cost) ~ age * dose", df).fit()
+    found = table(Explainer(model, df, inverse=np.exp), at={"dose": [2.0]}).eval("upper - estimate")
+    expected = model.get_prediction(pd.DataFrame({"age": AGES, "dose": 2.0}))
+    assert_close(found, stats.t.ppf(0.975, model.df_resid) * np.exp(expected.predicted) * expected.se, 1e-5)
