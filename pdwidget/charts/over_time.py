@@ -83,7 +83,8 @@ def over_time_plot(
     colour = encoded(alt.Color, list(drawn.values()), "colour", legend, field="label")
     dash = encoded(alt.StrokeDash, list(drawn.values()), "dash", legend, field="label")
     own_colour = alt.Fill(field="colour", type="nominal", scale=None)
-    path: dict[str, Any] = {"interpolate": "step-after" if panel.stepped else "linear", "clip": True}
+    path: dict[str, Any] = {"interpolate": "step-after" if panel.stepped else "linear"}
+    path["clip"] = y_range is not None  # it would halve a line that runs along the edge
     rules: Columns = {"time": [] if panel.horizon is None else [float(panel.horizon)]}
     plots = []
     for at, series in enumerate(panel.series):

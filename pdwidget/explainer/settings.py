@@ -55,6 +55,8 @@ def _check_center(name: str, center: Any) -> None:
 def _check_at(name: str, at: Any) -> None:
     if not isinstance(at, Mapping | Hashable):
         raise TypeError(f"{name} must be a column or {{column: [values]}}, not {at!r}.")
+    if isinstance(at, Mapping) and not at:
+        raise ValueError(f"{name} names no column. Pass None to set none.")
 
 
 def _check_level(name: str, level: Any) -> None:

@@ -59,7 +59,7 @@ class Svg:
 def pdf(pages: Sequence[Svg], width: float) -> bytes:
     import vl_convert
 
-    files = [vl_convert.svg_to_pdf(page.scaled(width / PIXELS_PER["pt"])) for page in pages]
+    files = [vl_convert.svg_to_pdf(_shallow(page.scaled(width / PIXELS_PER["pt"]))) for page in pages]
     if len(files) == 1:
         return files[0]
 
@@ -71,6 +71,19 @@ def pdf(pages: Sequence[Svg], width: float) -> bytes:
     writer.compress_identical_objects()
     writer.write(content)
     return content.getvalue()
+
+
+def _shallow(text: str) -> str:
+    """Without the groups that change nothing. The converter refuses the depth of a nested chart's legend."""
+    are_kept: list[bool] = []
+
+    def tag(found: re.Match[str]) -> str:
+        if found[0] == "</g>":
+            return found[0] * are_kept.pop()
+        are_kept.append(not re.fullmatch(r'<g( (class|role|aria-\w+|pointer-events)="[^"]*")*>', found[0]))
+        return found[0] * are_kept[-1]
+
+    return re.sub(r"</g>|<g( [^>]*)?(?<!/)>", tag, text)
 
 
 def vega(spec: Spec) -> Spec:

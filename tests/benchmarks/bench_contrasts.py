@@ -65,6 +65,15 @@ def beside_risk_regression():
         errors = [*found.se, *(found.upper - found.estimate)], [*peer.se, *reach]
         report(work, ours, theirs, target, (found.estimate, peer.estimate), errors)
 
+    def curve():
+        settings = {"scale": "risk", "time": peer.time, "center": True, "bands": True, "simultaneous": True}
+        return Explainer(model, X, y, n_jobs=1).over_time("hormon", **settings).to_frame().query("value == 1")
+
+    curve()
+    ours, found = timed(curve)
+    estimates, errors = (found.estimate.values, peer.estimate), ((found.upper - found.estimate).values, reach)
+    report("The same as a curve, from over_time", ours, theirs, target, estimates, errors)
+
 
 def beside_marginaleffects():
     peer = json.loads(run("PDWIDGET_MARGINALEFFECTS", "-P", marginal_effects.__file__))

@@ -101,6 +101,7 @@ def test_the_columns_own_panel_varies_it_and_the_table_and_caption_say_what_is_s
         ({"at": {"arm": ["none"]}}, "Only levels that occur"),
         ({"at": {"dose": []}}, "no values"),
         ({"at": {"z": range(13)}}, "13 curves"),
+        ({"at": {}}, "names no column"),
         ({"at": ["dose"]}, "at must be"),
         ({"at": {"dose": 1, "total": 2}}, "one decides the other"),
         ({"at": "dose", "method": "nonparametric"}, "at does not go with"),

@@ -44,7 +44,7 @@ class Reading:
 
     def shows(self, table):
         """`table` is one feature's rows of `Curves.to_frame()`. Overlays may follow its curves."""
-        curves = [own for _, own in table.groupby(["model", "target", "group", "method"], **AS_LISTED)]
+        curves = [own for _, own in table.groupby(["model", "target", "group", "at", "method"], **AS_LISTED)]
         is_binary = set(table["value"].dropna()) == {0, 1}
         if is_binary or table["value"].isna().all():
             levels = ["0", "1"] if is_binary else _on_axis(curves[0])["level"].tolist()

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pypdf import PdfReader
 from sklearn.linear_model import LogisticRegression
 
 from pdwidget import PDWidget
@@ -73,9 +74,9 @@ def test_split_by_takes_subgroups_or_sets_the_column_for_everyone(opened):
         w.at = {"arm": ["c"]}
 
 
-def test_over_time_follows_the_scale_the_reference_and_the_bands(opened):
+def test_over_time_follows_the_scale_the_reference_and_the_bands(opened, tmp_path):
     settings = {"scale": "risk", "center": {"bili": 1}, "bands": True, "refits": 3}
-    w, peer = opened(*models.pbc(), features="bili", focus="bili", over_time=True, **settings)
+    w, peer = opened(*models.pbc(), features="age", focus="bili", over_time=True, **settings)
     result, tables = w.explainer.over_time("bili", **settings), peer.picture["plots"][0]["tables"]
     drawn = pd.DataFrame(tables["over_time"]).assign(value=lambda own: own.label.astype(float))
     both = drawn.merge(result.to_frame(), on=["value", "time"])
@@ -83,3 +84,5 @@ def test_over_time_follows_the_scale_the_reference_and_the_bands(opened):
     np.testing.assert_allclose(both[["estimate_x", "upper_x"]], both[["estimate_y", "upper_y"]])
     assert tables["over_time_at_risk"]["count"].tolist() == result.at_risk().at_risk.tolist()
     assert w.caption.endswith(result.caption)
+    w.save(tmp_path / "figure.pdf")
+    assert "Number at risk" in PdfReader(tmp_path / "figure.pdf").pages[0].extract_text()
