@@ -93,6 +93,8 @@ def draw(
     data = {"curve": tables.curve_table(axis, lines, focus, dots=not is_of_bins)}
     if panel.is_ratio:
         data["curve"]["is_reference"] = np.tile(np.arange(len(axis.levels)) == panel.reference, len(lines))
+    if any(line.mark for line in panel.lines):
+        data["marks"] = tables.mark_table(axis, data["curve"], [line for _, line in lines])
     if bars and is_of_bins:
         data["bars"], split = tables.bars_table(axis, bars.weights, width), {}
     elif axis.discrete:
@@ -119,9 +121,13 @@ def draw(
         "reference": panel.is_ratio,
         "zero": panel.reference is not None or any(METHODS[line.method].contrast for line in panel.lines),
         "rows": axis.counts is not None or "bars" in data,
-        "pooled": is_pooled,
+        "pooled": is_pooled and "marks" not in data,
+        "steps": focus and focus.steps,
         "groups": len(groups) > 1,
-    } | {name: name in data for name in ("rug", "counts", "count_bars", "bars", "histogram", "observed")}
+    } | {
+        name: name in data
+        for name in ("rug", "counts", "count_bars", "bars", "histogram", "observed", "marks")
+    }
     look = Look(
         XAxis.of(axis, width, theme, log=log),
         y,

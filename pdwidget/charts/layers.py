@@ -21,7 +21,7 @@ class Look:
     y: YAxis
     series: tuple[CurveStyle, ...]
     theme: Theme
-    # What to draw. Of the curves: ice, band, dots, missing, zero, reference, observed, groups.
+    # What to draw. Of the curves: ice, band, dots, missing, zero, reference, observed, groups, marks, steps.
     # Of the rows: rug, rows, counts, count_bars, bars, histogram, and pooled where they are of all groups.
     parts: frozenset[str]
     dodge: float = 0
@@ -67,6 +67,8 @@ class Layers:
             *self._curves(),
             *self._points(0),
             *self._points(1),
+            *self._marks(0),
+            *self._marks(1),
             *self._annotations(),
         ]
 
@@ -165,7 +167,10 @@ class Layers:
                 yield from (
                     edge.encode(x=self.x, y=self.y(end), stroke=self.stroke) for end in ("lower", "upper")
                 )
-        line = curve.mark("line", clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean")
+        steps = {"interpolate": "step-after"} if "steps" in self.look.parts else {}
+        line = curve.mark(
+            "line", clip=True, strokeWidth=self.theme.stroke, strokeJoin="round", style="mean", **steps
+        )
         yield line.encode(x=self.x, y=self.y("estimate"), color=self.colour, strokeDash=self.dash)
         if "reference" in self.look.parts:
             ring = curve.where(f"datum.is_reference && {self._visible('estimate')}").mark(
@@ -230,6 +235,23 @@ class Layers:
             yield numbered.mark("text", **at, dy=-size).encode(
                 **x, y=self.y("top"), text={"field": "group", "type": "quantitative"}
             )
+
+    def _marks(self, place: int) -> Iterator[Spec]:
+        """Single rows' own values: on the axis, or the missing one."""
+        look, size = self.look, self.theme.font_size
+        if "marks" not in look.parts or (place and "missing" not in look.parts):
+            return
+        here = "datum.place" if place else "!datum.place"
+        marks = self.table("marks").where(f"{here} && {self._visible('estimate')}")
+        offset = f"{look.missing_offset * place} + {look.dodge if place or self.levels else 0} * datum.dodge"
+        at: dict[str, Any] = {"xOffset": {"expr": offset}} | ({"x": "width"} if place else {})
+        where = ({} if place else {"x": self.x}) | {"y": self.y("estimate")}
+        ring = {"stroke": self.theme.ink, "strokeWidth": 1.25, "size": 11 * size}
+        points = _with_rows(marks).mark("point", **at, **ring, filled=True, opacity=1, style="own")
+        yield points.encode(**where, fill=self.fill, shape=self.shape, tooltip=self._tooltip())
+        words = {"align": {"expr": "datum.align"}, "dy": -1.2 * size, "color": self.theme.ink}
+        warnings = marks.where("datum.warning").mark("text", **at, **words, fontStyle="italic")
+        yield warnings.encode(**where, text={"field": "warning", "type": "nominal"})
 
     def _annotations(self) -> Iterator[Spec]:
         size = self.theme.font_size

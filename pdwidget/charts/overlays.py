@@ -23,3 +23,4 @@ class Focus:
     log_x: bool = False
     groups: tuple[tuple[str, tuple[str, ...]], ...] = ()  # merged levels: a legend entry and its levels
     over_time: TimePanel | None = None
+    steps: bool = False  # its own curves hold their values until the next point

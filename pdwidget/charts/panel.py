@@ -55,6 +55,14 @@ class Axis:
         return [format(value, style) if level is None else level for value, level in points]
 
 
+@dataclass(frozen=True)
+class Mark:
+    """Where a single row lies on its own curve."""
+
+    point: int
+    warning: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Line:
     """One curve along an axis. An array holds NaN where the method or the refits give no value."""
@@ -71,6 +79,7 @@ class Line:
     counts: Ints | None = None  # as in `Axis`, for the rows of `group` alone
     rug: Floats | None = None
     p_flat: float | None = None  # against a curve that is the same at every point
+    mark: Mark | None = None
     at: str | None = None  # what is set in every row, such as "hormon = 1"
     undivided_ice: Floats | None = None  # of a ratio: a mean of some lines is taken before the division
 

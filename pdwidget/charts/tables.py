@@ -33,7 +33,7 @@ def curve_table(
     tables = []
     for at, (label, line) in enumerate(lines):
         known = np.pad(np.isfinite(line.estimate[: axis.size]), (1, 2))
-        alone = ~known[:points] & ~known[2 : points + 2]
+        alone = ~known[:points] & ~known[2 : points + 2] & np.isfinite(line.estimate)
         counts = axis.counts if line.counts is None else line.counts
         recoloured = focus and merged and at == 0
         tables.append(
@@ -55,6 +55,19 @@ def curve_table(
             }
         )
     return stacked(tables)
+
+
+def mark_table(axis: Axis, curve: Columns, lines: Sequence[Line]) -> Columns:
+    """The marked points of a `curve_table`. A warning reads towards the middle of the panel."""
+    marks = {at * len(axis.levels) + own.mark.point: own.mark for at, own in enumerate(lines) if own.mark}
+    table = {
+        name: column[list(marks)] if isinstance(column, np.ndarray) else [column[at] for at in marks]
+        for name, column in curve.items()
+    }
+    x = np.arange(axis.size) if axis.discrete else axis.values[: axis.size]
+    is_left = [own.point < axis.size and 2 * x[own.point] < x[0] + x[-1] for own in marks.values()]
+    warnings = [own.warning for own in marks.values()]
+    return table | {"warning": warnings, "align": ["left" if own else "right" for own in is_left]}
 
 
 def rug_table(axis: Axis, groups: Mapping[str, Line], log: bool) -> Columns | None:

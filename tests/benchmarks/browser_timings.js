@@ -36,6 +36,19 @@
         () => ready()?.querySelector(".pdw-y-title").textContent.includes(`time ${time} `),
       ),
 
+    edit(field, value) {
+      const drawn = () => ready()?.querySelector(".pdw-grid").innerHTML;
+      const before = drawn();
+      return seconds(
+        () => {
+          field.value = value;
+          field.dispatchEvent(new Event("input"));
+          field.dispatchEvent(new KeyboardEvent("keydown", { key: "Enter" }));
+        },
+        () => drawn() && drawn() !== before,
+      );
+    },
+
     firstPicture(source, panels) {
       const old = ready();
       jupyterapp.shell.currentWidget.content.model.sharedModel.cells[0].setSource(source);
