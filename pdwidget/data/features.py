@@ -12,7 +12,7 @@ from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.data.derived import DerivedColumn, declared_column
 from pdwidget.data.feature import Feature
-from pdwidget.data.one_hot import DummyGroup, declared_groups, found_groups
+from pdwidget.data.one_hot import DummyGroup, declared_groups, found_groups, possible_group
 from pdwidget.data.relations import found_columns
 from pdwidget.data.table import Table
 
@@ -77,6 +77,13 @@ class FeatureTable(Table):
         notes = []
         if groups:
             notes.append(f"dummy columns are varied together as {_named(groups)} (one_hot=False parts them)")
+        alone = (own for own in shown if not isinstance(own, DummyGroup) and self._one_hot is not False)
+        if possible := dict(filter(None, (possible_group(self, own.positions[0]) for own in alone))):
+            stem, positions = next(iter(possible.items()))
+            notes.append(
+                f"the columns of {_named(list(possible))} never meet but are varied apart "
+                f"(one_hot={ ({stem: [self.names[at] for at in positions]}) } joins them)"
+            )
         if following:
             titles = [self.columns[position].title for position in sorted(following)]
             follow = "column {} follows its" if len(titles) == 1 else "columns {} follow their"

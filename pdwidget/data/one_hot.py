@@ -130,7 +130,8 @@ def _named_groups(table: Table, flags: dict[int, Bools]) -> list[DummyGroup]:
                 of_longer_stems.update(members)
 
     groups, taken = [], set[int]()
-    for some, stem in sorted(exclusive.items(), key=lambda item: (item[0][0], -len(item[0]))):
+    # A second pass lets a group vouch for those before it in its block.
+    for some, stem in 2 * sorted(exclusive.items(), key=lambda item: (item[0][0], -len(item[0]))):
         ones = [flags[position] for position in some]
         if taken.isdisjoint(some) and _is_one_variable(table, stem, some, ones, taken, flags):
             groups.append(_group(table, stem, some, ones))
@@ -146,19 +147,47 @@ def _is_one_variable(
     taken: set[int],
     flags: dict[int, Bools],
 ) -> bool:
-    """Of columns that share a stem and never meet. `taken` holds those of the groups before them."""
+    """Of columns that share a stem and never meet. `taken` holds those of the groups found so far."""
     counts, names = np.count_nonzero(ones, axis=1), [str(table.names[position]) for position in members]
     if counts.sum() == len(table) or _FORMULA.fullmatch(names[0]):
         return True
-    if stem.rpartition("_")[2].lower() in _FLAG_WORDS:
+    if _names_flags(stem):
         return False
     if (counts.sum() ** 2 - (counts**2).sum()) / 2 / len(table) >= EVIDENCE:
         return True
     # Rare levels prove nothing by never meeting. But an encoder puts its columns in one block, in order.
     dtypes = {table.columns[position].series.dtype for position in members}
     block = next(run for run in _runs(list(flags)) if members[0] in run)
-    earlier = {table.columns[position].series.dtype for position in taken.intersection(block)}
-    return len(_runs(members)) == 1 and names == sorted(names) and dtypes <= earlier
+    others = {table.columns[position].series.dtype for position in taken.intersection(block)}
+    return len(_runs(members)) == 1 and names == sorted(names) and dtypes <= others
+
+
+def _names_flags(stem: str) -> bool:
+    return stem.rpartition("_")[2].lower() in _FLAG_WORDS
+
+
+def possible_group(table: Table, position: int) -> tuple[str, list[int]] | None:
+    """For a column in no group: a stem, and the neighbours that share it and never meet."""
+
+    def ones(at: int, stem: str) -> Bools | None:
+        name = table.names[at] if 0 <= at < len(table.names) else None
+        return (
+            _ones(table.columns[at].cells) if isinstance(name, str) and stem in dict(_stems(name)) else None
+        )
+
+    for stem, _ in reversed(_stems(str(table.names[position]))):
+        flags = {}
+        for at, step in ((position, -1), (position + 1, 1)):
+            while (own := ones(at, stem)) is not None:
+                flags[at], at = own, at + step
+        if (
+            position in flags
+            and len(flags) > 1
+            and not _names_flags(stem)
+            and _are_exclusive([*flags], flags)
+        ):
+            return stem, sorted(flags)
+    return None
 
 
 def _nameless_groups(run: list[int], flags: dict[int, Bools], complete: bool) -> Iterator[list[int]]:

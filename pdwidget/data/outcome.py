@@ -50,8 +50,10 @@ class Outcome:
 
     @lazy
     def survival(self) -> tuple[Bools, Floats]:
-        """Events and times."""
+        """Events and times. XGBoost and CatBoost take one column, which is negative where it is censored."""
         self.require_one_cause()
+        if self.frame.shape[1] == 1 and self.frame.dtypes.iloc[0].kind in "if" and self.numbers.min() < 0:
+            return self.numbers[:, 0] > 0, np.abs(self.numbers[:, 0])
         if self._event_column is None:
             raise ValueError(
                 "For a survival model, y needs two fields or columns: the event (True/False or 1/0) "

@@ -11,7 +11,8 @@ from pdwidget.data.rows import Rows
 from pdwidget.inference.influence import NO_COVARIANCE, Influence, influence_of, why_no_influence
 from pdwidget.inference.learner import learner_of
 from pdwidget.inference.refits import Refits, why_not_reproduced
-from pdwidget.models.exposure import require_log_link, require_rates
+from pdwidget.models.adapters.regression import Regression
+from pdwidget.models.exposure import require_as_recorded, require_log_link, require_rates
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.recorded import Recorded
@@ -39,7 +40,9 @@ class ExplainedModel:
         check = SelfCheck(model, self.data.table, self.rows, self.data.outcome, self.n_jobs)
         if self.data.exposure is not None:
             require_log_link(check.spec, model.final.kind)
-        if self.data.exposure is not None and self.data.outcome and not self.recorded:
+        if self.training.exposure is not None and self.recorded and isinstance(model.final, Regression):
+            require_as_recorded(self.recorded, model.final.gives_rates, self.training)
+        elif self.data.exposure is not None and self.data.outcome:
             rows = self.rows.positions
             rates = check.predictor.predict(self.rows, check.spec.overall())[:, 0]
             counts, exposure = self.data.outcome.numbers[rows, 0], self.data.exposure[rows]

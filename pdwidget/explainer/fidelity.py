@@ -1,5 +1,6 @@
 """Holds a surrogate against its black box, on any rows."""
 
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -24,7 +25,9 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
         (query, measure), outputs = resolved(state, Settings(target=target)), state.outputs
         ours = fitted.predict(X, measure.time)
         theirs = state.models[0].predictor.predict(_rows(state, fitted, X), query)[:, 0]
-    is_score = query.quantity == "score"
+    if query.quantity == "log_hazard":
+        theirs, measure = np.log(theirs), replace(measure, title="Log relative hazard")
+    is_score = query.quantity in ("score", "log_hazard")
     r2, largest = agreement(ours, theirs, outputs.family, is_score=is_score)
     metric, scores = metric_of(outputs.family, is_score=is_score), [np.nan, np.nan]
     if y is not None:

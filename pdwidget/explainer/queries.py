@@ -14,6 +14,7 @@ from pdwidget.common.scales import ALL_CAUSES, SCALES, Scale
 from pdwidget.explainer.response import response_title
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.models.links import LOG
 from pdwidget.models.query import Query
 from pdwidget.results.measure import TIME_UNIT, Measure, quantile_of
 
@@ -54,7 +55,9 @@ def resolved(
     better = outputs.better if name == "score" else None
     unit = state.table.labels.get(TIME_UNIT)
     measure = Measure(name, time, targets if several else targets[0], _response(state, name), better, unit)
-    is_log_hazard = name == "score" and outputs.family == "survival" and "hazard" in outputs.scales
+    is_log_hazard = name == "score" and "hazard" in outputs.scales
+    # XGBoost's score is the hazard itself.
+    is_log_hazard = is_log_hazard and not any(own.model.final.link is LOG for own in state.models)
     return query, replace(measure, title="Log relative hazard" if is_log_hazard else None, notes=state.notes)
 
 

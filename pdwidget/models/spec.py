@@ -140,7 +140,7 @@ def spec_of(own: Predictions, inputs: ModelInput, outcome: Outcome | None) -> Sp
     if not (own.adapter.is_stock and own.adapter.has_proportional_hazards):
         return spec
     # Without curves or a risk score of the library's own, the relative hazard is all that it means.
-    is_auto = family == "regression" or not (own.survival or own.adapter.has_score)
+    is_auto = not (own.survival or own.adapter.has_score)
     return replace(spec, quantities=spec.quantities | {"log_hazard"}, auto="hazard" if is_auto else None)
 
 
@@ -240,6 +240,7 @@ def in_common(named: Mapping[Any, Spec], otherwise: str = "cannot share a y axis
             better=first.better if first.better == other.better else None,
             quantiles=first.quantiles if first.quantiles == other.quantiles else (),
             remedy=first.remedy or other.remedy,
+            auto=first.auto or other.auto,
         )
     if not first.scales:
         raise ValueError(f"model: {listing(named)} have no scale in common.")

@@ -41,7 +41,9 @@ assert_exact = partial(oracle.assert_exact, tolerance=1e-5)
 def test_regressors(options):
     model = xgb.XGBRegressor(**FEW | options).fit(X, expit(y / 3))
     ex = Explainer(model, X)
-    assert_exact(ex, model.predict, X, "trees")
+    assert_exact(
+        ex, model.predict, X, "trees", scale="score" if "hazard" in ex.capabilities.scales else "auto"
+    )
     if "link" in ex.capabilities.scales:
         assert_exact(ex, partial(model.predict, output_margin=True), X, "trees", scale="link")
 

@@ -47,8 +47,18 @@ class Booster(Estimator):
 
     @property
     def family(self) -> Family | None:
+        if self.has_proportional_hazards:
+            return "survival"
         classifies = isinstance(self.link, Logit | Softmax) if self.is_native else self.is_classifier
         return "classification" if classifies else "regression"
+
+    has_score = False
+    no_curves = "A booster with a Cox objective has no baseline hazard, so it gives only relative hazards."
+
+    def refit(self, X: Any, y: Any, **options: Any) -> Any:
+        if self.has_proportional_hazards:
+            y = np.where(y["event"], y["time"], -y["time"])
+        return super().refit(X, y, **options)
 
     @property
     def classes(self) -> list[Any] | None:
