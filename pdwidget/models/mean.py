@@ -1,6 +1,6 @@
 """A list of models, such as those of the folds, is their mean."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
@@ -76,7 +76,8 @@ class Mean(Joined, Derived):
 
 def _plan(count: int, has_probabilities: bool, query: Query) -> Plan:
     """Probabilities and responses are averaged, and then put on their links' scales."""
-    scale, after = query.scale, {"logodds": clipped_logodds, "margin": np.log}.get(query.quantity)
+    links: dict[str, Callable[[Floats], Floats]] = {"logodds": clipped_logodds, "margin": np.log}
+    scale, after = query.scale, links.get(query.quantity)
     if has_probabilities or after:
         scale = SCALES["prob" if has_probabilities else "response"]
     elif scale.transform:

@@ -26,7 +26,7 @@ class Curves(Result):
     Attributes
     ----------
     route
-        How the numbers were computed: "trees", "linear" or "predict". `None` for a saved table.
+        How the numbers were computed: "trees", "linear", "kernel" or "predict". `None` for a saved table.
     """
 
     panels: tuple[Panel, ...]

@@ -17,7 +17,6 @@ from sklearn.inspection import partial_dependence
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVR
 from sksurv.ensemble import RandomSurvivalForest
 from threadpoolctl import threadpool_limits
 from xgboost import XGBRegressor
@@ -34,9 +33,10 @@ def forest():
 
 
 def survival_forest():
-    X, y = datasets.friedman(700, 8)
-    outcome = datasets.survival_outcome((y - y.mean()) / y.std())
-    return RandomSurvivalForest(200, random_state=0).fit(X, outcome), X
+    X, y = datasets.rotterdam()
+    some = np.random.default_rng(0).choice(len(X), 700, replace=False)
+    X = X.iloc[some].reset_index(drop=True)
+    return RandomSurvivalForest(200, random_state=0).fit(X, y[some]), X
 
 
 def xgboost():
@@ -113,19 +113,24 @@ def woodelf(model, X, grids, time):
 CASES = {
     "Forest, 100 deep trees, 2,000 x 20": (
         forest,
-        [("scikit-learn brute force", brute_force, 4, 120), ("dalex", dalex, 4, 45)],
+        [("scikit-learn brute force", brute_force, 4, 250), ("dalex", dalex, 4, 45)],
     ),
-    "Survival forest, 200 trees, 700 x 8": (
+    "Survival forest, 200 trees, rotterdam, 700 x 5": (
         survival_forest,
-        [("a `predict_survival_function` loop", survival_loop, 8, 300)],
+        [("a `predict_survival_function` loop", survival_loop, 1, 500)],
     ),
-    "XGBoost, 100 trees of depth 6, 400,000 x 20": (xgboost, [("Woodelf", woodelf, 1, 10)]),
+    "XGBoost, 100 trees of depth 6, 400,000 x 20": (xgboost, [("Woodelf", woodelf, 1, 20)]),
     "LightGBM probabilities, 5,000 x 30, 6 categorical": (
         lightgbm,
         [("scikit-learn brute force", brute_force, 4, 50)],
     ),
     "One-hot pipeline and neural network, Ames": (network, [("scikit-learn brute force", brute_force, 4, 8)]),
 }
+
+
+def gain(one, both):
+    """Two cores need give 1.6x only on work of over half a second."""
+    return verdict(f"{one / both:.2f}x", one <= 0.5 or one / both >= 1.6)
 
 
 def compare(work, build, peers):
@@ -135,7 +140,7 @@ def compare(work, build, peers):
     pd.testing.assert_frame_equal(again.to_frame(), curves.to_frame(), check_exact=True)
     panels = dict(list(curves.to_frame().groupby("feature", sort=False)))
     grids = {
-        name: own.value.to_numpy() if own.level.isna().all() else own.level.to_numpy(object)
+        name: own.value.to_numpy() if X[name].dtype.kind in "iuf" else own.level.to_numpy(object)
         for name, own in panels.items()
     }
     for name, peer, step, target in peers:
@@ -151,7 +156,7 @@ def compare(work, build, peers):
             duration(ours),
             f"{theirs / ours:.0f}x",
             verdict(f"{target}x", theirs / ours >= target),
-            verdict(f"{ours / both:.2f}x", ours / both >= 1.6),
+            gain(ours, both),
         )
 
 
@@ -170,7 +175,7 @@ def compare_surface():
         duration(ours),
         f"{theirs / ours:.0f}x",
         verdict("30x", theirs / ours >= 30),
-        f"{ours / both:.2f}x",
+        gain(ours, both),
     )
 
 
@@ -180,18 +185,22 @@ def two_cores():
     for work, model, rows in [
         ("Forest, 100,000 x 20", forest()[0], X),
         ("LightGBM probabilities, 100,000 x 20", LGBMClassifier(n_jobs=1, verbose=-1).fit(X, y > 14), X),
-        ("Support vector machine (`predict`), 1,000 x 20", SVR().fit(X[:100], y[:100]), X[:1_000]),
+        (
+            "A network (`predict`), 10,000 x 20",
+            MLPRegressor(max_iter=5).fit(X[:1_000], y[:1_000]),
+            X[:10_000],
+        ),
     ]:
         one, both = side_by_side(*(partial(every_curve, model, rows, n_jobs) for n_jobs in (1, 2)))
-        row(work, duration(one), duration(both), verdict(f"{one / both:.2f}x", one / both >= 1.6))
+        row(work, duration(one), duration(both), gain(one, both))
 
 
 def main():
-    header("Work", "Peer", "Peer's time", "Ours", "Ratio", "Target", "Two cores over one (target 1.6x)")
+    header("Work", "Peer", "Peer's time", "Ours", "Ratio", "Target", "Two cores over one (1.6x past 0.5 s)")
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
         for work, (build, peers) in CASES.items():
             compare(work, build, peers)
         compare_surface()
         print()
-        header("Longer work", "One core", "Two cores", "Gain (target 1.6x)")
+        header("Longer work", "One core", "Two cores", "Gain (1.6x past 0.5 s)")
         two_cores()

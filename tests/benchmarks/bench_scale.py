@@ -85,14 +85,14 @@ def refits_alone(model, X, y):
 
 
 def with_bands(model, X, y, n_jobs):
-    return Explainer(model, X, y, n_jobs=n_jobs).curves(bands=True)
+    return Explainer(model, X, y, n_jobs=n_jobs).curves(bands="bootstrap")
 
 
 def bands(name, model, X, y):
     Explainer(model.fit(X, y), X, y).curves()
     calls = refits_alone, partial(with_bands, n_jobs=1), partial(with_bands, n_jobs=2)
     alone, one, two = side_by_side(*(partial(call, model, X, y) for call in calls))
-    ratio = verdict(f"{one / alone:.2f}x", one / alone <= 1.2)
+    ratio = verdict(f"{one / alone:.2f}x", alone / Settings.refits <= 0.1 or one / alone <= 1.2)
     row(name, duration(alone), duration(one), ratio, f"{one / two:.2f}x")
 
 
@@ -103,7 +103,13 @@ def main():
         code = f"from {__name__} import growth; growth({name!r})"
         subprocess.run([sys.executable, "-c", code], check=True)
     print()
-    header("Bands", "25 refits alone", "With curves", "Ratio (1.2x at most)", "Two cores over one")
+    header(
+        "Bands",
+        "25 refits alone",
+        "With curves",
+        "Ratio (1.2x at most, if a refit takes over 100 ms)",
+        "Two cores over one",
+    )
     with threadpool_limits(1):
         for case in band_cases():
             bands(*case)

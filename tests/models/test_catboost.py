@@ -1,5 +1,6 @@
 import catboost as cb
 import numpy as np
+import pandas as pd
 import pytest
 
 from pdwidget import Explainer
@@ -29,7 +30,7 @@ THREE = np.digitize(y, [-1, 2])
 def test_regressors(options, route):
     model = cb.CatBoostRegressor(**FEW | options).fit(X, np.abs(y))
     with_new_gaps = X.assign(size=X["size"].mask(X["size"] > 1))
-    assert_exact(Explainer(model, with_new_gaps), model.predict, with_new_gaps, route)
+    assert_exact(Explainer(model, with_new_gaps), model.predict, with_new_gaps, route, scale="response")
 
 
 @pytest.mark.parametrize(
@@ -54,12 +55,30 @@ def test_uncertainty_has_two_outputs():
     assert_exact(Explainer(model, X), lambda X: model.predict(X)[:, 1], X, "predict", target=1)
 
 
-def test_levels_are_called_and_refitted():
+def test_levels_are_walked_and_refitted():
     rows = LEVELS.assign(city=LEVELS.city.fillna("z").astype(str))
     model = cb.CatBoostRegressor(**FEW).fit(rows, y, cat_features=["city"])
     ex = Explainer(model, rows, y)
-    assert_exact(ex, model.predict, rows, "predict")
+    assert_exact(ex, model.predict, rows, "trees")
     assert ex.curves("city", bands=True, refits=3).to_frame().eval("upper > lower").all()
+
+
+@pytest.mark.parametrize(("most", "route"), [(1, "trees"), (3, "predict")])
+@pytest.mark.parametrize("as_array", [False, True])
+def test_statistics_of_one_column_and_of_several(most, route, as_array):
+    rng, count = np.random.default_rng(0), len(X)
+    levels = {"town": rng.choice(list("abcdé"), count), "flag": rng.choice(["y", "n"], count)}
+    rows = pd.DataFrame({**levels, "code": rng.integers(6, size=count), "x1": rng.random(count)})
+    rows.insert(1, "x0", rng.random(count))
+    signal = rows.x0 + (rows.town > "b") * (rows.code % 2) * 3 + (rows.flag == "y")
+    table = rows.to_numpy() if as_array else rows
+    model = cb.CatBoostClassifier(
+        max_ctr_complexity=most, cat_features=[0, 2, 3], **FEW | {"iterations": 200}
+    )
+    model.fit(table[20:], signal[20:] > signal.median())
+    ex = Explainer(model, table)
+    features = [0, 1, 2] if as_array else list(rows.columns)
+    assert_exact(ex, lambda own: model.predict_proba(own)[:, 1], table, route, features=features)
 
 
 def test_a_fortran_array_stays_writable():

@@ -54,7 +54,7 @@ MODELS = {
         ("linear", lm.Ridge, {"fit_intercept": [True, False]}),
         ("linear", lm.TweedieRegressor, {"power": [0, 1.5], "max_iter": [10]}),
         ("predict", MLPRegressor, NETWORK),
-        ("predict", SVR, {}),
+        ("kernel", SVR, {}),
     ],
     "classification": [
         ("trees", en.RandomForestClassifier, FOREST | {"class_weight": [None, "balanced"]}),

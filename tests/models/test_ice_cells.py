@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import PoissonRegressor
@@ -9,6 +10,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import SplineTransformer
+from sklearn.svm import SVR
 
 from pdwidget import Explainer
 from pdwidget.data.grid import Sweep
@@ -22,7 +24,9 @@ X, y = friedman(300, 5)
 MODELS = {
     "TreeRoute": [RandomForestRegressor(8, random_state=0)],
     "LinearRoute": [PoissonRegressor()],
-    "NetworkRoute": [MLPRegressor(hidden_layer_sizes=[7], max_iter=20, random_state=0)],
+    "LinearRoute of a network": [MLPRegressor(hidden_layer_sizes=[7], max_iter=20, random_state=0)],
+    "KernelRoute": [SVR()],
+    "CombinedRoute": [TransformedTargetRegressor(PoissonRegressor(), func=np.log1p, inverse_func=np.expm1)],
     "EncodedRoute": [KNeighborsRegressor()],
     "WholeRoute": [PCA(3), KNeighborsRegressor()],
 }
@@ -39,7 +43,7 @@ def test_each_cell_is_the_models_own_prediction(route, points, columns, chunk, m
     model = make_pipeline(*first, *MODELS[route]).fit(X, y)
     state, rng = Explainer(model, X).state, np.random.default_rng(points)
     fit = state.models[0]
-    assert type(fit.predictor.route).__name__ == route
+    assert type(fit.predictor.route).__name__ == route.split()[0]
 
     cells = IceCells(rng.integers(len(X), size=700), rng.integers(points, size=700))
     sweeps = [Sweep({at: X.iloc[:points, at].to_numpy()}) for at in columns]

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from pdwidget import Explainer
-from pdwidget.models.routes.network import NetworkRoute
+from pdwidget.models.routes.linear import LinearRoute
 from tests.datasets import untidy
 from tests.oracle import assert_exact
 
@@ -21,7 +21,7 @@ def explained(network, outcome):
     encoder = make_column_transformer((OneHotEncoder(), ["city"]), remainder=StandardScaler())
     model = make_pipeline(encoder, network.set_params(max_iter=20, random_state=0)).fit(X, outcome)
     ex = Explainer(model, X)
-    assert isinstance(ex.state.models[0].predictor.route, NetworkRoute)
+    assert isinstance(ex.state.models[0].predictor.route, LinearRoute)
     return ex, model
 
 

@@ -146,7 +146,7 @@ def test_link_scale():
         Explainer(lm.Ridge().fit(X, y), X).curves(scale="link")
 
 
-@pytest.mark.parametrize(("model", "route"), [(LinearSVC(), "linear"), (SVC(), "predict")])
+@pytest.mark.parametrize(("model", "route"), [(LinearSVC(), "linear"), (SVC(), "kernel")])
 def test_no_probabilities_means_the_score(model, route):
     ex = Explainer(model.fit(X, LABELS[2]), X)
     assert_exact(ex, model.decision_function, X, route)

@@ -18,7 +18,7 @@ from sklearn.multioutput import MultiOutputClassifier, MultiOutputRegressor
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, PowerTransformer, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVR, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from xgboost import XGBRegressor
 
@@ -52,6 +52,8 @@ def route_of(ex):
     [
         (logged(FOREST), "trees"),
         (TransformedTargetRegressor(Ridge(), transformer=PowerTransformer()), "linear"),
+        (TransformedTargetRegressor(FOREST, transformer=StandardScaler()), "trees"),
+        (en.StackingRegressor(REGRESSORS, SVR(), cv=2), "trees"),
         (en.VotingRegressor([*REGRESSORS, ("none", "drop")], weights=[3, 1, 5]), "trees"),
         (en.StackingRegressor([("none", "drop"), *REGRESSORS], cv=2), "trees"),
         (en.BaggingRegressor(**BAGS), "trees"),

@@ -11,6 +11,7 @@ from pdwidget.models.adapters import (
     hazardous,
     interpret,
     keras,
+    kernels,
     lifelines,
     lightgbm,
     mlflow,
@@ -43,6 +44,7 @@ REGISTRY: dict[str, Callable[..., Adapter]] = {
     **onnxruntime.ADAPTERS,
     **keras.ADAPTERS,  # before PyTorch, which may be its backend
     **torch.ADAPTERS,
+    **kernels.ADAPTERS,
     **wrappers.ADAPTERS,
     **sklearn.ADAPTERS,  # last, because other libraries derive from its classes
 }

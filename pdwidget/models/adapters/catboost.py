@@ -1,16 +1,19 @@
-"""CatBoost. Its symmetric trees on numeric features take the trees route."""
+"""CatBoost. Its symmetric trees take the trees route, if each split reads one column."""
 
 import json
 import re
 from collections.abc import Hashable
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
+from pdwidget.data.forms import take
 from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.booster import Booster
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax
@@ -30,6 +33,7 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys(["Logloss", "CrossEntropy", "MultiClassOneVsAll"], Logit()),
     "MultiClass": Softmax(),
 }
+_NUMBERS = Cast(np.float32, takes_infinity=True)
 _ROUNDS = ("iterations", "n_estimators", "num_boost_round", "num_trees")
 _STOPPING = ("early_stopping_rounds", "od_type", "od_wait", "od_pval", "use_best_model")
 # CatBoost chooses these from the number of rounds that were asked for, which early stopping cuts.
@@ -93,7 +97,7 @@ class CatBoost(Booster):
 
     def parse(self, sample: Any) -> ParsedModel | None:
         model = self.estimator
-        if self._loss not in _LINKS or model.get_cat_feature_indices() or model.get_text_feature_indices():
+        if self._loss not in _LINKS or model.get_text_feature_indices():
             return None
         if (
             model.get_all_params()["grow_policy"] != "SymmetricTree"
@@ -104,18 +108,34 @@ class CatBoost(Booster):
             model.save_model(str(path := Path(folder, "model.json")), format="json")
             stored = json.loads(path.read_bytes())
         scale, offsets = stored["scale_and_bias"]
-        features = {own["feature_index"]: own for own in stored["features_info"]["float_features"]}
+        known, count = stored["features_info"], len(model.feature_names_)
+        if any(len(own["elements"]) > 1 for own in known.get("ctrs", [])):
+            return None  # a statistic of several columns together, which no sweep can replace alone
+        features = {own["feature_index"]: own for own in known.get("float_features", [])}
+        column_of = _columns_of_splits(known)
+        on_levels: dict[int, tuple[int, int, int, int]] = {}  # by split: its column, source, tree and bit
         trees, values = [], []
-        for tree in stored["oblivious_trees"]:
-            leaf_values = np.reshape(tree["leaf_values"], (-1, len(offsets)))
-            trees.append(_written_out(tree["splits"] or [], features))
+        for number, tree in enumerate(stored["oblivious_trees"]):
+            leaf_values, tests = np.reshape(tree["leaf_values"], (-1, len(offsets))), []
+            for bit, split in enumerate(tree["splits"] or []):
+                if split["split_type"] == "FloatFeature":
+                    own = features[split["float_feature_index"]]
+                    goes_left = own["nan_value_treatment"] != "AsTrue"
+                    tests.append((own["flat_feature_index"], split["border"], goes_left))
+                else:
+                    first = (count + len(on_levels), column_of[split["split_index"]], number, bit)
+                    tests.append((on_levels.setdefault(split["split_index"], first)[0], 0.5, True))
+            trees.append(_written_out(tests))
             values += [np.zeros((len(leaf_values) - 1, len(offsets))), leaf_values * scale]
         leaves = Margins(
             np.concatenate(values), np.zeros(len(trees), np.intp), np.array(offsets, float), self.link
         )
-        return Ensemble(
-            assemble(trees, len(model.feature_names_)), leaves, Cast(np.float32, takes_infinity=True)
-        )
+        ensemble = Ensemble(assemble(trees, count + len(on_levels)), leaves, _NUMBERS)
+        if model.get_cat_feature_indices():
+            _, sources, in_tree, bits = np.array(list(on_levels.values()), np.intp).reshape(-1, 4).T
+            ensemble.cast = _WithSides(model.copy(), sources, in_tree, bits)
+            ensemble.inputs = np.append(np.arange(count), sources)
+        return ensemble
 
     def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         model, replaced = self.estimator, (*_ROUNDS, *_STOPPING, *_SET_FOR_A_REFIT, "eta")
@@ -132,20 +152,61 @@ class CatBoost(Booster):
 ADAPTERS: dict[str, type[Adapter]] = {"catboost.CatBoost": CatBoost}
 
 
-def _written_out(splits: list[Any], features: dict[int, Any]) -> Tree:
-    """Split k gives bit k of a leaf's number, so the last split is the root."""
-    from_root = splits[::-1]
-    own = [features[split["float_feature_index"]] for split in from_root]
-    nodes_per_level = 2 ** np.arange(len(splits) + 1)
+def _columns_of_splits(known: dict[str, Any]) -> list[int]:
+    """Splits are numbered through the borders of numbers, then one-hot levels, then borders of statistics."""
+    coded = known.get("categorical_features", [])
+    column = {own["feature_index"]: own["flat_feature_index"] for own in coded}
+    return [
+        *(own["flat_feature_index"] for own in known.get("float_features", []) for _ in own["borders"] or []),
+        *(own["flat_feature_index"] for own in coded for _ in own.get("values", [])),
+        *(
+            column[own["elements"][0]["cat_feature_index"]]
+            for own in known.get("ctrs", [])
+            for _ in own["borders"]
+        ),
+    ]
 
-    def per_node(per_level: list[Any], dtype: type) -> Any:
-        return np.repeat(np.array([*per_level, 0], dtype=dtype), nodes_per_level)
+
+@dataclass(frozen=True, eq=False)
+class _WithSides:
+    """
+    Adds a column for each split on levels: the side that the row takes. CatBoost hashes its levels, so the
+    model itself is asked, once for each level.
+    """
+
+    model: Any
+    sources: Ints
+    trees: Ints
+    bits: Ints
+
+    def __call__(self, table: Any) -> Floats:
+        frame, coded = pd.DataFrame(table), self.model.get_cat_feature_indices()
+        count, numeric = frame.shape[1], np.delete(range(frame.shape[1]), coded)
+        matrix = np.zeros((len(frame), count + len(self.sources)), np.float32)
+        matrix[:, numeric] = _NUMBERS(frame.iloc[:, numeric])
+        codes = {at: pd.factorize(frame.iloc[:, at], use_na_sentinel=False)[0] for at in coded}
+        firsts = {at: np.unique(own, return_index=True)[1] for at, own in codes.items()}
+        asked = np.unique(np.concatenate(list(firsts.values())))
+        leaves = self.model.calc_leaf_indexes(take(table, asked), thread_count=1)
+        sides = leaves[:, self.trees] >> self.bits & 1
+        for at, own in codes.items():
+            splits = np.flatnonzero(self.sources == at)
+            matrix[:, count + splits] = sides[np.ix_(asked.searchsorted(firsts[at]), splits)][own]
+        return matrix
+
+
+def _written_out(tests: list[tuple[int, float, bool]]) -> Tree:
+    """Each test is a column, a border and whether NaN goes left. The k-th gives bit k of a leaf's number."""
+    nodes_per_level = 2 ** np.arange(len(tests) + 1)
+
+    def per_node(field: int, dtype: type) -> Any:
+        return np.repeat(np.array([*(test[field] for test in tests[::-1]), 0], dtype), nodes_per_level)
 
     nodes = np.arange(nodes_per_level.sum())
     return Tree(
         left=np.where(nodes < len(nodes) // 2, 2 * nodes + 1, -1),
         right=2 * nodes + 2,
-        feature=per_node([feature["flat_feature_index"] for feature in own], int),
-        threshold=per_node([split["border"] for split in from_root], np.float32),
-        missing_left=per_node([feature["nan_value_treatment"] != "AsTrue" for feature in own], bool),
+        feature=per_node(0, int),
+        threshold=per_node(1, np.float32),
+        missing_left=per_node(2, bool),
     )

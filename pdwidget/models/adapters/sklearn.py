@@ -238,13 +238,6 @@ class LinearModel(_Linked):
         return Linear(np.atleast_2d(self.estimator.coef_).T, np.ravel(self.estimator.intercept_), self.link)
 
 
-class SupportVectors(Estimator):
-    @property
-    def has_margins(self) -> bool:
-        """Margins for each pair of three classes would pass for margins for each class."""
-        return self.estimator.decision_function_shape != "ovo" or len(self.estimator.classes_) == 2
-
-
 class OutlierDetector(Estimator):
     """Its own `predict` gives only the labels 1 and -1."""
 
@@ -267,7 +260,10 @@ class Perceptron(Estimator):
 def _forward(network: Any, sums: Floats) -> Floats:
     from sklearn.neural_network._base import ACTIVATIONS
 
-    ACTIVATIONS[network.activation](sums)
+    if network.activation == "relu":
+        np.clip(sums, 0, np.inf, out=sums)  # nearly three times as fast as its `np.maximum` with a scalar
+    else:
+        ACTIVATIONS[network.activation](sums)
     outputs = network._forward_pass_fast(sums, check_input=False)
     is_binary = network.out_activation_ == "logistic" and outputs.shape[1] == 1
     return np.hstack([1 - outputs, outputs]) if is_binary else outputs
@@ -297,7 +293,6 @@ ADAPTERS: dict[str, type[Adapter]] = {
     "sklearn.PoissonRegressor": LinearModel,
     "sklearn.GammaRegressor": LinearModel,
     "sklearn.TweedieRegressor": LinearModel,
-    "sklearn.BaseSVC": SupportVectors,
     "sklearn.MLPClassifier": Perceptron,
     "sklearn.MLPRegressor": Perceptron,
     "sklearn.BaseEstimator": Estimator,

@@ -72,7 +72,9 @@ class TargetTransform(Combiner):
         return [self.estimator.regressor_]
 
     def combination(self, method: str) -> Combination | None:
-        return Combination([method], partial(_inverted, self.estimator.transformer_))
+        transformer = self.estimator.transformer_
+        is_scaler = class_name(type(transformer)) in ("sklearn.StandardScaler", "sklearn.MinMaxScaler")
+        return Combination([method], partial(_inverted, transformer), linear=is_scaler)
 
 
 def _inverted(transformer: Any, answers: list[Floats]) -> Floats:
@@ -135,7 +137,8 @@ class Stacking(Combiner):
         # A tree may split exactly at a member's answer, where a rounding error would change the side.
         if model.passthrough or not _is_continuous(final):
             return None
-        return Combination(model.stack_method_, partial(_stacked, final, method))
+        is_linear = method == "predict" and Adapter(final).is_a("sklearn.LinearModel")
+        return Combination(model.stack_method_, partial(_stacked, final, method), is_linear)
 
 
 def _is_continuous(model: Any) -> bool:

@@ -8,7 +8,7 @@ from pdwidget.models.links import IDENTITY, Link, Readout
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import Route
 from pdwidget.models.routes.encoding import Encoding
-from pdwidget.models.routes.linear import Linear, LinearRoute
+from pdwidget.models.routes.linear import Linear
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,8 +27,6 @@ class LaterLayers(Link):
 
 class Network(Linear):
     def route(self, encoding: Encoding) -> Route:
-        return NetworkRoute(self, encoding)
-
-
-class NetworkRoute(LinearRoute):
-    name = "predict"  # every row still goes through the network at every point
+        route = super().route(encoding)
+        route.name = "predict"  # every row still goes through the network at every point
+        return route

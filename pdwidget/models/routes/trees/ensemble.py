@@ -28,7 +28,7 @@ from pdwidget.models.routes.trees.structure import Structure
 
 # Counting rows is quickest on long sets. Listing them is quickest when the ICE values stay in the cache.
 MOST_COUNTED_ROWS = 4096
-MOST_LISTED_ROWS = 512
+MOST_LISTED_ROWS = 1024
 TREE_GROUP_NODES = 30_000
 
 Index = tuple[Ints, Ints, Any]

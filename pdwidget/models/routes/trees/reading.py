@@ -55,6 +55,8 @@ def find_jumps(curves: Floats, leaves: Ints, node: Ints, time: Ints, jumps: Floa
     for leaf in leaves:
         hazard, survival = 0.0, 1.0
         for start in range(0, times, STRETCH):
+            if curves[leaf, times - 1, 0] == hazard and curves[leaf, times - 1, 1] == survival:
+                break
             stop = min(start + STRETCH, times)
             # The curves are monotonic, so a stretch that ends where it began is flat and need not be read.
             if curves[leaf, stop - 1, 0] == hazard and curves[leaf, stop - 1, 1] == survival:
