@@ -33,6 +33,7 @@ from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.competing_risks import CompetingRisks, with_causes_in_order
 from pdwidget.models.model import Model
 from pdwidget.models.query import Query
+from pdwidget.models.routes.base import slowest
 from pdwidget.models.snapshot import snapshot
 from pdwidget.models.spec import Spec, in_common
 
@@ -147,8 +148,7 @@ class ExplainerState:
     @property
     def route(self) -> str:
         """The slowest that any of the models takes."""
-        names = [model.predictor.route.name for model in self.models]
-        return max(names, key=["linear", "trees", "predict"].index)
+        return slowest(model.predictor.route.name for model in self.models)
 
     def only_model(self, what: str) -> ExplainedModel:
         if len(self.models) > 1:

@@ -66,7 +66,7 @@ def test_regressors(model, route):
         (lm.LogisticRegression(), "linear"),
         (LinearDiscriminantAnalysis(), "linear"),
         (lm.SGDClassifier(loss="modified_huber", alpha=0.1, random_state=0), "predict"),
-        (CalibratedClassifierCV(SVC(), cv=2), "predict"),
+        (CalibratedClassifierCV(SVC(kernel="sigmoid"), cv=2), "predict"),
     ],
     ids=lambda value: str(value)[:30],
 )
