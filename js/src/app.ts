@@ -16,7 +16,7 @@ const SILENCE = 2500;
 const RESIZE_PAUSE = 120;
 
 export function mount(transport: Transport, el: HTMLElement): () => void {
-  const link = new Link(transport, onSend);
+  const link: Link = new Link(transport, onSend, () => stage.inView());
   const exports = new Exports(link);
   const toolbar = new Toolbar(link, exports.element);
   const status = new Status(link, toolbar.places.notes);
@@ -76,6 +76,7 @@ export function mount(transport: Transport, el: HTMLElement): () => void {
   /** Pictures that arrive during a drawing are skipped, but for the last. */
   async function draw(): Promise<void> {
     outdated = true;
+    stage.wake();
     if (drawing) return;
     [drawing, failure] = [true, null];
     showState();

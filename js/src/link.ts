@@ -2,7 +2,7 @@
 import type { Order, Transport } from "./transport";
 import type { Message } from "./wire";
 
-const PACE = 40;
+const PACE = 20;
 
 export class Link {
   /** The number of the newest message. Numbers come from the clock, so they rise across page loads. */
@@ -15,15 +15,17 @@ export class Link {
   constructor(
     private readonly transport: Transport,
     private readonly onSend: () => void,
+    private readonly inView: () => number[],
   ) {}
 
   send(message: Message): number {
     const number = Math.max(this.latest + 1, Date.now());
     const key = message.type === "control" ? message.id : message.type;
+    const seen = message.type === "control" && message.dragging && { inView: this.inView() };
     this.latest = number;
     if (message.type !== "width") this.asked = number;
     this.waiting.delete(key);
-    this.waiting.set(key, { ...message, number });
+    this.waiting.set(key, { ...message, ...seen, number });
     if (this.timer === undefined) this.flush();
     this.onSend();
     return number;

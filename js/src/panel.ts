@@ -5,6 +5,7 @@ import { Lines, type Point } from "./ice";
 import type { Panel } from "./wire";
 
 const LEAST_DRAG = 4;
+const AXIS_ROOM = 44;
 
 export interface Gestures {
   /** Absent for the panel that is already enlarged. */
@@ -28,6 +29,10 @@ export class PanelView {
     hidden: true,
   });
   private readonly enlarge = button("Enlarge", () => this.gestures.enlarge?.(), { class: "pdw-enlarge" });
+  private readonly mark = h("span", { class: "pdw-provisional", hidden: true }, "provisional");
+  /** Its place in the picture, which may for a while not be its place on the page. */
+  place = 0;
+  inView = true;
   private lines: Lines | undefined;
   private anchor: Point | undefined;
   private references: Panel["references"];
@@ -36,6 +41,7 @@ export class PanelView {
     const head = h(
       "div",
       { class: "pdw-head" },
+      this.mark,
       this.correlation,
       ...(gestures.enlarge ? [this.enlarge] : []),
     );
@@ -52,7 +58,14 @@ export class PanelView {
     });
   }
 
-  async draw(panel: Panel, config: object, width: number): Promise<void> {
+  /** Until it is drawn, it keeps about the room that it will take. */
+  reserve({ height }: Panel): void {
+    if (!this.chart.view) this.chart.element.style.minHeight = `${height + AXIS_ROOM}px`;
+  }
+
+  async draw(panel: Panel, config: object, width: number, isProvisional: boolean): Promise<void> {
+    set(this.mark, { hidden: !isProvisional });
+    set(this.element, { "data-provisional": isProvisional });
     const { title, correlatedWith, hasAle, height, yDomain, ice } = panel;
     set(this.element, { "aria-label": title });
     set(this.enlarge, { "aria-label": `Enlarge ${title}` });
@@ -64,6 +77,7 @@ export class PanelView {
     );
 
     await this.chart.draw(panel, { config, size: { width, height }, yDomain });
+    set(this.chart.element, { style: null });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;
     this.references = panel.references;
     set(this.area, { style: panel.references ? "cursor: pointer" : null });

@@ -1,6 +1,7 @@
 // Draws a picture: the grid, the enlarged panel and any other charts.
 import { Chart } from "./chart";
-import { arrange, h, set, setText, uniqueId, whenChanged } from "./dom";
+import { h, set, setText, uniqueId, whenChanged } from "./dom";
+import { PanelGrid } from "./grid";
 import { legendEntry } from "./legend";
 import type { Link } from "./link";
 import { PanelView } from "./panel";
@@ -8,32 +9,43 @@ import type { Grid, Picture, Series } from "./wire";
 
 /** Milliseconds of drawing after which the page gets a turn, and may bring a newer picture. */
 const TURN = 120;
+/** The same for panels out of view, which must not hold up scrolling. */
+const UNSEEN_TURN = 8;
+/** Those wait this long for a newer picture, which a slider in motion soon brings. */
+const REST = 100;
+const PRINTING = ["beforeprint", "afterprint"];
 
 export class Stage {
   readonly element: HTMLElement;
+  /** Ends a pause in the drawing. */
+  wake = (): void => {};
   private readonly inks = h("style");
   private readonly legend = h("ul", { class: "pdw-legend", "aria-label": "Legend" });
   private readonly label = h("div", { class: "pdw-y-title" });
-  private readonly cells = h("div", { class: "pdw-grid" });
+  private readonly cells = new PanelGrid(
+    () => this.panel(true),
+    () => this.wake(),
+  );
   private readonly overTime = h("div");
   private readonly others = h("div", { class: "pdw-plots" });
   private readonly focus: PanelView;
   private readonly pane: HTMLElement;
   private readonly body: HTMLElement;
   private readonly curves: HTMLElement;
-  private readonly panels: PanelView[] = [];
   private readonly plots = new Map<string, Chart>();
   private lit: number | null = null;
   /** A click far down the page may have asked for an enlarged panel that would open out of sight. */
   private clicked = false;
+  private isPrinting = false;
 
   constructor(
     private readonly link: Link,
     focusControls: HTMLElement,
   ) {
-    this.focus = this.panel();
+    for (const type of PRINTING) window.addEventListener(type, this.onPrint);
+    this.focus = this.panel(false);
     this.pane = h("div", { class: "pdw-focus" }, focusControls, this.focus.element, this.overTime);
-    this.body = h("div", { class: "pdw-body" }, this.pane, this.cells);
+    this.body = h("div", { class: "pdw-body" }, this.pane, this.cells.element);
     this.curves = h("div", { class: "pdw-curves", hidden: true }, this.label, this.body);
     this.element = h(
       "div",
@@ -54,51 +66,70 @@ export class Stage {
     setText(this.inks, [...rules, `#${id} { font-family: ${config.font}; }`].join("\n"));
     this.showLegend(grid?.legend ?? []);
     set(this.curves, { hidden: !grid });
-    for (const gone of this.panels.splice(grid?.panels.length ?? 0)) gone.close();
     await this.drawPlots(picture);
-    if (grid) await this.drawGrid(grid, config, isStale);
-    else this.cells.replaceChildren();
+    if (grid) await this.drawGrid(grid, picture, isStale);
+    else this.cells.clear();
     if (this.clicked && grid?.focus && !isStale()) {
       this.clicked = false;
       this.pane.scrollIntoView({ block: "nearest" });
     }
   }
 
-  close(): void {
-    for (const view of [this.focus, ...this.panels, ...this.plots.values()]) view.close();
+  /** The places of the grid's panels that are on the screen. */
+  inView(): number[] {
+    return this.cells.views.filter((view) => view.inView).map(({ place }) => place);
   }
 
-  private async drawGrid(grid: Grid, config: object, isStale: () => boolean): Promise<void> {
+  close(): void {
+    for (const type of PRINTING) window.removeEventListener(type, this.onPrint);
+    this.cells.clear();
+    for (const view of [this.focus, ...this.plots.values()]) view.close();
+  }
+
+  private async drawGrid(grid: Grid, picture: Picture, isStale: () => boolean): Promise<void> {
+    const { config, places, provisional = 0 } = picture;
     setText(this.label, grid.label);
     set(this.pane, { hidden: !grid.focus });
     this.body.classList.toggle("pdw-beside", grid.beside);
-    set(this.cells, {
-      style: `grid-template-columns: repeat(${grid.columns}, minmax(0, 1fr)); max-width: ${Math.ceil(grid.width) + 30}px`,
+    const views = places?.length ? this.cells.at(places, grid) : this.cells.arrange(grid, provisional > 0);
+    const jobs = grid.panels.flatMap((panel, at) => {
+      const view = views[at];
+      return view ? [{ panel, view, isProvisional: at >= grid.panels.length - provisional }] : [];
     });
-    const views = grid.panels.map(({ span, title }, at) => {
-      this.panels[at] ??= this.panel(at);
-      set(this.panels[at].element, {
-        style: `grid-column: span ${span}`,
-        "aria-current": title === grid.focus?.title && "true",
-      });
-      return this.panels[at];
-    });
-    const blanks = Array.from({ length: Math.min(grid.pending, 48) }, () => h("div", { class: "pdw-blank" }));
-    arrange(this.cells, [...views.map(({ element }) => element), ...blanks]);
-
-    const jobs = grid.panels.map((panel, at) => ({ panel, view: views[at] as PanelView }));
-    if (grid.focus) jobs.unshift({ panel: grid.focus, view: this.focus });
+    if (grid.focus) jobs.unshift({ panel: grid.focus, view: this.focus, isProvisional: false });
     // Measured together, because each measurement after a drawing would lay the page out again.
-    const widths = jobs.map(({ view }) => view.element.clientWidth || grid.width / grid.columns);
-    let turn = performance.now();
-    for (const [at, { panel, view }] of jobs.entries()) {
-      await view.draw(panel, config, widths[at] as number);
-      if (performance.now() - turn < TURN) continue;
-      await new Promise((resolve) => setTimeout(resolve));
-      if (isStale()) return;
-      turn = performance.now();
+    const widths = new Map(
+      jobs.map(({ view }) => [view, view.element.clientWidth || grid.width / grid.columns]),
+    );
+    let [turn, hasRested] = [performance.now(), false];
+    while (jobs.length) {
+      const next = jobs.findIndex(({ view }) => view.inView);
+      const mustRest = next < 0 && !hasRested;
+      if (!this.isPrinting && (mustRest || performance.now() - turn > (next < 0 ? UNSEEN_TURN : TURN))) {
+        if (isStale()) return;
+        await this.pause(mustRest ? REST : 0);
+        if (isStale()) return;
+        [turn, hasRested] = [performance.now(), hasRested || mustRest];
+        continue;
+      }
+      for (const { panel, view, isProvisional } of jobs.splice(Math.max(next, 0), 1)) {
+        await view.draw(panel, config, widths.get(view) as number, isProvisional);
+      }
     }
   }
+
+  private pause(milliseconds: number): Promise<void> {
+    return new Promise((resolve) => {
+      this.wake = resolve;
+      setTimeout(resolve, milliseconds);
+    });
+  }
+
+  /** What is still to be drawn goes on at once and without a pause, so that it is on the printed page. */
+  private readonly onPrint = ({ type }: Event): void => {
+    this.isPrinting = type === "beforeprint";
+    this.wake();
+  };
 
   private async drawPlots({ plots, config, grid }: Picture): Promise<void> {
     for (const [name, chart] of this.plots) {
@@ -129,17 +160,19 @@ export class Stage {
     this.link.send({ type: "pick", what, at });
   }
 
-  private panel(at?: number): PanelView {
-    return new PanelView({
-      enlarge: at === undefined ? undefined : () => this.pick("panel", at),
+  private panel(isInGrid: boolean): PanelView {
+    const own: PanelView = new PanelView({
+      enlarge: isInGrid ? () => this.pick("panel", own.place) : undefined,
       setReference: (point) => this.pick("reference", point),
       offerAle: () => this.pick("ale", 0),
       brush: (rows) => this.link.send({ type: "brush", rows }),
       hover: (row) => {
-        if (row !== this.lit) for (const view of [this.focus, ...this.panels]) view.light(row);
+        if (row === this.lit) return;
+        for (const view of [this.focus, ...this.cells.views]) view.light(view.inView ? row : null);
         this.lit = row;
       },
     });
+    return own;
   }
 
   private readonly showLegend = whenChanged((legend: Series[]) => {

@@ -31,7 +31,9 @@ export class Status {
     this.notes = h("div", { class: "pdw-notes" }, this.list, controls);
   }
 
-  update({ busy, progress, stopped, error, notes, hint }: Frame, unanswered: boolean): void {
+  update(frame: Frame, unanswered: boolean): void {
+    const { progress, stopped, error, notes, hint } = frame;
+    const busy = frame.busy && !frame.patched;
     const working = progress ? `${progress[0]}: ${progress[1]} of ${progress[2]}` : "Computing…";
     const state = stopped ? (busy ? "Stopping…" : "Stopped.") : busy ? working : "";
     setText(this.words, unanswered ? SILENT : state);

@@ -9,6 +9,8 @@ export interface Frame {
   answered: number;
   controls: Control[];
   busy: boolean;
+  /** The panels in view follow a drag, and the work that is left is out of sight. */
+  patched?: boolean;
   progress: [what: string, done: number, total: number] | null;
   stopped: boolean;
   error: string | null;
@@ -42,7 +44,7 @@ export type Control = {
 );
 
 export type Message =
-  | { type: "control"; id: string; value: unknown; dragging: boolean }
+  | { type: "control"; id: string; value: unknown; dragging: boolean; inView?: number[] }
   | { type: "pick"; what: string; at: number }
   | { type: "brush"; rows: number[] }
   | { type: "width"; width: number }
@@ -95,6 +97,10 @@ export interface Picture {
   config: { font: string };
   inks: Record<string, string>;
   grid: Grid | null;
+  /** How many of the grid's panels, the last ones, are drawn from a few rows. */
+  provisional?: number;
+  /** If there are any, the grid is a patch: its panels stand in for those at these places of the whole. */
+  places?: number[];
   plots: (Plot & { name: string; label: string })[];
 }
 

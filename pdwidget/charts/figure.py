@@ -86,14 +86,14 @@ class Figure:
 
     def holding(self, previous: "Figure", bounds: Range) -> "Figure":
         """This figure with the axes of the previous one, as far as its curves allow."""
-        if (len(self.panels), bool(self.focus)) != (
-            len(previous.panels),
-            bool(previous.focus),
-        ) or self.y_range:
+        before = dict(zip((own.axis.feature for own in previous.panels), previous.domains(), strict=False))
+        if bool(self.focus) != bool(previous.focus) or self.y_range or not (before or self.focus):
             return self
-        shown = [self.panels if self.share_y else (panel,) for panel in self.panels]
-        shown += [(self.focus.panel,)] if self.focus else []
-        pairs = list(zip(previous.domains(), shown, strict=True))
+        if self.share_y:
+            pairs = [(previous.domains()[0], self.panels)] * len(self.panels)
+        else:
+            pairs = [(before.get(own.axis.feature) or self._fitted([own]), (own,)) for own in self.panels]
+        pairs += [(previous.domains()[-1], (self.focus.panel,))] if self.focus else []
         held = {pair: ranges.held(*pair, bounds) for pair in set(pairs)}
         return replace(self, held=tuple(held[pair] for pair in pairs))
 

@@ -17,6 +17,8 @@ from pdwidget.widget.request import Request
 from pdwidget.widget.traits import DEFAULTS, same
 
 SLIDER_PANELS = 48
+# Any value on the track of these sliders is valid, and changes neither the features nor another control.
+SMOOTH = ("time", "cut", "y_range")
 
 Changes = dict[str, Any]
 Track = tuple[float, float, float]  # the least value, the greatest and the step
@@ -56,6 +58,9 @@ class Control:
 
     def but(self, **changes: Any) -> "Control":
         return replace(self, **changes)
+
+    def moved(self, answer: Any) -> "Control":
+        return replace(self, value=answer, text=f"{answer:g}" if self.text else None)
 
     def changes(self, answer: Any) -> Changes:
         """The traits' values, for an answer in the terms of `value`."""

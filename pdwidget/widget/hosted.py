@@ -12,6 +12,7 @@ from ipywidgets import Box
 
 from pdwidget.common.progress import warn
 from pdwidget.widget import library, notebook
+from pdwidget.widget.controls import Control
 from pdwidget.widget.messages import Connection
 from pdwidget.widget.request import Request
 from pdwidget.widget.views.base import View
@@ -66,8 +67,12 @@ class HostedWidget(AnyWidget):
         for widget in [each for each in list(_shown) if getattr(each.comm, "_closed", False)]:
             widget._lose_view(is_gone=True)
 
-    def _obey(self, message: dict[str, Any], view: View | None) -> None:
-        """Acts on a message that changes the settings. `view` is what the browser shows."""
+    def _obey(self, message: dict[str, Any], view: View | None) -> Control | None:
+        """Acts on a message, and gives the control that it moved. `view` is what the browser shows."""
+        raise NotImplementedError
+
+    def _slide(self, name: str, value: Any, in_view: tuple[int, ...]) -> None:
+        """A further step of a `SMOOTH` slider's drag. Its first step has made the checks and the resets."""
         raise NotImplementedError
 
     @property

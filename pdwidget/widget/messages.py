@@ -17,6 +17,7 @@ from pdwidget.charts.theme import THEMES
 from pdwidget.common.forks import process_lock
 from pdwidget.results import files
 from pdwidget.widget import code, library, notebook, views
+from pdwidget.widget.controls import SMOOTH, Control
 from pdwidget.widget.downloads import Downloads
 from pdwidget.widget.preview import Preview
 from pdwidget.widget.request import Request
@@ -24,7 +25,7 @@ from pdwidget.widget.runner import Runner
 from pdwidget.widget.views.base import View
 from pdwidget.widget.worker import QUICK, Status, Worker, sentence
 
-PACE = 0.05  # seconds between pushes
+PACE = 0.02  # seconds between pushes
 NARROWEST = 280
 
 
@@ -40,8 +41,10 @@ class Connection:
         self._serial, self._pushed_at = 0, -PACE
         self._answered = 0  # the number of the browser's last message
         self._complaint: tuple[str, Request] | None = None  # about that message, until the request changes
-        self._shown: View | None = None
-        self._shown_width = self.width
+        self._held: Control | None = None  # a smooth slider, from its drag's first step to another message
+        self._shown: View | None = None  # the whole grid, of which `_drawn` may be a patch
+        self._drawn: View | None = None
+        self._drawn_width = self.width
         self._described: dict[str, Any] = {"controls": [], "notes": [], "formats": files.FORMATS}
         self._has_browser = self._is_listening = False
 
@@ -80,6 +83,7 @@ class Connection:
 
     def follow_variables(self) -> None:
         """After each cell, which may have given the names in the copied code to other objects."""
+        self._held = None
         if self._has_browser and self._described.get("code") != code.call(self.worker.status.wanted):
             self._nudge()
             self._refresh()
@@ -116,14 +120,20 @@ class Connection:
     def _act(self, message: dict[str, Any]) -> None:
         """A `Message` of js/src/wire.ts. Its view awaits the answer, and needs no nudge."""
         is_listening, self._is_listening = self._is_listening, False
+        held, self._held = self._held if self.worker.status.wanted.dragging else None, None
         try:
-            if message["type"] == "width":
+            if held and message.get("id") == held.id and message["dragging"]:
+                value, self._held = held.changes(message["value"])[held.trait], held.moved(message["value"])
+                self._widget._slide(held.trait, value, tuple(message.get("inView", ())))
+            elif message["type"] == "width":
                 self.width = min(max(float(message["width"]), NARROWEST), files.WIDEST)
             elif message["type"] == "resume":
                 self.worker.resume()
             else:
                 self._complaint = None
-                self._widget._obey(message, self._shown)
+                control = self._widget._obey(message, self._shown)
+                if control and control.trait in SMOOTH and message["dragging"]:
+                    self._held = control.moved(message["value"])
         except Exception as error:  # noqa: BLE001 - a user's observer may raise anything
             self._complaint = sentence(error), self.worker.status.wanted
         self._is_listening, self._answered = is_listening, message["number"]
@@ -148,11 +158,14 @@ class Connection:
         answered, width = self._answered, self.width
         status, parts = self.worker.status, {}
         view = status.shown
+        if status.next and view is not status.next[0]:
+            self._refresh(status.next[1] - monotonic())
         try:
-            if view and (view is not self._shown or width != self._shown_width):
+            if view and (view is not self._drawn or width != self._drawn_width):
                 parts["picture"] = view.picture(width)
-                self._shown, self._shown_width = view, width
-            self._described = views.describe(status.wanted, view) | {"code": code.call(status.wanted)}
+                self._drawn, self._drawn_width = view, width
+                self._shown = self._shown if view.places else view
+            self._described = self._description(status.wanted, view)
         except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
             self._complaint = sentence(error), status.wanted
         parts["frame"] = self._frame(status, answered)
@@ -164,6 +177,13 @@ class Connection:
             self._serial += 1
             self._parts |= {name: (self._serial, part) for name, part in parts.items()}
             self.from_kernel(self._send_update, self._serial - 1, {})
+
+    def _description(self, request: Request, view: View | None) -> dict[str, Any]:
+        if not (request.dragging and (held := self._held)):
+            return views.describe(request, self._shown if view else None) | {"code": code.call(request)}
+        # While a slider is held no other control can be used, and neither caption nor code can be copied.
+        controls = [held.to_wire() if own["id"] == held.id else own for own in self._described["controls"]]
+        return self._described | {"controls": controls, "notes": list(view.notes) if view else []}
 
     def _send_update(self, since: int, message: dict[str, Any]) -> None:
         # Under the lock, so that an older preview cannot overtake a newer one.
@@ -183,6 +203,7 @@ class Connection:
         return self._described | {
             "answered": answered,
             "busy": status.busy,
+            "patched": bool(status.shown and status.shown.places),
             "progress": list(status.progress) if status.busy and status.progress else None,
             "stopped": status.stopped,
             "error": complaint or (sentence(status.error) if status.error else None),

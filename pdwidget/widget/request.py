@@ -24,6 +24,7 @@ class Request:
     traits: Traits
     brushed: tuple[int, ...] = ()  # positions in X
     dragging: bool = False
+    in_view: tuple[int, ...] = ()  # during a drag, the places of the panels that are on the screen
     backend: Any = None  # joblib's
     arguments: Mapping[str, Any] = field(default_factory=dict)  # from `code.references`
 

@@ -19,6 +19,7 @@ from pdwidget.explainer.options import Options
 from pdwidget.results import files, pictures
 from pdwidget.results.curves import Curves
 from pdwidget.widget import code, views
+from pdwidget.widget.controls import Control
 from pdwidget.widget.hosted import HostedWidget
 from pdwidget.widget.request import Request, defaults_for
 from pdwidget.widget.traits import DEFAULTS, Traits, WidgetArguments, copied, same, with_resets
@@ -60,6 +61,7 @@ class PDWidget(_WithTraits):
 
     _brushed = traitlets.Tuple()
     _dragging: bool | None = None  # set while a control's message is obeyed
+    _sliding: str | None = None  # the trait that `_slide` is setting
     selection = traitlets.Any(read_only=True)
 
     @takes_keywords(WidgetArguments)
@@ -178,7 +180,7 @@ class PDWidget(_WithTraits):
     def _check_held(self, proposal: Any) -> Any:
         """Of all errors, only a `TraitError` makes traitlets undo the changes that it held."""
         try:
-            if self._connection:
+            if self._connection and proposal.trait.name != self._sliding:
                 self._check(self._values() | {proposal.trait.name: proposal.value})
         except (TypeError, ValueError) as error:
             raise traitlets.TraitError(str(error)) from None
@@ -186,7 +188,7 @@ class PDWidget(_WithTraits):
 
     @traitlets.observe(*DEFAULTS, "_brushed")
     def _changed(self, change: Any) -> None:
-        if self._connection:
+        if self._connection and change.name != self._sliding:
             self._request()
 
     @property
@@ -212,11 +214,20 @@ class PDWidget(_WithTraits):
             request = replace(
                 last, traits=Traits(**values), brushed=brushed, dragging=bool(dragging), backend=backend
             )
-            self._worker.request(request)
+            self._worker.request(replace(request, in_view=()))
         if brushed != last.brushed:
             self.set_trait("selection", _rows(request))
 
-    def _obey(self, message: dict[str, Any], shown: View | None) -> None:
+    def _slide(self, name: str, value: Any, in_view: tuple[int, ...]) -> None:
+        with self._lock:
+            self._worker.request(replace(self._wanted.but(**{name: value}), in_view=in_view))
+        self._sliding, self._dragging = name, True
+        try:
+            self.set_trait(name, value)
+        finally:
+            self._sliding = self._dragging = None
+
+    def _obey(self, message: dict[str, Any], shown: View | None) -> Control | None:
         request = self._wanted
         match message["type"]:
             case "control" if control := views.controls(request, shown).get(message["id"]):
@@ -229,6 +240,7 @@ class PDWidget(_WithTraits):
                     self._request()
                 finally:
                     self._dragging = None
+                return control
             case "pick" if shown:
                 self._assign(shown.clicked(request, message["what"], message["at"]))
             case "brush" if self.explainer:
@@ -237,6 +249,7 @@ class PDWidget(_WithTraits):
                 self._assign({"bands": None})
             case "cancel":
                 self._worker.stop()
+        return None
 
 
 def _source(model: Any, X: Any, y: Any, options: dict[str, Any]) -> Explainer | Curves:

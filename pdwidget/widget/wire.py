@@ -37,10 +37,13 @@ class Buffer:
 
 
 def encode(
-    plots: dict[str, Plot], labels: dict[str, str], grid: tuple[Figure, FigureLayout] | None = None
+    plots: dict[str, Plot],
+    labels: dict[str, str],
+    grid: tuple[Figure, FigureLayout] | None = None,
+    **draft: Any,
 ) -> dict[str, Any]:
     buffer = Buffer()
-    picture: dict[str, Any] = {"config": CONFIG, "inks": INKS, "grid": None}
+    picture: dict[str, Any] = {"config": CONFIG, "inks": INKS, "grid": None, **draft}
     picture["plots"] = [_plot(name, labels[name], plot, buffer) for name, plot in plots.items()]
     if grid:
         picture |= _grid(*grid, buffer)

@@ -15,6 +15,7 @@ from pdwidget.widget.views.base import View
 # Seconds. Work that is this young is finished although it is stale, so a dragged slider keeps drawing;
 # and its partial results are held back, so bands do not blink.
 QUICK = 0.25
+REST = 0.15  # seconds that a dragged slider must stand still before the panels out of view follow it
 LONGEST_SENTENCE = 500
 
 
@@ -33,7 +34,9 @@ class Status:
     settled: Request | None = None  # the last request to reach its view, an error or a stop
     view: View | None = None  # the last good one
     partial: View | None = None
-    started: float = 0
+    # For the screen alone, since these may be drafts. The next one takes over when it is due.
+    screen: View | None = None
+    next: tuple[View, float] | None = None
     progress: tuple[str, int, int] | None = None
     warnings: tuple[str, ...] = ()
     error: Exception | None = None
@@ -45,8 +48,7 @@ class Status:
 
     @property
     def shown(self) -> View | None:
-        is_due = self.view is None or monotonic() - self.started >= QUICK
-        return self.partial if self.partial and is_due else self.view
+        return self.next[0] if self.next and monotonic() >= self.next[1] else self.screen
 
 
 class Worker:
@@ -65,6 +67,7 @@ class Worker:
         self._runner, self._lock = Runner("worker"), process_lock()
         self._callers: set[object] = set()
         self._was_interrupted = False
+        self._patched: Request | None = None
 
     def request(self, request: Request) -> None:
         self._restart(wanted=request)
@@ -104,7 +107,7 @@ class Worker:
         if status.error:
             raise status.error
         if status.view is None:
-            raise ValueError("The work was cancelled before anything was drawn. Press Resume in the widget.")
+            raise ValueError("The work was cancelled before any exact result. Press Resume in the widget.")
         return status.view
 
     def close(self) -> None:
@@ -136,29 +139,42 @@ class Worker:
             return is_stale or self.status.stopped or not self._is_wanted()
 
         def on_partial(view: View) -> None:
-            delay = max(started + QUICK - monotonic(), 0) if self.status.view else 0
-            self._update(delay, partial=view)
+            screen = self.status.shown
+            due = started + QUICK if screen and not screen.provisional else 0
+            partial = self.status.partial if view.is_draft else view
+            self._update(max(due - monotonic(), 0), partial=partial, screen=screen, next=(view, due))
 
         watcher = Watcher(
             is_cancelled, lambda *progress: self._update(QUICK, progress=progress), warnings.setdefault
         )
-        self._update(QUICK, started=started, view=status.shown, partial=None, progress=None, error=None)
+        self._update(QUICK, progress=None, error=None)
         try:
             with watching(watcher), using(request.backend):
                 checkpoint()
-                view = views.compute(request, self.status.view, on_partial)
+                if self._patched is not request and (
+                    patch := views.patch(request, status.view, status.shown, on_partial)
+                ):
+                    self._patched = request
+                    self._update(0, screen=patch, next=None)
+                    self._runner.submit(self._compute, REST, postpone=False)
+                    return
+                view = views.compute(request, status.view, on_partial)
         except Cancelled:
             with self._lock():
                 now = self.status
-                settled = now.wanted if now.stopped else None
-                self._update(0, settled=settled, view=now.partial or now.view, partial=None)
+                kept, settled = now.partial or now.view, now.wanted if now.stopped else None
+                screen = kept if now.stopped and kept else now.next[0] if now.next else now.screen
+                self._update(0, settled=settled, view=kept, partial=None, screen=screen, next=None)
         except Exception as error:  # noqa: BLE001 - a model may raise anything, and the user must hear of it
-            self._settle(request, error=error, view=self.status.shown)
+            now = self.status
+            is_seen = now.next and now.shown is now.next[0]
+            self._settle(request, (now.partial if is_seen else None) or now.view, error=error)
         else:
-            self._settle(request, view=view, warnings=tuple(warnings))
+            self._settle(request, view, warnings=tuple(warnings))
 
-    def _settle(self, request: Request, **changes: object) -> None:
+    def _settle(self, request: Request, view: View | None, **changes: object) -> None:
         with self._lock():
             # Work that ended before it met a Cancel is whole.
             stopped = self.status.stopped and self.status.wanted is not request
-            self._update(0, settled=request, partial=None, stopped=stopped, **changes)
+            changes |= {"view": view, "screen": view or self.status.shown, "partial": None, "next": None}
+            self._update(0, settled=request, stopped=stopped, **changes)

@@ -35,7 +35,8 @@ gc.collect()
 
 def test_the_cell_returns_while_panels_fill_in_and_the_work_can_be_stopped_and_resumed(lab):
     lab.execute("box = models.Gated(); box.slow = 'x2'")
-    lab.run("w = PDWidget(box, box.X, features=['x0', 'x1', 'x2', 'x3'], grid=box.grid, n_jobs=1)\nw")
+    settings = "features=['x0', 'x1', 'x2', 'x3'], grid=box.grid, sample=10, n_jobs=1"
+    lab.run(f"w = PDWidget(box, box.X, {settings})\nw")
     screen = lab.screen()
     expect(screen.panels.locator("svg.marks")).to_have_count(2)
     assert screen.titles == ["x0", "x1"]
@@ -104,7 +105,7 @@ def test_a_hundred_rapid_changes_end_on_the_last_state_and_leave_nothing_behind(
 
 def test_closing_a_widget_ends_its_work_and_frees_its_model(lab):
     lab.execute("import weakref; box = models.Gated(); box.slow = 'x1'; held = weakref.ref(box)")
-    lab.run("w = PDWidget(box, box.X, features=['x0', 'x1'], grid=box.grid, n_jobs=1)\nw")
+    lab.run("w = PDWidget(box, box.X, features=['x0', 'x1'], grid=box.grid, sample=10, n_jobs=1)\nw")
     expect(lab.screen().panels).to_have_count(1)
     lab.execute("w.close(); box.gate.set(); del box")
     expect(lab.screen().root).to_have_count(0)

@@ -31,7 +31,7 @@ def box():
 @pytest.fixture
 def held(opened, box):
     """A widget that has drawn one panel, and waits in the model for the second."""
-    w, peer = opened(box, box.X, features=FEATURES, grid=box.grid, n_jobs=1)
+    w, peer = opened(box, box.X, features=FEATURES, grid=box.grid, sample=10, n_jobs=1)
     assert box.reached.wait(120)
     return w, peer
 

@@ -29,8 +29,9 @@ def titles(peer):
 
 
 def test_a_slow_black_box_shows_each_panel_as_it_comes(opened, box):
+    """On so few rows, there are no provisional curves."""
     box.slow = "x2"
-    _, peer = opened(box, box.X, features=["x0", "x1", "x2"], grid=box.grid)
+    _, peer = opened(box, box.X, features=["x0", "x1", "x2"], grid=box.grid, sample=10)
     until(lambda: titles(peer) == ["x0", "x1"])
     assert peer.latest["busy"]
     assert peer.latest_picture["grid"]["pending"] == 1
@@ -40,7 +41,7 @@ def test_a_slow_black_box_shows_each_panel_as_it_comes(opened, box):
 
 def test_cancel_keeps_the_panels_so_far_and_resume_goes_on(opened, box):
     box.slow = "x1"
-    _, peer = opened(box, box.X, features=["x0", "x1", "x2", "x3"], grid=box.grid)
+    _, peer = opened(box, box.X, features=["x0", "x1", "x2", "x3"], grid=box.grid, sample=10)
     until(box.reached.is_set)
     peer.tell("cancel")
     box.gate.set()

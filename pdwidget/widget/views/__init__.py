@@ -42,6 +42,15 @@ def compute(
     return kind.compute(request, previous if isinstance(previous, kind) else None, on_partial)
 
 
+def patch(
+    request: Request, whole: View | None, shown: View | None, on_partial: Callable[[View], None]
+) -> View | None:
+    kind = VIEWS[request.traits.view]
+    if request.in_view and isinstance(whole, kind) and isinstance(shown, kind):
+        return kind.patch(request, whole, shown, on_partial)
+    return None
+
+
 def controls(request: Request, shown: View | None) -> dict[str, Control]:
     """By id."""
     if not request.titles:
@@ -61,6 +70,6 @@ def describe(request: Request, shown: View | None) -> dict[str, Any]:
         "controls": [control.to_wire() for control in controls(request, shown).values()],
         "notes": list(shown.notes) if shown else [],
         "hint": shown.hint(request) if shown else "",
-        "caption": shown.caption if shown else None,
+        "caption": shown.caption if shown and not shown.is_draft else None,
         "formats": files.FORMATS | (TABLE_FORMATS if shown and shown.has_table else {}),
     }

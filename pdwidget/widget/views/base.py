@@ -27,6 +27,8 @@ class View(Result):
 
     notes: tuple[str, ...] = ()  # sentences under the chart
     screen_width: float | None = None
+    provisional: int = 0  # how many panels, the last ones, are drawn from a few rows
+    places: tuple[int, ...] = ()  # of a patch: the panels of the whole grid that its own stand in for
 
     @classmethod
     def why_not(cls, capabilities: Capabilities) -> str | None:
@@ -37,6 +39,13 @@ class View(Result):
     @abstractmethod
     def compute(cls, request: Request, previous: Self | None, on_partial: Callable[[Self], None]) -> Self:
         """On the worker's thread. `on_partial` shows what is ready while the rest is slow to come."""
+
+    @classmethod
+    def patch(
+        cls, request: Request, whole: Self, shown: Self, on_partial: Callable[[Self], None]
+    ) -> Self | None:
+        """A step of a drag for the panels in view alone, where that saves work. `whole` has them all."""
+        return None
 
     @classmethod
     @abstractmethod
@@ -71,6 +80,11 @@ class View(Result):
     @property
     def caption(self) -> str | None:
         return None
+
+    @property
+    def is_draft(self) -> bool:
+        """A draft goes to the screen, and never into a result, an export or the saved picture."""
+        return bool(self.provisional or self.places)
 
     @property
     def awaits_bands(self) -> bool:

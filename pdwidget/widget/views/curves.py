@@ -50,6 +50,7 @@ from pdwidget.widget.views.base import View
 from pdwidget.widget.views.overlays import Overlays, allows_log, has_levels, plain_focus, point_value
 
 SLIDER_POINTS = 100
+PROVISIONAL = "Provisional curves are ranked and drawn on a few rows. Exports wait for the exact ones."
 PENALTIES = [None, 0.1, 0.2, 0.5, *(step * 10**power for power in range(5) for step in (1, 2, 5))]
 
 
@@ -83,7 +84,29 @@ class CurvesView(View):
             view = cls._of(curves, request, notes, overlays, **drawn)
             return view._holding(previous) if previous and request.dragging else view
 
-        return finished(request.explainer.run(settings, lambda partial: on_partial(finished(partial))))
+        def on_provisional(curves: Curves) -> None:
+            view = cls._of(replace(curves, pending=()), request, (PROVISIONAL,))
+            view = view._holding(previous) if previous and request.dragging else view
+            on_partial(replace(view, provisional=len(curves.pending)))
+
+        run = request.explainer.run
+        return finished(run(settings, lambda partial: on_partial(finished(partial)), on_provisional))
+
+    @classmethod
+    def patch(
+        cls, request: Request, whole: Self, shown: Self, on_partial: Callable[[Self], None]
+    ) -> Self | None:
+        names = whole.curves.features
+        places = tuple(at for at in request.in_view if 0 <= at < len(names))
+        if whole.curves.pending or not 0 < len(places) < len(names):
+            return None
+
+        def placed_in_grid(view: Self) -> Self:
+            figure = replace(view.figure, pending=len(names) - len(view.figure.panels))
+            return replace(view, figure=figure, places=places)
+
+        some = request.but(features=[names[at] for at in places])
+        return placed_in_grid(cls.compute(some, shown, lambda view: on_partial(placed_in_grid(view))))
 
     @classmethod
     def _of(
@@ -173,7 +196,8 @@ class CurvesView(View):
 
     def picture(self, width: float) -> dict[str, Any]:
         grid = self.figure.layout(wire.THEME, width)
-        return wire.encode(_whole_plots(grid.over_time), self.plot_labels, (self.figure, grid))
+        draft = {"provisional": self.provisional, "places": self.places} if self.is_draft else {}
+        return wire.encode(_whole_plots(grid.over_time), self.plot_labels, (self.figure, grid), **draft)
 
     def chart(
         self,
