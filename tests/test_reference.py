@@ -64,6 +64,7 @@ def test_the_columns_options_and_members_of_each_result():
         ex.curves(),
         ex.contrasts(bands=False),
         ex.diagnostics(),
+        ex.what_if(X[:1]),
         ex.importance("varpro"),
         ex.surface("x0", "x1"),
         ex.interactions(2),
@@ -75,6 +76,8 @@ def test_the_columns_options_and_members_of_each_result():
         results, table("reference.md", "Result"), strict=True
     ):
         assert names(name) == [type(result).__name__]
+        if columns == options == "As for `Curves`":
+            _, columns, options, _ = table("reference.md", "Result")[0]
         assert names(columns) == list(result.to_frame())
         assert {*names(options), "theme", "width"} == set(signature(result.chart).parameters)
         assert set(names(members)) <= set(dir(result))

@@ -60,6 +60,32 @@ function number({ label, bare }: Of<"number">, answer: Answer): Widget<Of<"numbe
   };
 }
 
+function text({ label }: Of<"text">, answer: Answer): Widget<Of<"text">> {
+  const input = h("input", { type: "text", autocomplete: "off", spellcheck: "false" });
+  let typing = false;
+  function commit(): void {
+    if (typing) answer(input.value);
+    typing = false;
+  }
+  input.addEventListener("input", () => {
+    typing = true;
+  });
+  input.addEventListener("blur", commit);
+  input.addEventListener("keydown", ({ key }) => key === "Enter" && commit());
+  return {
+    element: labelled(label, input),
+    update({ value }) {
+      if (!typing) input.value = value;
+      input.style.width = `${Math.min(Math.max(value.length, 7), 20) + 3}ch`;
+    },
+  };
+}
+
+function output({ label }: Of<"output">): Widget<Of<"output">> {
+  const shown = h("output");
+  return { element: labelled(label, shown), update: ({ value }) => setText(shown, value) };
+}
+
 /** Range inputs on one track. Each move is reported, with whether the pointer still holds the thumb. */
 function thumbs(
   inputs: HTMLInputElement[],
@@ -207,7 +233,7 @@ function press({ label }: Of<"button">, answer: Answer): Widget<Of<"button">> {
   return { element: button(label, () => answer(null)), update() {} };
 }
 
-const MAKERS = { toggle, number, slider, range, select, checks, picker, button: press };
+const MAKERS = { toggle, number, text, output, slider, range, select, checks, picker, button: press };
 
 export function make(control: Control, answer: Answer): Widget {
   const own = (MAKERS[control.kind] as (control: Control, answer: Answer) => Widget)(control, answer);

@@ -2,7 +2,7 @@
 import { Chart, PADDING } from "./chart";
 import { button, h, set, setText, svg } from "./dom";
 import { Lines, type Point } from "./ice";
-import type { Panel } from "./wire";
+import type { Panel, Points } from "./wire";
 
 const LEAST_DRAG = 4;
 const AXIS_ROOM = 44;
@@ -10,7 +10,7 @@ const AXIS_ROOM = 44;
 export interface Gestures {
   /** Absent for the panel that is already enlarged. */
   enlarge?: () => void;
-  setReference(point: number): void;
+  pick(what: string, at: number): void;
   offerAle(): void;
   hover(row: number | null): void;
   brush(rows: number[]): void;
@@ -35,7 +35,7 @@ export class PanelView {
   inView = true;
   private lines: Lines | undefined;
   private anchor: Point | undefined;
-  private references: Panel["references"];
+  private points: Points | undefined;
 
   constructor(private readonly gestures: Gestures) {
     const head = h(
@@ -68,7 +68,7 @@ export class PanelView {
     set(this.element, { "data-provisional": isProvisional });
     const { title, correlatedWith, hasAle, height, yDomain, ice } = panel;
     set(this.element, { "aria-label": title });
-    set(this.enlarge, { "aria-label": `Enlarge ${title}` });
+    set(this.enlarge, { "aria-label": `Enlarge ${title}`, hidden: Boolean(panel.points) });
     const warning = `${title} is strongly correlated with ${correlatedWith}. Partial dependence treats them as independent; ALE does not.`;
     set(this.correlation, { hidden: !correlatedWith, disabled: hasAle, title: correlatedWith && warning });
     setText(
@@ -79,8 +79,8 @@ export class PanelView {
     await this.chart.draw(panel, { config, size: { width, height }, yDomain });
     set(this.chart.element, { style: null });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;
-    this.references = panel.references;
-    set(this.area, { style: panel.references ? "cursor: pointer" : null });
+    this.points = panel.points;
+    set(this.area, { style: panel.points ? "cursor: pointer" : null });
     this.canvas.hidden = !this.lines;
     this.lines?.paint(this.canvas);
     this.overlay.style.cssText = this.canvas.style.cssText;
@@ -130,17 +130,21 @@ export class PanelView {
     this.drop();
   }
 
-  private click({ clientX }: PointerEvent): void {
-    const { references, chart } = this;
-    if (!references || !chart.view) {
-      this.gestures.enlarge?.();
+  /** In the grid, ICE lines are too dense to leave room for any other click, so only enlarged ones pick a row. */
+  private click(event: PointerEvent): void {
+    const { points, chart, gestures } = this;
+    if (!points || !chart.view) {
+      const row = this.lines?.rowNear(this.at(event)) ?? null;
+      if (gestures.enlarge) gestures.enlarge();
+      else if (row !== null) gestures.pick("row", row);
       return;
     }
-    const x = clientX - this.area.getBoundingClientRect().left - chart.view.origin()[0] - PADDING;
+    const x = event.clientX - this.area.getBoundingClientRect().left - chart.view.origin()[0] - PADDING;
     const scale = chart.view.scale("x");
-    const distances = references.x.map((value) => Math.abs(scale(value) - x));
-    const isMissing = references.hasMissing && x > chart.view.width() + LEAST_DRAG;
-    this.gestures.setReference(isMissing ? distances.length : distances.indexOf(Math.min(...distances)));
+    const distances = points.x.map((value) => Math.abs(scale(value) - x));
+    const isMissing = points.hasMissing && x > chart.view.width() + LEAST_DRAG;
+    const point = isMissing ? distances.length : distances.indexOf(Math.min(...distances));
+    gestures.pick(points.what, points.first + point);
   }
 
   private drop(): void {

@@ -47,7 +47,8 @@ class Section implements Transport {
     if (message.type === "control" && message.id === report.close.id) this.focus = null;
     else if (message.type === "control") this.wishes[message.id] = Number(message.value);
     if (message.type === "pick" && message.what === "pair") this.pickPair(message.at);
-    else if (message.type === "pick") sections.get("curves")?.enlarge(this.shown[message.at], this);
+    else if (message.type === "pick" && message.what !== "row")
+      sections.get("curves")?.enlarge(this.shown[message.at], this);
     this.show();
   }
 

@@ -156,14 +156,14 @@ export class Stage {
   }
 
   private pick(what: string, at: number): void {
-    this.clicked = what !== "ale" && what !== "reference";
+    this.clicked = !["ale", "reference", "point"].includes(what);
     this.link.send({ type: "pick", what, at });
   }
 
   private panel(isInGrid: boolean): PanelView {
     const own: PanelView = new PanelView({
       enlarge: isInGrid ? () => this.pick("panel", own.place) : undefined,
-      setReference: (point) => this.pick("reference", point),
+      pick: (what, picked) => this.pick(what, picked),
       offerAle: () => this.pick("ale", 0),
       brush: (rows) => this.link.send({ type: "brush", rows }),
       hover: (row) => {

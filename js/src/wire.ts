@@ -35,6 +35,8 @@ export type Control = {
 } & (
   | { kind: "toggle"; value: boolean }
   | { kind: "button" }
+  | { kind: "text"; value: string }
+  | { kind: "output"; value: string }
   | ({ kind: "number"; value: number } & Track)
   | ({ kind: "slider"; value: number; text: string } & Track)
   | ({ kind: "range"; value: [number, number]; isSet?: boolean } & Track)
@@ -68,6 +70,9 @@ export interface Ice {
   pens: [colour: string, opacity: number][];
 }
 
+/** The values that a click in a panel picks, numbered from `first`. The missing value follows the last `x`. */
+export type Points = { what: string; first: number; x: (string | number)[]; hasMissing: boolean };
+
 export interface Panel extends Plot {
   title: string;
   correlatedWith: string | null;
@@ -76,8 +81,7 @@ export interface Panel extends Plot {
   height: number;
   yDomain: [number, number];
   ice: Ice | null;
-  /** Where a click can put the reference of an enlarged panel. The missing value follows the last `x`. */
-  references?: { x: (string | number)[]; hasMissing: boolean };
+  points?: Points;
 }
 
 export type Series = { label: string; colour: string; dash: number[]; shape: string; joined: boolean };

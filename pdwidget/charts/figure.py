@@ -1,7 +1,7 @@
 """A grid of panels: laid out once, for the live view and for the exports."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from pdwidget.charts import ranges
@@ -16,6 +16,8 @@ from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Chart, Theme, theme_named
 from pdwidget.common.errors import check_choice, check_count
 from pdwidget.common.lazy import lazy
+
+Styles = dict[Key, CurveStyle]
 
 FOCUS_SHARE = 0.46
 PAGE_HEIGHT = 945  # 25 cm, which an A4 page holds. A wider figure's page is as much taller
@@ -47,7 +49,7 @@ class Figure:
     subsets: tuple[Subset, ...] = ()
     focus: Focus | None = None
     held: tuple[Range, ...] | None = None  # in place of `domains()`, while a slider is dragged
-    styles: dict[Key, CurveStyle] | None = None  # in place of the usual colours and dashes
+    styles: Styles | Callable[[Theme], Styles] | None = None  # in place of the usual colours and dashes
     pending: int = 0  # panels still to come, which the layout leaves room for
     title: str | None = None  # above an export
     show_ice: bool = True  # without them, the means of their clusters are still drawn
@@ -100,7 +102,8 @@ class Figure:
     def layout(self, theme: Theme, width: float) -> FigureLayout:
         domains = self.domains()
         panels = [*self.panels, *([self.focus.panel] if self.focus else [])]
-        styles = self.styles or of_lines(panels, self.by, theme)
+        styles = self.styles(theme) if callable(self.styles) else self.styles
+        styles = styles or of_lines(panels, self.by, theme)
         width -= 3.5 * theme.font_size
         beside = bool(self.focus and (self.panels or self.pending)) and width >= 3.2 * theme.panel_width
         focus = over_time = None

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pdwidget.common import limits
+from pdwidget.data.cases import new_rows
 from pdwidget.explainer import pairs, rankings, simplify
 from pdwidget.explainer.axes import by_feature, panel_grid
 from pdwidget.explainer.capabilities import Capabilities, capabilities_of
@@ -19,6 +20,7 @@ from pdwidget.explainer.over_time import over_time
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import CurvesArguments, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
+from pdwidget.explainer.what_if import what_if
 from pdwidget.results.contrasts import Contrasts
 from pdwidget.results.curves import Curves
 from pdwidget.results.diagnostics import BINS, Diagnostics
@@ -28,6 +30,7 @@ from pdwidget.results.merge import LevelMerge
 from pdwidget.results.surface import Surface
 from pdwidget.results.surrogate import Surrogate
 from pdwidget.results.time_curves import TimeCurves
+from pdwidget.results.what_if import WhatIf
 
 
 class Explainer:
@@ -221,6 +224,34 @@ class Explainer:
         settings = Settings(features=features, nvars=nvars, rank=rank, **asked)
         with self.state.in_use():
             return diagnostics(self.state, settings, bins, order)
+
+    def what_if(
+        self,
+        rows: Any,
+        features: Any = None,
+        *,
+        nvars: int = Settings.nvars,
+        scale: str = Settings.scale,
+        time: float | None = None,
+        target: Any = None,
+        grid: Any = Settings.grid,
+    ) -> WhatIf:
+        """
+        The curves of one row or a few, with their own values marked, over the mean curve.
+
+        Parameters
+        ----------
+        rows
+            A table, or one row as a dict, a Series or a flat array. They need not be in X.
+        features
+            One name or a list. `None` is the `nvars` that can move these rows' predictions most.
+        nvars, scale, time, target, grid
+            As in `curves`.
+        """
+        settings = Settings(features=features, nvars=nvars, scale=scale, time=time, target=target, grid=grid)
+        with self.state.in_use() as state:
+            _ = state.features  # first, since it says what to do with an X of one row
+            return what_if(state, new_rows(state.table, rows, "rows"), settings)
 
     def importance(self, method: str = Settings.rank) -> Importance:
         """The features, best first, by "effect", "impurity", "permutation" or "varpro"."""

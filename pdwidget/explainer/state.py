@@ -160,6 +160,7 @@ class ExplainerState:
         """Those that the models read and that can have a panel, in table order."""
         read = [feature for feature in self.table.features if not self.table.read.isdisjoint(feature.changed)]
         if not (usable := [feature for feature in read if feature.why_no_panel is None]):
+            self._require_several_rows()
             reasons = "; ".join(f"{feature.name!r}: {feature.why_no_panel}" for feature in read[:5])
             raise ValueError(f"No column of X can have a panel ({reasons}).")
         return usable
@@ -171,6 +172,7 @@ class ExplainerState:
             taken = listing(self.table.names[position] for position in self.positions)
             raise ValueError(f"{argument}: the model was not fitted on {name!r}. Its columns are {taken}.")
         if feature.why_no_panel and not has_grid:
+            self._require_several_rows()
             raise ValueError(
                 f"{argument}: {name!r} has no curve, because {feature.why_no_panel}. "
                 f"To draw one anyway, give its values: grid={{{name!r}: [...]}}."
@@ -181,6 +183,13 @@ class ExplainerState:
     def strata(self) -> set[int]:
         """The positions of the columns that any Cox model is stratified by."""
         return {position for own in self.complete.records if own for position in own.strata}
+
+    def _require_several_rows(self) -> None:
+        if len(self.table) == 1:
+            raise ValueError(
+                "X has one row, so no feature has a range. Pass many rows as X, such as the training rows, "
+                "and then this one: Explainer(model, X).what_if(row), or PDWidget(model, X, row=row)."
+            )
 
     def why_no_curve(self, feature: Feature, query: Query) -> str | None:
         """On this scale."""

@@ -32,7 +32,9 @@ def references(given: Mapping[str, Any]) -> dict[str, Callable[[], Any]]:
 
 
 def settings_of(request: Request) -> dict[str, Any]:
-    return _plain(vars(request.traits) | _literal_options(request))
+    """Without the what-if row, whose label or values may identify a person."""
+    traits = {name: own for name, own in vars(request.traits).items() if name not in ("row", "edits")}
+    return _plain(traits | _literal_options(request))
 
 
 def call(request: Request) -> str:
@@ -53,6 +55,11 @@ def call(request: Request) -> str:
         ]
     defaults = defaults_for(request.source)
     values = {name: own for name, own in vars(request.traits).items() if not same(own, defaults[name])}
+    has_row = values.pop("row", None) is not None
+    if request.traits.view != "what_if":
+        values.pop("edits", None)
+    elif has_row:
+        arguments.append("row=<row>")
     values |= _literal_options(request) if is_made_here else {}
     arguments += [f"{name}={_literal(value)}" for name, value in _plain(values).items()]
     one_line = f"PDWidget({', '.join(arguments)})"

@@ -36,7 +36,9 @@ class Option:
 class Control:
     """A `Control` of js/src/wire.ts. Options travel as positions, so that a value can be any object."""
 
-    kind: Literal["toggle", "button", "number", "slider", "range", "select", "checks", "picker"]
+    kind: Literal[
+        "toggle", "button", "number", "slider", "range", "select", "checks", "picker", "text", "output"
+    ]
     trait: str
     label: str
     value: Any  # as the browser holds it: with options, one position or several

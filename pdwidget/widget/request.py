@@ -12,6 +12,7 @@ from pdwidget.explainer.checks import check_settings
 from pdwidget.explainer.comparisons import chosen
 from pdwidget.explainer.settings import as_list
 from pdwidget.results.curves import Curves
+from pdwidget.widget.rows import edits_of, row_of
 from pdwidget.widget.traits import DEFAULTS, Traits, same
 
 # Saved curves have no model. Their panels can be chosen and arranged, and their ICE lines and bands hidden.
@@ -63,6 +64,9 @@ class Request:
         drawn = {"focus": [] if traits.focus is None else [traits.focus], "pair": traits.pair or []}
         if isinstance(self.source, Explainer):
             check_settings(self.source, traits, drawn)
+            if traits.row is not None:
+                row_of(self.source.state, traits.row)
+            edits_of(self.source.state, traits.edits)
             for compared, values in by_feature(self.source.state, traits.values, "values").items():
                 chosen(compared, values)
             return

@@ -26,6 +26,11 @@ def _check_pair(name: str, pair: Any) -> None:
         raise ValueError(f"{name} must be two different features, not {pair!r}.")
 
 
+def _check_edits(name: str, edits: Any) -> None:
+    if not isinstance(edits, Mapping):
+        raise TypeError(f"{name} must be {{feature: value}}, not {edits!r}.")
+
+
 @keywords
 class Traits(Settings):
     view: str = keyword("curves", 'What is shown, such as "curves", "contrasts" or "importance".')
@@ -52,6 +57,12 @@ class Traits(Settings):
         one_of(ORDERS),
     )
     bins: int = keyword(BINS, "The most bins of a numeric feature there.", count(2, MOST_BINS))
+    row: Any = keyword(
+        None,
+        "The row of the what-if view: a label of X, or any one row. `None` is the first.",
+        resets=("edits",),
+    )
+    edits: Mapping[Any, Any] | None = keyword(None, "`{feature: value}`: changes to that row.", _check_edits)
     contrast: str = keyword(
         "difference",
         '"difference", or "ratio" to a reference. The contrasts view also has "odds_ratio" and "slope".',

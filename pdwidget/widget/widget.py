@@ -22,6 +22,7 @@ from pdwidget.widget import code, views
 from pdwidget.widget.controls import Control
 from pdwidget.widget.hosted import HostedWidget
 from pdwidget.widget.request import Request, defaults_for
+from pdwidget.widget.rows import with_plain_row
 from pdwidget.widget.traits import DEFAULTS, Traits, WidgetArguments, copied, same, with_resets
 from pdwidget.widget.views.base import View
 from pdwidget.widget.views.curves import CurvesView
@@ -77,7 +78,7 @@ class PDWidget(_WithTraits):
                 raise TypeError(not_among("keyword", name, [*DEFAULTS, *OPTIONS]))
         options = {name: keywords.pop(name) for name in OPTIONS if name in keywords}
         source = _source(model, X, y, options)
-        values = defaults_for(source) | copied(keywords)
+        values = defaults_for(source) | copied(with_plain_row(keywords))
         objects = {name: own for name, own in options.items() if not code.is_literal(name, own)}
         given = {"model": model, "X": X, "y": y, **({} if source is model else objects), "widget": self}
         request = Request(
@@ -162,7 +163,7 @@ class PDWidget(_WithTraits):
     def _assign(self, changes: Mapping[str, Any]) -> None:
         """Every change comes through here, from Python or a gesture. One that is refused changes nothing."""
         before = self._values()
-        changes = with_resets(before, copied(changes))
+        changes = with_resets(before, copied(with_plain_row(changes)))
         if "selection" in changes:
             changes["_brushed"] = changes.pop("selection") or ()
         # Inside the user's own hold, only the state at its end must make sense.

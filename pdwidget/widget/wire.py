@@ -1,6 +1,7 @@
 """A view as the browser takes it: JSON that points into one binary buffer. See js/src/wire.ts."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from functools import lru_cache
 from typing import Any
@@ -40,13 +41,17 @@ def encode(
     plots: dict[str, Plot],
     labels: dict[str, str],
     grid: tuple[Figure, FigureLayout] | None = None,
+    points: Sequence[dict[str, Any]] = (),
     **draft: Any,
 ) -> dict[str, Any]:
+    """`points` has a `Points` of js/src/wire.ts for each panel, if a click there picks one."""
     buffer = Buffer()
     picture: dict[str, Any] = {"config": CONFIG, "inks": INKS, "grid": None, **draft}
     picture["plots"] = [_plot(name, labels[name], plot, buffer) for name, plot in plots.items()]
     if grid:
         picture |= _grid(*grid, buffer)
+        for panel, own in zip(picture["grid"]["panels"], points, strict=False):
+            panel["points"] = own
     return {
         "json": json.dumps(picture, allow_nan=False, separators=(",", ":")),
         "buffer": bytes(buffer.content),
@@ -54,7 +59,8 @@ def encode(
 
 
 def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any]:
-    series = series_of(layout.drawings)
+    empty = [_empty_series(drawing) for drawing in layout.drawings]
+    series = [own for own in series_of(layout.drawings) if not all(own.label in labels for labels in empty)]
     grid = {
         "label": figure.label,
         "columns": layout.columns,
@@ -67,6 +73,11 @@ def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any
     }
     # On a dark page the accent is lighter, which only a curve that stands alone can afford.
     return {"grid": grid, "inks": INKS | ({} if grid["legend"] else {"accent": THEME.accent})}
+
+
+def _empty_series(drawing: Drawing) -> set[str]:
+    lines = zip(drawing.look.series, drawing.panel.lines, strict=False)
+    return {style.label for style, line in lines if np.isnan(line.estimate).all()}
 
 
 def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
@@ -88,7 +99,7 @@ def _references(drawing: Drawing) -> dict[str, Any]:
     """Where a click can put the reference of centred curves."""
     axis = drawing.panel.axis
     points = {"x": np.asarray(positions(axis)).tolist(), "hasMissing": axis.has_missing}
-    return {} if drawing.panel.reference is None else {"references": points}
+    return {} if drawing.panel.reference is None else {"points": {"what": "reference", "first": 0, **points}}
 
 
 def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:

@@ -35,6 +35,12 @@ def steps(screen, times, held):
     return median(seconds)
 
 
+def edits(screen):
+    """Each is of a value that the row has not had."""
+    field = screen.control("textbox", "bili")
+    return median(field.evaluate("(field, to) => clocks.edit(field, to)", 0.71 + at / 3) for at in range(20))
+
+
 def redraws(notebook):
     """The charts are made beforehand, so `JupyterChart` pays for no model and no layout."""
     notebook.execute(f"""
@@ -62,6 +68,9 @@ def main():
         for how, times, held in (("dragged", DRAGGED, True), ("by keyboard", KEYED, False)):
             step = steps(notebook.screen(), times, held)
             row(f"Horizon step {how}, 6 panels", duration(step), verdict("100 ms", step <= 0.1))
+
+        edit = edits(notebook.show("PDWidget(model, X, y, row=3)"))
+        row("What-if edit, 6 panels and the survival curve", duration(edit), verdict("100 ms", edit <= 0.1))
 
         ours = steps(notebook.show("PDWidget(model, X, y, ice=True, nvars=12)"), DRAGGED, held=True)
         row("Horizon step dragged, 12 panels", duration(ours), "")

@@ -14,11 +14,13 @@ from pdwidget.widget.views.curves import CurvesView
 from pdwidget.widget.views.diagnostics import DiagnosticsView
 from pdwidget.widget.views.importance import ImportanceView
 from pdwidget.widget.views.interactions import InteractionsView
+from pdwidget.widget.views.what_if import WhatIfView
 
 VIEWS: dict[str, type[View]] = {
     "curves": CurvesView,
     "contrasts": ContrastsView,
     "diagnostics": DiagnosticsView,
+    "what_if": WhatIfView,
     "importance": ImportanceView,
     "interactions": InteractionsView,
 }

@@ -45,6 +45,7 @@ from pdwidget.widget.controls import (
     toggle,
 )
 from pdwidget.widget.request import Request, defaults_for
+from pdwidget.widget.rows import row_trait
 from pdwidget.widget.traits import MOST_CLUSTERS, Traits
 from pdwidget.widget.views.base import View
 from pdwidget.widget.views.overlays import Overlays, allows_log, has_levels, plain_focus, point_value
@@ -151,6 +152,8 @@ class CurvesView(View):
         if what == "reference" and self.figure.focus and request.capabilities:
             centers = _references(request, self.figure.focus.panel)
             return {"center": centers[at]} if 0 <= at < len(centers) else {}
+        if what == "row" and request.capabilities:
+            return {"row": row_trait(request.explainer.state, at)}
         if what == "ale":
             return {"method": list(dict.fromkeys([*request.traits.methods, "ale"]))}
         return {"focus": self.curves.features[at]} if what == "panel" and at < len(self.curves.panels) else {}
@@ -159,9 +162,11 @@ class CurvesView(View):
         can_brush = request.capabilities and request.traits.ice
         can_refer = request.capabilities and self.curves.centred
         purpose = "enlarge it and choose its reference" if can_refer else "enlarge it"
+        can_pick = can_brush and request.traits.focus is not None and not self.curves.centred
         unused = {
             f"Click a panel to {purpose}.": request.traits.focus is None,
             "Click the enlarged panel to set its reference.": can_refer and request.traits.focus is not None,
+            "Click an ICE line in the enlarged panel to ask about its row.": can_pick,
             "Drag across ICE lines to select their rows.": can_brush and not request.brushed,
         }
         return " ".join(words for words, applies in unused.items() if applies)
