@@ -1,5 +1,6 @@
 """What a panel varies. It turns a value into changes of one or more columns of X."""
 
+import json
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -30,6 +31,8 @@ class Feature(Column):
 
     def labelled(self, labels: Mapping[Any, str]) -> "Feature":
         """As levels, with these texts for some or all of them."""
+        levels = replace(self, as_levels=True).levels.values
+        labels = {key if key in levels else _before_json(key): text for key, text in labels.items()}
         where, own = f"level_labels[{self.name!r}]", replace(self, as_levels=True, level_labels=labels)
         if labels.keys().isdisjoint(own.levels.values):
             raise ValueError(f"{where} names none of its levels, which are {listing(own.levels.values)}.")
@@ -53,3 +56,12 @@ class Feature(Column):
     def sweep_over(self, rows: Rows) -> Sweep:
         """Sets it to the value of each of these rows in turn."""
         return self.sweep(self.cells[rows.positions])
+
+
+def _before_json(key: Any) -> Any:
+    """Settings that were stored as JSON have text for every key."""
+    try:
+        value = json.loads(key)
+    except (TypeError, ValueError):
+        return key
+    return value if isinstance(value, int | float) else key

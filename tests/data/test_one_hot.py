@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -173,7 +175,7 @@ def test_levels_take_their_labels():
     split = ex.curves("home_region", by="trt", grid={"home_region": ["C"]}).to_frame()
     assert dict(zip(split.group, split.estimate, strict=True)) == {"Standard": 1, "Test": 2, "3": 3}
     for wrong, message in [
-        ({"1": "One"}, "names none of its levels"),
+        ({"one": "One"}, "names none of its levels"),
         ({1: "3"}, "several levels the text '3'"),
     ]:
         with pytest.raises(ValueError, match=message):
@@ -194,3 +196,11 @@ def test_columns_that_may_be_a_group_are_pointed_out():
     assert "apart" not in Explainer(model, X).curves("age").caption
     for one_hot in (declared, False):
         assert "apart" not in Explainer(model, X, one_hot=one_hot).curves().caption
+
+
+@pytest.mark.parametrize("levels", [[1, 2], [1.0, 2.5], [False, True], ["1", "2"]], ids=str)
+def test_labels_of_levels_survive_json(levels):
+    labels = json.loads(json.dumps({"trt": dict(zip(levels, "ab", strict=True))}))
+    ex = Explainer(lambda X: X.trt == levels[1], pd.DataFrame({"trt": levels * 5}), level_labels=labels)
+    table = ex.curves().to_frame()
+    assert dict(zip(table.level, table.estimate, strict=True)) == {"a": 0, "b": 1}

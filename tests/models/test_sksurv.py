@@ -81,7 +81,8 @@ def test_a_model_with_no_curves_gives_its_score(model, route, better):
     y = Surv.from_arrays(OUTCOME["event"], 1 + OUTCOME["time"])
     ex = Explainer(model.fit(X, y), X, y)
     assert_exact(ex, model.predict, X, route)
-    assert ex.curves().label == f"Model score ({better} is better)"
+    name = "Log relative hazard" if isinstance(model, CoxnetSurvivalAnalysis) else "Model score"
+    assert ex.curves().label == f"{name} ({better} is better)"
     with pytest.raises(ValueError, match=r"low_memory=False.*fit_baseline_model=True"):
         ex.curves(scale="surv")
 
