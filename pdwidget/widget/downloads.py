@@ -7,12 +7,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pdwidget.common.parallel import using
+from pdwidget.common.progress import Cancelled, Watcher, watching
 from pdwidget.results import files
+from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.views.base import TABLE_FORMATS, View
 from pdwidget.widget.worker import Worker, sentence
 
 LONGEST_NAME = 80
+REPORT = "-report.html"
 
 
 class Downloads:
@@ -21,12 +25,14 @@ class Downloads:
     def __init__(self, worker: Worker, on_ready: Callable[[], None]) -> None:
         self.ready: dict[str, tuple[dict[str, Any], list[bytes]]] = {}
         self._worker, self._on_ready, self._runner = worker, on_ready, Runner("export")
-        self._orders: deque[tuple[dict[str, Any], View | None, float]] = deque()
+        self._orders: deque[tuple[dict[str, Any], Request, View | None, float]] = deque()
 
     def order(self, order: dict[str, Any], width: float) -> None:
         """An `Order` of js/src/transport.ts. It is of the view as it is now, whatever is changed later."""
         status = self._worker.status
-        self._orders.append((order, None if status.busy or status.error else status.view, width))
+        self._orders.append(
+            (order, status.wanted, None if status.busy or status.error else status.view, width)
+        )
         self._runner.submit(self._make)
 
     def close(self) -> None:
@@ -34,20 +40,38 @@ class Downloads:
 
     def _make(self) -> None:
         while self._orders and not self._runner.closed:
-            order, view, width = self._orders.popleft()
-            reply, ending = {"type": "file", "ticket": order["ticket"]}, order["ending"]
+            order, request, view, width = self._orders.popleft()
+            reply, is_report = {"type": "file", "ticket": order["ticket"]}, order["ending"] == REPORT
             try:
-                view = replace(view or self._worker.view(), screen_width=width)
-                if ending in TABLE_FORMATS:
-                    content = view.table()._contents(Path(ending).suffix)
-                else:
-                    content = files.contents(
-                        view, ending, order["width"], order["resolution"], theme=order["theme"]
-                    )
-                self.ready[order["ticket"]] = reply | {"name": file_name(view) + ending}, [content]
+                name, content = self._report(request) if is_report else self._of_view(order, view, width)
+                self.ready[order["ticket"]] = reply | {"name": name + order["ending"]}, [content]
+            except Cancelled:
+                return
             except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
                 self.ready[order["ticket"]] = reply | {"error": sentence(error)}, []
             self._on_ready()
+
+    def _of_view(self, order: dict[str, Any], view: View | None, width: float) -> tuple[str, bytes]:
+        view, ending = replace(view or self._worker.view(), screen_width=width), order["ending"]
+        if ending in TABLE_FORMATS:
+            return file_name(view), view.table()._contents(Path(ending).suffix)
+        size = order["width"], order["resolution"]
+        return file_name(view), files.contents(view, ending, *size, theme=order["theme"])
+
+    def _report(self, request: Request) -> tuple[str, bytes]:
+        from pdwidget.widget import report  # it loads Altair, which the first picture does not wait for
+
+        # The page shows its own warnings.
+        watcher = Watcher(is_cancelled=lambda: self._runner.closed, on_warning=lambda _: None)
+        with watching(watcher), using(request.backend):
+            return "model", report.contents(request.explainer, None, {}, request.traits)
+
+
+def report_format(request: Request) -> dict[str, str]:
+    """Its entry in the Export menu says when the file would hold lines of single rows."""
+    return (
+        {REPORT: "Report with ICE lines" if request.traits.ice else "Report"} if request.capabilities else {}
+    )
 
 
 def file_name(view: View) -> str:

@@ -142,6 +142,16 @@ class PDWidget(_WithTraits):
         """Write what is on screen to a file, as `Curves.save` does."""
         self._view().save(path, width, resolution, theme, **options)
 
+    def report(
+        self, path: str | PathLike[str], features: Any = None, *, title: str | None = None, **settings: Any
+    ) -> None:
+        """As `Explainer.report`, from this widget's settings. It draws every feature, or those picked."""
+        from pdwidget.widget import report  # it loads Altair, which the first picture does not wait for
+
+        self._request()
+        request = self._wanted
+        report.write(path, request.explainer, title, settings | {"features": features}, request.traits)
+
     def __repr__(self) -> str:
         return "<PDWidget>" if self._connection else "<PDWidget, closed>"
 

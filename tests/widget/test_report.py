@@ -12,10 +12,11 @@ import pandas as pd
 import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
-from pdwidget import Explainer
+from pdwidget import Explainer, PDWidget
 from pdwidget.widget.report import sections
 from tests import datasets
 from tests.widget import models
+from tests.widget.peer import Peer
 
 
 class Report:
@@ -173,3 +174,26 @@ def test_ratios_and_curves_at_set_values(written):
     expected = explainer.curves(["x0", "x1"], **settings).to_frame()
     np.testing.assert_allclose(report.tables("curves")[0]["estimate"], expected["estimate"])
     assert report.tables("directions")[0]["at"].fillna("").tolist() == ["x1 = 0.2", "x1 = 0.8", ""]
+
+
+def test_a_widget_reports_its_settings_for_every_feature(written):
+    widget = PDWidget(*models.two_slopes(), nvars=1, center=True, view="importance")
+    report = written(widget)
+    assert len(report.panels()) == 3
+    assert report.stops()[0]["answers"] == {"center": 1}
+    assert written(widget, "dose", center=False).stops()[0]["answers"] == {"center": 0}
+
+    peer = Peer(widget)
+    (ending,) = [ending for ending, name in peer.frame["formats"].items() if name == "Report"]
+    reply, (content,) = peer.fetch(peer.order(ending))
+    assert reply["name"] == "model-report.html"
+    assert Report(content).json == report.json
+    widget.ice = True
+    assert peer.frame["formats"][ending] == "Report with ICE lines"
+
+
+def test_saved_curves_have_no_report(written):
+    widget = PDWidget(Explainer(*models.two_slopes()).curves())
+    assert "Report" not in Peer(widget).frame["formats"].values()
+    with pytest.raises(ValueError, match="needs a model"):
+        written(widget)
