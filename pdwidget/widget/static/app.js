@@ -245,6 +245,10 @@ body[data-jp-theme-light="false"] .pdw {
   position: absolute;
   pointer-events: none;
 }
+/* Until there are ICE lines to cover. Its default of 300 pixels would reach past a phone's edge. */
+.pdw-overlay {
+  width: 0;
+}
 .pdw-chart {
   position: relative;
 }
