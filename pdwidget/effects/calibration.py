@@ -69,7 +69,7 @@ class Sums(NamedTuple):
 def cells(bins: Bins, numbers: Floats, groups: Ints | None) -> Ints:
     """Each row's cell, with the bin changing fastest, or -1."""
     grid = bins.grid
-    levels = grid.present if grid.feature.categorical else np.empty(0)
+    levels = grid.numbers if grid.feature.categorical else np.empty(0)
     starts = np.empty(0, np.int16) if groups is None else (groups * len(grid)).astype(np.int16)
     return np.asarray(cells_of(numbers, bins.cuts, levels, len(grid) - 1 if grid.has_missing else -1, starts))
 

@@ -247,3 +247,11 @@ def test_refusals_name_the_cause(trial):
         Explainer(model, X, rows.died).diagnostics()
     with pytest.raises(ValueError, match="bins"):
         Explainer(model, X, rows.died).diagnostics(bins=1)
+
+
+def test_rows_at_a_level_that_the_grid_leaves_out_join_no_bin(houses):
+    _, X, y = houses
+    drawn = explore.observed(Explainer(*houses), "city", Settings(grid={"city": ["e", None]}))
+    close(drawn.estimate, [y[X.city == "e"].mean(), y[X.city.isna()].mean()])
+    drawn = explore.observed(Explainer(*houses), "city", Settings(grid={"city": [None]}))
+    close(drawn.estimate, y[X.city.isna()].mean())
