@@ -166,7 +166,7 @@ class CurvesView(View):
         unused = {
             f"Click a panel to {purpose}.": request.traits.focus is None,
             "Click the enlarged panel to set its reference.": can_refer and request.traits.focus is not None,
-            "Click an ICE line in the enlarged panel to ask about its row.": can_pick,
+            "Click an ICE line in the large panel to ask about its row.": can_pick,
             "Drag across ICE lines to select their rows.": can_brush and not request.brushed,
         }
         return " ".join(words for words, applies in unused.items() if applies)
