@@ -12,6 +12,7 @@ export interface Drawing {
   /** With the axis, for a panel. Any other chart has the size that its spec gives. */
   size?: { width: number; height: number };
   yDomain?: [number, number];
+  dragging?: boolean;
 }
 
 const tooltips = new Handler({ id: "pdw-tooltip", disableDefaultStyle: true });
@@ -31,7 +32,8 @@ export class Chart {
     for (const [name, table] of Object.entries(plot.tables)) {
       if (this.names.has(name) && !sameTable(table, last?.tables[name])) view.data(name, rows(table));
     }
-    const { size, yDomain } = drawing;
+    const { size, yDomain, dragging } = drawing;
+    if (dragging !== undefined) view.signal("dragging", dragging);
     if (yDomain && String(yDomain) !== String(last?.yDomain)) view.signal("y_domain", yDomain);
     if (size && last && JSON.stringify(size) !== JSON.stringify(last.size)) {
       view.width(size.width).height(size.height).resize();

@@ -1,6 +1,7 @@
 // ICE lines in pixels. Vega would spend half a second on their points, so they go on a canvas.
 import type { View } from "vega";
 import { PADDING } from "./chart";
+import { set } from "./dom";
 import type { Ice } from "./wire";
 
 export type Point = [x: number, y: number];
@@ -34,15 +35,21 @@ export class Lines {
     const { missing, pen, pens } = this.ice;
     const width = Math.ceil(this.width + (missing ? missing.offset + missing.half : 0));
     const density = devicePixelRatio;
-    canvas.width = width * density;
-    canvas.height = this.height * density;
-    canvas.style.cssText = `left:${this.origin[0]}px;top:${this.origin[1]}px;width:${width}px;height:${this.height}px`;
+    // Only a change is written, since a canvas whose size is set gets new memory and a new layout.
+    set(canvas, {
+      width: Math.floor(width * density),
+      height: Math.floor(this.height * density),
+      style: `left:${this.origin[0]}px;top:${this.origin[1]}px;width:${width}px;height:${this.height}px`,
+    });
     const context = canvas.getContext("2d");
     if (!context) return;
+    context.resetTransform();
+    context.clearRect(0, 0, canvas.width, canvas.height);
     context.scale(density, density);
     // One stroke for each line, so that lines which overlap grow darker, as they do in an export.
     pen.forEach((number, line) => {
-      [context.strokeStyle, context.globalAlpha] = pens[number] as [string, number];
+      if (number !== pen[line - 1])
+        [context.strokeStyle, context.globalAlpha] = pens[number] as [string, number];
       context.beginPath();
       this.trace(line, context);
       context.stroke();

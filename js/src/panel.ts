@@ -1,5 +1,5 @@
 // One panel: its chart, its ICE lines, and the pointer's hover, click and brush.
-import { Chart, PADDING } from "./chart";
+import { Chart, type Drawing, PADDING } from "./chart";
 import { button, h, set, setText, svg } from "./dom";
 import { Lines, type Point } from "./ice";
 import type { Panel, Points } from "./wire";
@@ -63,7 +63,7 @@ export class PanelView {
     if (!this.chart.view) this.chart.element.style.minHeight = `${height + AXIS_ROOM}px`;
   }
 
-  async draw(panel: Panel, config: object, width: number, isProvisional: boolean): Promise<void> {
+  async draw(panel: Panel, drawing: Drawing, width: number, isProvisional: boolean): Promise<void> {
     set(this.mark, { hidden: !isProvisional });
     set(this.element, { "data-provisional": isProvisional });
     const { title, correlatedWith, hasAle, height, yDomain, ice } = panel;
@@ -76,14 +76,14 @@ export class PanelView {
       correlatedWith ? `correlated with ${correlatedWith}${hasAle ? "" : " · add ALE"}` : "",
     );
 
-    await this.chart.draw(panel, { config, size: { width, height }, yDomain });
+    await this.chart.draw(panel, { ...drawing, size: { width, height }, yDomain });
     set(this.chart.element, { style: null });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;
     this.points = panel.points;
     set(this.area, { style: panel.points ? "cursor: pointer" : null });
     this.canvas.hidden = !this.lines;
     this.lines?.paint(this.canvas);
-    this.overlay.style.cssText = this.canvas.style.cssText;
+    set(this.overlay, { style: this.canvas.getAttribute("style") });
     this.light(null);
   }
 

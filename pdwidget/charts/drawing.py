@@ -53,9 +53,12 @@ def series_of(drawings: Sequence[Drawing]) -> list[CurveStyle]:
 
 
 def template(look: Look) -> Spec:
-    """For the live view, which fills the named tables and sets `y_domain`."""
+    """For the live view, which fills the named tables and sets `y_domain` and `dragging`."""
     layers = Layers(look, Layer.on, {"expr": "y_domain"}).all()
-    return {"layer": layers, "params": [{"name": "y_domain", "value": [0, 1]}]}
+    return {
+        "layer": layers,
+        "params": [{"name": "y_domain", "value": [0, 1]}, {"name": "dragging", "value": False}],
+    }
 
 
 def draw(

@@ -48,6 +48,7 @@ class Layers:
         self.look, self.table, self.theme = look, table, look.theme
         self.x = x or look.x.channel(dict, "x", look.theme)
         self.y = lambda field: look.y.channel(field, y_domain, look.y_labels)
+        self.is_live = isinstance(y_domain, dict)
         self.levels = look.x.kind == "categorical"
         self.window = y_domain["expr"] if isinstance(y_domain, dict) else y_domain and str(list(y_domain))
         self.colour = encoded(dict, look.series, "colour", legend)
@@ -178,6 +179,8 @@ class Layers:
             )
             yield ring.encode(x=self.x, y=self.y("estimate"))
         if self.theme.in_colour:
+            # These are many, and a pointer that holds a slider hovers over none.
+            curve = curve.where("!dragging") if self.is_live else curve
             targets = _with_rows(curve).mark("circle", size=260, color="transparent", clip=True)
             yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
 
 Kind = Literal["numeric", "integer", "date", "categorical"]
@@ -27,16 +28,16 @@ class Axis:
     rug: Floats | None = None  # up to 100 order statistics, in the units of `values`; rounded when drawn
     hidden_levels: int = 0  # rare levels that the grid leaves out
 
-    @property
+    @lazy
     def has_missing(self) -> bool:
         return self.levels[-1] == MISSING
 
-    @property
+    @lazy
     def size(self) -> int:
         """The points that lie on the axis: all but the missing value."""
         return len(self.levels) - self.has_missing
 
-    @property
+    @lazy
     def discrete(self) -> bool:
         """Drawn as points. No value lies between the 0 and the 1 of an indicator, so no line joins them."""
         is_indicator = self.kind == "integer" and self.values[: self.size].tolist() == [0, 1]
@@ -47,7 +48,7 @@ class Axis:
         """A table's `value` column: NaN wherever `levels` has the text."""
         return np.where([level is None for level in self.levels], self.values, np.nan)
 
-    @property
+    @lazy
     def texts(self) -> list[str]:
         """Each point as a reader sees it."""
         style = ".0f" if self.kind == "integer" else ".6g"

@@ -26,7 +26,7 @@ def curve_table(
     shared = {
         "x": _with_missing(positions(axis), axis),
         "place": np.arange(points) >= axis.size,
-        "at": [drawable(text) for text in axis.texts],
+        "at": [drawable(text) for text in axis.texts] if axis.kind == "categorical" else axis.texts,
     }
     merged = {level: at for at, (_, levels) in enumerate(focus.groups) for level in levels} if focus else {}
     groups = [merged.get(level or "") for level in axis.levels]

@@ -13,7 +13,7 @@ from pdwidget.common.cache import cached
 from pdwidget.common.contrasts import ratios
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
-from pdwidget.common.progress import warn
+from pdwidget.common.progress import counting_to, warn
 from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
 from pdwidget.data.groups import Group, groups_of
@@ -103,7 +103,8 @@ def curves(
 
     if on_partial:
         for count in early_counts(state, kind, settings.refits):
-            with suppress(ValueError):  # most of the first few refits may fail, and yet few of all
+            # Most of the first few refits may fail, and yet few of all.
+            with suppress(ValueError), counting_to(count, settings.refits):
                 on_partial(with_bands(count))
     return with_bands(settings.refits)
 

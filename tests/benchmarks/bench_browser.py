@@ -4,35 +4,43 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from tests.benchmarks.bench_start import CURVES, FITTED, seconds
 from tests.benchmarks.timing import duration, header, row, verdict
 from tests.ui import hosts
 from tests.ui.notebook import Notebook
 
+# It imports neither pdwidget nor what pdwidget needs.
 SETUP = """
-import altair as alt
-from pdwidget import Explainer, PDWidget
-from tests.widget.models import pbc
+import time
+import numpy as np
+from tests.widget.models import forest, pbc
 
 model, X, y = pbc(200)
-Explainer(model, X, y).curves(ice=True)
+wide = X.select_dtypes("number").fillna(0)
+for at in range(wide.shape[1], 48):
+    wide[f"noise{at}"] = np.random.default_rng(at).normal(size=len(X))
+wide_model = forest(200).fit(wide, y)
+
+def slow(rows):
+    time.sleep(0.2 * max(len(rows) / len(wide), 0.25))
+    return np.tanh(rows.to_numpy()).sum(axis=1)
 """
 # No horizon comes twice, so no answer comes from a cache.
 DRAGGED, KEYED, REDRAWN = range(1000, 2500, 50), range(1010, 2510, 50), range(1020, 2020, 200)
 
 
-def first_picture(notebook):
-    """From running the cell, in a kernel and a page that have drawn no widget before."""
-    source = "w = PDWidget(model, X, y, ice=True)\nw"
+def first_picture(notebook, source):
+    """From running the cell. The first time, the kernel and the page have drawn no widget."""
     return notebook.page.evaluate("source => clocks.firstPicture(source, 6)", source)
 
 
 def steps(screen, times, held):
     slider = screen.control("slider", "Horizon")
     slider.dispatch_event("pointerdown" if held else "focus")
-    seconds = [slider.evaluate("(slider, time) => clocks.step(slider, time)", time) for time in times]
+    taken = [slider.evaluate("(slider, time) => clocks.step(slider, time)", time) for time in times]
     slider.dispatch_event("pointerup")
     screen.ready()
-    return median(seconds)
+    return median(taken)
 
 
 def edits(screen):
@@ -44,6 +52,7 @@ def edits(screen):
 def redraws(notebook):
     """The charts are made beforehand, so `JupyterChart` pays for no model and no layout."""
     notebook.execute(f"""
+        import altair as alt
         charts = []
         for w.time in {list(REDRAWN)}:
             charts.append(w.chart())
@@ -57,23 +66,46 @@ def redraws(notebook):
 
 
 def main():
+    seconds(FITTED, CURVES)  # so that the kernels are on disk
     with TemporaryDirectory() as folder, hosts.chromium() as browser, hosts.jupyter(Path(folder)) as server:
-        notebook = Notebook(hosts.offline_page(browser, 1400, 1300), server, "timings.ipynb").connected()
+        notebook = Notebook(hosts.offline_page(browser, 1400, 990), server, "timings.ipynb").connected()
         notebook.page.evaluate(Path(__file__).with_name("browser_timings.js").read_text())
         notebook.execute(SETUP)
 
         header("Work, with 100 ICE lines", "Time", "Target")
-        first = first_picture(notebook)
-        row("First picture of 6 panels", duration(first), verdict("2 s", first <= 2))
+        first = first_picture(
+            notebook, "from pdwidget import PDWidget\nw = PDWidget(model, X, y, ice=True)\nw"
+        )
+        row("First picture of 6 panels, with the import", duration(first), verdict("1 s", first <= 1))
+        notebook.screen().ready()
+        # The saved picture is drawn once nothing changes, and would take the cores from the next steps.
+        notebook.saved_previews()
         for how, times, held in (("dragged", DRAGGED, True), ("by keyboard", KEYED, False)):
             step = steps(notebook.screen(), times, held)
-            row(f"Horizon step {how}, 6 panels", duration(step), verdict("100 ms", step <= 0.1))
+            row(f"Horizon step {how}, 6 panels", duration(step), verdict("33 ms", step <= 0.033))
 
         edit = edits(notebook.show("PDWidget(model, X, y, row=3)"))
         row("What-if edit, 6 panels and the survival curve", duration(edit), verdict("100 ms", edit <= 0.1))
 
-        ours = steps(notebook.show("PDWidget(model, X, y, ice=True, nvars=12)"), DRAGGED, held=True)
-        row("Horizon step dragged, 12 panels", duration(ours), "")
+        first = first_picture(notebook, "w = PDWidget(slow, wide, ice=True)\nw")
+        row("First picture of a black box of 0.2 s a call", duration(first), verdict("ten calls", first <= 2))
+        notebook.execute("w.close()")
+
+        times = {}
+        for panels in (12, 48):
+            screen = notebook.show(f"PDWidget(wide_model, wide, y, ice=True, nvars={panels}, columns=4)")
+            notebook.saved_previews()
+            times[panels] = steps(screen, DRAGGED, held=True), notebook.page.evaluate("clocks.scroll()")
+        for work, few, many in zip(
+            ("Horizon step dragged", "Frame of a scroll"), *times.values(), strict=True
+        ):
+            row(f"{work}, 12 of 48 features", duration(few), "")
+            row(f"{work}, 48 panels", duration(many), verdict("1.5x that", many <= 1.5 * few))
+
+        screen = notebook.show("PDWidget(model, X, y, ice=True, nvars=12)")
+        notebook.saved_previews()
+        ours = steps(screen, DRAGGED, held=True)
+        row("Horizon step dragged, 12 panels", duration(ours), verdict("33 ms", ours <= 0.033))
         peer = redraws(notebook)
         ratio = f"{duration(peer)}, {peer / ours:.0f}x"
         row("The same 12 panels in `alt.JupyterChart`", ratio, verdict("10x", peer >= 10 * ours))

@@ -1,4 +1,4 @@
-"""What a new process waits for: imports, and the kernels on first and later use."""
+"""What a new process waits for: imports, the kernels on first and later use, and a first picture."""
 
 import os
 import subprocess
@@ -17,6 +17,28 @@ X, y = datasets.pbc()
 model = RandomSurvivalForest(10).fit(X, y)
 """
 CURVES = "Explainer(model, X, y).curves(ice=True)"
+FOREST = f"""
+{HOST}
+from tests.widget.models import pbc
+model, X, y = pbc(200)
+"""
+BLACK_BOX = f"""
+{HOST}
+from tests import datasets
+from sklearn.neighbors import KNeighborsRegressor
+X, y = datasets.friedman(3000, 15)
+model = KNeighborsRegressor(50).fit(X, y)
+"""
+# Until the picture's message is sent. bench_browser adds the page's share.
+PICTURE = """
+import threading
+from pdwidget import PDWidget
+w, sent = PDWidget(model, X, y, ice=True), threading.Event()
+w.send = lambda message, buffers=(): "picture" in message and sent.set()
+w._connection.send_library()
+w._connection.receive({"type": "poll", "since": 0})
+sent.wait()
+"""
 
 
 def seconds(setup, statement, **environment):
@@ -41,3 +63,6 @@ def main():
         first = seconds(FITTED, CURVES, NUMBA_CACHE_DIR=cache)
         row("First curves of a forest after installing (10 s at most)", verdict(duration(first), first <= 10))
         row("First curves of a forest, kernels on disk", typical(FITTED, CURVES, NUMBA_CACHE_DIR=cache))
+    for name, setup in (("a forest", FOREST), ("nearest neighbours, provisional", BLACK_BOX)):
+        taken = median(seconds(setup, PICTURE) for _ in range(3))
+        row(f"First picture of {name}, with the import (1 s at most)", verdict(duration(taken), taken <= 1))

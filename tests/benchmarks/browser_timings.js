@@ -25,15 +25,17 @@
   }
 
   const ready = () => document.querySelector('.pdw[data-state="ready"]');
+  const widget = () => document.querySelector(".pdw");
 
   window.clocks = {
+    // The panels in view are drawn in the task that writes the title, if they take less than a turn of 120 ms.
     step: (slider, time) =>
       seconds(
         () => {
           slider.value = time;
           slider.dispatchEvent(new Event("input", { bubbles: true }));
         },
-        () => ready()?.querySelector(".pdw-y-title").textContent.includes(`time ${time} `),
+        () => document.querySelector(".pdw-y-title").textContent.includes(`time ${time} `),
       ),
 
     edit(field, value) {
@@ -49,12 +51,23 @@
       );
     },
 
+    /** The mean seconds of a frame, while the page scrolls through the whole grid. */
+    async scroll() {
+      const panels = [...document.querySelectorAll(".pdw-grid .pdw-panel")];
+      const start = performance.now();
+      for (let frame = 0; frame < 48; frame++) {
+        panels[Math.floor((frame * panels.length) / 48)].scrollIntoView({ block: "nearest" });
+        await painted();
+      }
+      return (performance.now() - start) / 48000;
+    },
+
     firstPicture(source, panels) {
-      const old = ready();
+      const old = widget();
       jupyterapp.shell.currentWidget.content.model.sharedModel.cells[0].setSource(source);
       return seconds(
         () => jupyterapp.commands.execute("notebook:run-cell"),
-        () => ready() !== old && ready()?.querySelectorAll(".pdw-panel svg.marks").length === panels,
+        () => widget() !== old && widget()?.querySelectorAll(".pdw-panel svg.marks").length === panels,
       );
     },
 
