@@ -207,7 +207,7 @@ def _steps(panel: TimePanel, series: TimeSeries, place: int, style: CurveStyle, 
 def _following(panel: TimePanel, estimate: Floats, limits: Floats) -> Floats:
     """Between the times at which it is computed, a limit keeps an interpolated distance from its curve."""
     times, known = panel.times, panel.banded
-    between = estimate + np.interp(times, times[known], (limits - estimate)[known], left=np.nan)
+    between = estimate + np.interp(times, times[known], (limits - estimate)[known], left=np.nan, right=np.nan)
     return np.where(known, limits, between)
 
 

@@ -30,11 +30,13 @@ from pdwidget.explainer.values import few_points, given_values, interventions_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.intervals import interval
+from pdwidget.inference.survival_bands import CUMULATIVE_HAZARDS, log_hazard_band
 from pdwidget.results.time_curves import TimeCurves
 
 TIME_STEPS = 1_000  # more than the pixels of its axis
 BAND_STEPS = 100
-LEAST_EVENTS = 20  # before them, an estimate's error is far from normal
+# With fewer events so far, or fewer rows still at risk, an estimate's error is far from normal.
+LEAST_ROWS = 20
 MOST_LEVELS = 6
 SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
@@ -160,14 +162,16 @@ def _times(state: ExplainerState, time: Any) -> Floats:
 
 def _banded(state: ExplainerState, times: Floats, causes: tuple[int, ...] | None) -> Bools:
     """Fewer times than the curves have, since a band costs the square of their number."""
-    start = 0.0
+    start, end = 0.0, np.inf
     if (outcome := state.training.outcome) is not None:
         codes, time = outcome.events(state.outputs.targets)
         kinds = [codes > 0] if causes is None else [codes == cause + 1 for cause in causes]
-        events = [np.sort(time[own & (time <= times[-1])]) for own in kinds]
-        start = max((own[min(LEAST_EVENTS, len(own) // 2 + 1) - 1] for own in events if len(own)), default=0)
-    later = times[times >= start]
-    return np.isin(times, np.append(later[0], step_times(later, BAND_STEPS))) & (times >= start)
+        end = np.sort(time)[-min(LEAST_ROWS, len(time) // 4 + 1)]
+        events = [np.sort(time[own & (time <= min(end, times[-1]))]) for own in kinds]
+        start = max((own[min(LEAST_ROWS, len(own) // 2 + 1) - 1] for own in events if len(own)), default=0)
+    first = times[times >= start][0]
+    within = times[(times >= first) & (times <= max(end, first))]
+    return np.isin(times, np.append(first, step_times(within, BAND_STEPS))) & (times >= first)
 
 
 def _compared(
@@ -197,7 +201,11 @@ def _limits(
 
     def compute() -> tuple[Floats, Floats, int]:
         draws = _compared(state, estimand, grid, reference, settings, kind)
-        band = interval(draws, settings.level, simultaneous=settings.simultaneous)
+        scale = estimand.query.scale.name
+        if settings.simultaneous and reference is None and scale in CUMULATIVE_HAZARDS:
+            band = log_hazard_band(draws, settings.level, scale)
+        else:
+            band = interval(draws, settings.level, simultaneous=settings.simultaneous)
         return band.lower, band.upper, int(band.usable[~np.isnan(band.se)].min(initial=settings.refits))
 
     how = reference, settings.is_ratio, kind, settings.refits, settings.level, settings.simultaneous

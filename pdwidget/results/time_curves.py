@@ -128,6 +128,8 @@ class TimeCurves(TimePanel, Result):
             if own.lower is not None
         ]
         words = caption.bands(self.band, limits, self.is_ratio)
+        if self.band.simultaneous and self.reference is None and self.measure.scale != "rmst":
+            words += ", for the log cumulative hazard"
         return f"{words}, at times from {times[0]:.4g} to {times[-1]:.4g}" if len(times) > 1 else words
 
     def _counted(self) -> str:

@@ -10,7 +10,7 @@ from pdwidget import Explainer
 from tests.benchmarks.bench_contrast_coverage import ROWS, cox, margin, patients
 from tests.benchmarks.timing import header, row, verdict
 
-SAMPLES, POPULATION = 400, 100_000
+SAMPLES, POPULATION = 1000, 100_000
 TIMES = np.linspace(0, 5, 501) ** 2
 CURVES = {
     "Risk": ({}, lambda untreated, treated: treated),

@@ -73,11 +73,28 @@ def test_a_band_is_that_of_the_curves_at_each_time(cox, bands, contrast):
 
 def test_a_simultaneous_band_is_wider_but_within_bonferronis(cox):
     pointwise, whole, bonferroni = (
-        cox.over_time("arm", time=range(1, 7), bands=True, **own).to_frame().upper
+        cox.over_time("arm", time=range(1, 7), center=True, bands=True, **own).to_frame().upper[6:]
         for own in ({}, {"simultaneous": True}, {"level": 1 - 0.05 / 6})
     )
     assert (pointwise < whole).all()
     assert (whole < bonferroni).all()
+
+
+def test_a_band_spans_the_times_with_enough_events_and_rows_at_risk(cox, cohort):
+    y, found = cohort[1], cox.over_time("arm", bands=True).to_frame()
+    assert (y["event"] & (y["time"] <= found.time.min())).sum() == 20
+    assert (y["time"] >= found.time.max()).sum() == 20
+
+
+def test_a_simultaneous_band_of_survival_is_even_in_the_log_hazard_and_mirrors_that_of_risk(cox):
+    survival, risk = (
+        cox.over_time("arm", scale=scale, bands=True, simultaneous=True).to_frame()
+        for scale in ("surv", "risk")
+    )
+    lower, estimate, upper = np.log(-np.log(survival[["lower", "estimate", "upper"]])).values.T
+    assert (lower > upper).all()
+    np.testing.assert_allclose(lower + upper, 2 * estimate, atol=1e-9)
+    np.testing.assert_allclose(risk.upper, 1 - survival.lower, 1e-3)
 
 
 def test_numbers_at_risk_count_the_rows_as_observed(cox, cohort):
