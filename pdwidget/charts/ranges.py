@@ -14,6 +14,7 @@ Range = tuple[float, float]
 
 # The rug and the counts sit in the lower margin.
 LOWER_MARGIN, UPPER_MARGIN = 0.12, 0.05
+FEW_ROWS = 10
 
 
 def checked_range(y_range: Any, log: bool = False) -> Range:
@@ -58,7 +59,10 @@ def fitted(panels: Sequence[Panel], also: Iterable[Floats] = ()) -> Range:
     seen = [panel.observed for panel in panels if panel.observed]
     if len(whole := finite([whole, *(own.estimate for own in seen)])):
         # The wide interval of a small bin runs off the panel, and does not flatten the rest.
-        ends, room = finite([end for own in seen for end in (own.lower, own.upper)]), np.ptp(whole) / 4
+        ends, room = (
+            finite([end[own.count >= FEW_ROWS] for own in seen for end in (own.lower, own.upper)]),
+            np.ptp(whole) / 4,
+        )
         whole = np.append(whole, ends.clip(whole.min() - room, whole.max() + room))
     ice = finite([line.ice for line in lines])
     if len(ice):

@@ -92,7 +92,7 @@ class WhatIfView(View):
                 "edits": edits,
                 "feature": feature.name,
             }
-            shared["note"] = f"was {before or MISSING}" if now != before else None
+            shared["note"] = f"was {before or 'missing'}" if now != before else None
             if feature.categorical and len(feature.levels.values) <= limits.LEVELS:
                 levels = [*map(Option, feature.levels.texts, feature.levels.values)]
                 levels += [Option(MISSING, None)] * bool(feature.missing_count or np.isnan(entry.now))
