@@ -4,19 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from pdwidget.common.arrays import Floats
 from pdwidget.data.feature import Feature
 from pdwidget.data.table import Table
 from pdwidget.effects.scores import Scores
+from pdwidget.models.mean import Mean
 from pdwidget.models.model import Model
 
 
+def _members(model: Model) -> Sequence[Model]:
+    """The trees of a list of models are pooled."""
+    return model.final.models if isinstance(model.final, Mean) else [model]
+
+
 def why_no_impurity(*, models: Sequence[Model], table: Table, **_: object) -> str | None:
-    for model in models:
+    members = [member for model in models for member in _members(model)]
+    for model in members:
         if not model.final.has_gains:
             return f"The impurity ranking needs trees that record it. This {model.final.kind} has none."
-    if len(models) > 1:
+    if len(models) > 1 or len({model.final.kind for model in members}) > 1:
         return "The impurity ranking needs one model, because each library has its own units."
-    if models[0].columnwise(models[0].inputs(table)[0])[0] < len(models[0].steps):
+    if any(model.columnwise(model.inputs(table)[0])[0] < len(model.steps) for model in members):
         return "The impurity ranking needs splits on single columns of X, but a step here mixes columns."
     return None
 
@@ -24,10 +32,13 @@ def why_no_impurity(*, models: Sequence[Model], table: Table, **_: object) -> st
 def impurity_decreases(
     *, models: Sequence[Model], table: Table, features: Sequence[Feature], **_: object
 ) -> Scores:
-    (model,) = models
-    sources, gains = model.columnwise(model.inputs(table)[0])[1], model.final.gains()
-    # The gain of a product of two features is shared between them.
-    owners = np.array([np.isin(sources, feature.changed) for feature in features])
-    by_tree = owners / np.maximum(owners.sum(axis=0), 1) @ gains.T
-    errors = by_tree.std(axis=1, ddof=1) / np.sqrt(len(gains)) if len(gains) > 1 else by_tree[:, 0] * np.nan
+    def of_trees(model: Model) -> Floats:
+        sources = model.columnwise(model.inputs(table)[0])[1]
+        # The gain of a product of two features is shared between them.
+        owners = np.array([np.isin(sources, feature.changed) for feature in features])
+        return np.asarray(owners / np.maximum(owners.sum(axis=0), 1) @ model.final.gains().T)
+
+    by_tree = np.hstack([of_trees(member) for member in _members(models[0])])
+    count = by_tree.shape[1]
+    errors = by_tree.std(axis=1, ddof=1) / np.sqrt(count) if count > 1 else by_tree[:, 0] * np.nan
     return Scores(by_tree.mean(axis=1), errors, "Decrease in impurity, or gain, per tree")

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from pdwidget.common.arrays import Floats
-from pdwidget.data.forms import Form
+from pdwidget.common.arrays import Floats, Ints
+from pdwidget.data.forms import Form, take
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
@@ -111,6 +111,9 @@ class Joined(Adapter):
 
     # How it is fitted again
 
+    def _rows_of_each(self, y: Any, seed: int | None) -> list[Ints]:
+        return [np.arange(len(y))] * len(self.models)
+
     def _y_of(self, number: int, y: Any) -> Any:
         """For one model, counted from 1."""
         return y
@@ -153,13 +156,15 @@ class Joined(Adapter):
     ) -> Any:
         """`arguments` are those of `recorded`."""
         frame, refits = self._in_table(X), []
-        for number, (model, predictor) in enumerate(zip(self.models, self._predictors, strict=True), 1):
-            rows, outcome, prefix = predictor.spec.inputs(frame.copy()), self._y_of(number, y), f"{number}:"
+        members = zip(self.models, self._predictors, self._rows_of_each(y, seed), strict=True)
+        for number, (model, predictor, kept) in enumerate(members, 1):
+            rows, prefix = predictor.spec.inputs(frame.take(kept).reset_index(drop=True)), f"{number}:"
+            outcome = take(self._y_of(number, y), kept)
+            outcome = outcome.reset_index(drop=True) if hasattr(outcome, "reset_index") else outcome
             own = {name.removeprefix(prefix): at for name, at in arguments.items() if name.startswith(prefix)}
             if own and isinstance(model.final, Regression | Joined):
                 refits.append(Model.of(model.final.refit_with(rows, outcome, own)))
             else:
-                refits.append(
-                    model.refitted(rows, outcome, weights, seed and (seed + number) % 2**31, offset)
-                )
+                weighed, moved = (None if values is None else values[kept] for values in (weights, offset))
+                refits.append(model.refitted(rows, outcome, weighed, seed and (seed + number) % 2**31, moved))
         return self._with(refits)

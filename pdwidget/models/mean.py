@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import Cache, caching
 from pdwidget.common.scales import SCALES, Family
 from pdwidget.data.rows import Rows
+from pdwidget.models.adapters.base import parameters
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.joined import Joined
 from pdwidget.models.links import IDENTITY, LOG, clipped_logodds
+from pdwidget.models.model import Model
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import Route
 from pdwidget.models.routes.combined import CombinedRoute, Plan, weighted_mean
@@ -44,6 +46,19 @@ class Mean(Joined, Derived):
     def default_offset(self) -> float:
         return self.models[0].final.default_offset
 
+    def _rows_of_each(self, y: Any, seed: int | None) -> list[Ints]:
+        """Models of one learner differ by their rows, and so are taken for those of a cross-validation."""
+        from sklearn.model_selection import KFold, StratifiedKFold
+
+        first, *others = map(_learner, self.models)
+        if not (others and parameters(self.models[0].final.estimator)) or any(own != first for own in others):
+            return super()._rows_of_each(y, seed)
+        folds = StratifiedKFold if self._predictors[0].spec.has_classes else KFold
+        splits = folds(len(self.models), shuffle=seed is not None, random_state=seed).split(
+            np.empty(len(y)), y
+        )
+        return [kept for kept, _ in splits]
+
     def spec(self, inputs: ModelInput) -> Spec:
         specs = [own.spec for own in self._predictors]
         common = in_common(dict(zip(self.estimator, specs, strict=True)), "cannot be averaged")
@@ -72,6 +87,11 @@ class Mean(Joined, Derived):
     def _plan(self) -> partial[Plan]:
         specs = [own.spec for own in self._predictors]
         return partial(_plan, len(specs), all("logodds" in own.quantities for own in specs))
+
+
+def _learner(model: Model) -> list[Any]:
+    parts = [*model.steps, *(sampler for _, sampler in model.samplers), model.final.estimator]
+    return [model.column_names, *((type(part), repr(parameters(part))) for part in parts)]
 
 
 def _plan(count: int, has_probabilities: bool, query: Query) -> Plan:

@@ -8,8 +8,8 @@ import statsmodels.formula.api as smf
 from scipy.special import logit
 from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor
-from sklearn.model_selection import cross_validate
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.model_selection import KFold, cross_validate
 from sklearn.svm import LinearSVC
 from sksurv.ensemble import RandomSurvivalForest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
@@ -110,6 +110,27 @@ def test_refits_fit_every_model():
     )
     assert (own.lower < own.upper).all()
     assert_close(own[["lower", "upper"]], given[["lower", "upper"]])
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_models_of_folds_are_refitted_on_folds(shuffle):
+    splits = KFold(3, shuffle=True, random_state=5) if shuffle else 3
+    for model, outcome in [(Ridge(5), y), (RandomForestClassifier(5, random_state=0), LABELS)]:
+        models = cross_validate(model, X, outcome, cv=splits, return_estimator=True)["estimator"]
+        ex = Explainer(models, X, outcome)
+        table = ex.curves("x3", bands=True, refits=4, grid=3).to_frame()
+        assert (table.lower < table.upper).all()
+        again = ex.state.models[0].check.model.refitted(X, outcome, None, None).final.models
+        assert shuffle or (again[1].final.predict(X) == models[1].predict(X)).all()
+
+
+def test_impurity_pools_the_trees():
+    models = folds(RandomForestRegressor(2, random_state=0), y)
+    own, *each = (
+        Explainer(model, X).importance("impurity").to_frame().set_index("feature").importance[X.columns]
+        for model in (models, *models)
+    )
+    assert_close(own, np.mean(each, axis=0))
 
 
 def test_formulas_bring_their_rows_and_y():
