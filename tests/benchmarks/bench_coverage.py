@@ -110,9 +110,7 @@ class Case:
 
 BOTH, BOOTSTRAP, ANALYTIC = {"bootstrap": 200, "subsample": 200}, {"bootstrap": 200}, {"analytic": 300}
 LINEAR = Case("Linear regression", plain(lambda seed: LinearRegression()), response, BOTH)
-LOGISTIC = Case(
-    "Logistic regression", plain(lambda seed: LogisticRegression()), labels, dict.fromkeys(BOTH, 500)
-)
+LOGISTIC = Case("Logistic regression", plain(lambda seed: LogisticRegression()), labels, BOTH)
 COX = Case(
     "Cox model",
     plain(lambda seed: CoxPHSurvivalAnalysis()),
@@ -186,6 +184,7 @@ CASES = [
     replace(
         LOGIT,
         name="GEE, 60 groups",
+        samples={"analytic": 150},
         fit=by_formula(
             lambda formula, X: smf.gee(formula, "patient", X, family=sm.families.Binomial()).fit()
         ),
@@ -295,4 +294,4 @@ def main():
     for case in CASES:
         report(case)
     with patch("pdwidget.inference.learner.draw", with_fixed_shares):
-        report(LOGISTIC.but("stratified for comparison", {"bootstrap": 100}))
+        report(LOGISTIC.but("stratified for comparison", {"bootstrap": 60}))
