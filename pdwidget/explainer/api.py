@@ -97,6 +97,7 @@ class Explainer:
                 )
             model = state.only_model("An ICE table")
             query, _ = resolved(state, settings, single="an ICE table")
+            state.require_curve(points.feature, query, "feature")
             (cube,) = model.predictor.ice(state.rows, [points.sweep], query)
             columns = pd.Index(points.names, name=points.feature.name, tupleize_cols=False)
             return pd.DataFrame(cube[:, :, 0], state.table.index[state.rows.positions], columns, copy=False)

@@ -134,8 +134,7 @@ def _features(
                 f"features: {feature.name!r} has no contrast, because {feature.why_no_panel}. "
                 f"To get one anyway, give its values: values={{{feature.name!r}: [...]}}."
             )
-        if reason := state.why_no_curve(feature, query):
-            raise ValueError(f"features: {reason}")
+        state.require_curve(feature, query, "features")
     if not features:
         raise ValueError(f"scale: no feature of this model has a contrast on {query.scale.name!r}.")
     return features

@@ -27,6 +27,8 @@ def surface(state: ExplainerState, a: Hashable, b: Hashable, settings: Settings)
         state.feature(name, argument, has_grid=state.table.feature(name, argument) in grids)
         for name, argument in ((a, "a"), (b, "b"))
     ]
+    for feature, argument in zip(features, "ab", strict=True):
+        state.require_curve(feature, query, argument)
     if features[0] is features[1]:
         raise ValueError(f"A surface needs two different features, but a and b are both {a!r}.")
     first, second = panel_grids(state, features, settings, default_size=SURFACE_POINTS)
@@ -48,9 +50,9 @@ def interactions(state: ExplainerState, settings: Settings) -> Interactions:
     check_count("nvars", settings.nvars, 2, limits.INTERACTION_FEATURES)
     model = state.only_model("Ranking interactions")
     query, measure = resolved(state, settings, single="a ranking of pairs")
-    if len(state.features) < 2:
+    if len(drawable := {own for own in state.features if not state.why_no_curve(own, query)}) < 2:
         raise ValueError("Interactions need two features, but the model has one.")
-    features = ranked(state, settings.rank)[: settings.nvars]
+    features = [own for own in ranked(state, settings.rank) if own in drawable][: settings.nvars]
 
     def compute() -> Interactions:
         rows = state.some_rows(pairs.INTERACTION_ROWS, "interactions")

@@ -1,6 +1,7 @@
 """Ranks the features by each importance method."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -72,6 +73,9 @@ def _strongest(state: ExplainerState, among: Sequence[Feature], count: int) -> l
 
 
 def why_no_ranking(state: ExplainerState, method: str) -> str | None:
+    entries = (own.entry for own in state.complete.records if own and own.entry is not None)
+    if method in ("permutation", "varpro") and any(own.any() for own in entries):
+        return f"The {method} ranking does not allow for delayed entry, which this model has. Use 'effect'."
     return OBJECTIONS[method](**_keywords(state)) if method in OBJECTIONS else None
 
 
@@ -96,5 +100,7 @@ def _scores(state: ExplainerState, method: str) -> Scores:
 
 def _keywords(state: ExplainerState) -> dict[str, Any]:
     """What is known without reading the models."""
-    models = [own.model for own in state.models]
-    return {"models": models, "table": state.table, "outputs": state.outputs, "outcome": state.outcome}
+    models, outputs = [own.model for own in state.models], state.outputs
+    if state.strata and outputs.times is not None:  # a score takes no account of the stratum
+        outputs = replace(outputs, quantities=outputs.quantities - {"score"})
+    return {"models": models, "table": state.table, "outputs": outputs, "outcome": state.outcome}

@@ -9,6 +9,8 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.explainer.options import Options
 
+CLEARLY = 1.5
+
 
 @dataclass(frozen=True)
 class Inverse:
@@ -26,6 +28,17 @@ class Inverse:
             raise ValueError(
                 f"inverse must take a flat array and return as many numbers, as np.exp does: {error}"
             ) from error
+
+    def require_as_fitted(self, y: Floats, predictions: Floats) -> None:
+        """Refuses a y that lies far from the model's own output, and nearer to its inverse."""
+        spread, miss, miss_of_inverse = (
+            np.median(np.abs(y - own)) for own in (np.median(y), predictions, self(predictions))
+        )
+        if miss > spread > 0 and miss > CLEARLY * miss_of_inverse:
+            raise ValueError(
+                "y seems to be in the response's own units already, and inverse would be applied to it too. "
+                "Pass y as the model was fitted on it, such as its logarithm."
+            )
 
 
 def response_title(name: Hashable | None, options: Options, scale: str, is_rate: bool) -> str | None:

@@ -29,6 +29,7 @@ from pdwidget.explainer.options import Options
 from pdwidget.explainer.recorded import complete_rows
 from pdwidget.explainer.response import Inverse
 from pdwidget.explainer.settings import as_list
+from pdwidget.inference.learner import COMPARED_ROWS
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.competing_risks import CompetingRisks, with_causes_in_order
 from pdwidget.models.model import Model
@@ -143,6 +144,11 @@ class ExplainerState:
             raise ValueError(
                 f"inverse applies to regression models, and this one has {listing(spec.scales)}."
             )
+        if self.inverse and self.data.outcome and not spec.targets:
+            rows = self.some_rows(COMPARED_ROWS, "compared")
+            y = self.data.outcome.responses(1)[rows.positions]
+            for model in self.models:
+                self.inverse.require_as_fitted(y, model.predictor.predict(rows, spec.overall()))
         return replace(spec, inverse=self.inverse)
 
     @property
@@ -196,6 +202,10 @@ class ExplainerState:
         if query.quantity in ("log_hazard", "score") and not self.strata.isdisjoint(feature.changed):
             return f"{feature.name!r} is a stratum, which has no relative hazard. Use a scale such as 'surv'."
         return None
+
+    def require_curve(self, feature: Feature, query: Query, argument: str) -> None:
+        if reason := self.why_no_curve(feature, query):
+            raise ValueError(f"{argument}: {reason}")
 
     @property
     def notes(self) -> tuple[str, ...]:

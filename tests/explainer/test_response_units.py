@@ -201,3 +201,9 @@ def test_a_model_of_counts_is_not_drawn_as_rates_on_a_small_table_of_totals():
     with pytest.raises(ValueError, match="differs from the model's own"):
         Explainer(model, claims, exposure=12 * claims.Holders).curves()
     assert "per unit of Holders" in Explainer(model, claims, exposure="Holders").curves().label
+
+
+def test_a_y_that_is_back_transformed_already_is_refused():
+    model = LinearRegression().fit(houses, log_price)
+    with pytest.raises(ValueError, match="in the response's own units already"):
+        Explainer(model, houses, np.exp(log_price), inverse=np.exp).importance("permutation")

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LinearRegression
 
 from pdwidget import Explainer
 from tests.widget import models
@@ -77,3 +78,10 @@ def test_settings_stored_by_each_release_still_open(opened, path):
         assert peer.frame["error"] is None
         assert peer.picture["grid"] or peer.picture["plots"]
         assert {name: w.settings[name] for name in stored} == stored
+
+
+def test_the_code_names_a_function_of_numpy(opened, variables):
+    _, X, _ = models.iris()
+    names = variables(np=np, model=LinearRegression().fit(X, np.arange(len(X)) / 100), X=X)
+    _, peer = opened(names["model"], X, inverse=np.exp)
+    assert peer.frame["code"] == "PDWidget(model, X, inverse=np.exp)"
