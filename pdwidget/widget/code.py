@@ -75,11 +75,7 @@ def _variable(value: Any) -> str | None:
     for name, own in list(vars(sys.modules["__main__"]).items()):
         if own is value and not name.startswith("_"):
             return name
-    if (
-        isinstance(value, np.ufunc)
-        and getattr(np, value.__name__, None) is value
-        and (numpy := _variable(np))
-    ):
+    if isinstance(value, np.ufunc) and (numpy := _variable(np)) and hasattr(np, value.__name__):
         return f"{numpy}.{value.__name__}"
     if isinstance(value, dict | list | tuple) and 0 < len(value) <= 20:
         parts = value.values() if isinstance(value, dict) else value
