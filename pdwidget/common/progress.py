@@ -54,6 +54,16 @@ def counting_to(count: int, total: int) -> AbstractContextManager[None]:
     return watching(replace(watcher, on_progress=on_progress))
 
 
+def counting_towards(whole: int, part: int) -> AbstractContextManager[None]:
+    """For the first `part` of some work, whose progress is then reported out of the `whole`."""
+    watcher = _watcher.get() or Watcher()
+
+    def on_progress(what: str, done: int, total: int) -> None:
+        watcher.on_progress(what, done, whole if total == part else total)
+
+    return watching(replace(watcher, on_progress=on_progress))
+
+
 def checkpoint() -> None:
     if (watcher := _watcher.get()) and watcher.is_cancelled():
         raise Cancelled

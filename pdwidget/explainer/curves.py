@@ -13,7 +13,7 @@ from pdwidget.common.cache import cached
 from pdwidget.common.contrasts import ratios
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
-from pdwidget.common.progress import counting_to, warn
+from pdwidget.common.progress import warn
 from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
 from pdwidget.data.groups import Group, groups_of
@@ -28,7 +28,7 @@ from pdwidget.explainer.rankings import is_ranked, strongest
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import band_of, draws_of, early_counts
+from pdwidget.explainer.uncertainty import band_of, draws_of, early_counts, show_early
 from pdwidget.explainer.values import interventions_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
@@ -102,10 +102,8 @@ def curves(
         return replace(result, panels=tuple(panels), band=band_of(state, settings, kind, refits, fewest))
 
     if on_partial:
-        for count in early_counts(state, kind, settings.refits):
-            # Most of the first few refits may fail, and yet few of all.
-            with suppress(ValueError), counting_to(count, settings.refits):
-                on_partial(with_bands(count))
+        counts = early_counts(state, kind, settings.refits)
+        show_early(counts, settings.refits, lambda count: on_partial(with_bands(count)))
     return with_bands(settings.refits)
 
 

@@ -1,6 +1,7 @@
 """The draws of any curves. Every band, contrast and p-value starts from them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
@@ -10,7 +11,7 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
 from pdwidget.common.methods import METHODS
-from pdwidget.common.progress import report
+from pdwidget.common.progress import counting_towards, report
 from pdwidget.data.grid import Grid
 from pdwidget.explainer.estimates import Estimand, estimates, refit_estimates
 from pdwidget.explainer.settings import Settings
@@ -79,6 +80,13 @@ def early_counts(state: ExplainerState, kind: str, refits: int) -> list[int]:
         return []
     made = min(len(own.refits.made.get(kind, [])) if own.has_refits else 0 for own in state.models)
     return [count for count in EARLY_COUNTS if made < count < refits]
+
+
+def show_early(counts: Sequence[int], refits: int, show: Callable[[int], None]) -> None:
+    """At each of the `early_counts`. Most of the first few refits may fail, and yet few of all."""
+    for count in counts:
+        with suppress(ValueError), counting_towards(refits, count):
+            show(count)
 
 
 def _analytic(

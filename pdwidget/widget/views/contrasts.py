@@ -1,7 +1,6 @@
 """A forest plot of the features' contrasts."""
 
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -14,7 +13,7 @@ from pdwidget.explainer.band_kinds import band_kind, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.contrasts import contrasts
 from pdwidget.explainer.settings import as_list
-from pdwidget.explainer.uncertainty import early_counts
+from pdwidget.explainer.uncertainty import early_counts, show_early
 from pdwidget.results.contrasts import Contrasts
 from pdwidget.results.table import Table
 from pdwidget.widget.controls import (
@@ -70,9 +69,7 @@ class ContrastsView(View):
             counts = early_counts(state, bands, traits.refits) if bands else []
         if bands and bands != "analytic":
             on_partial(view(bands=None))
-        for count in counts:
-            with suppress(ValueError):  # the first few refits may fail, and enough of the others work
-                on_partial(view(refits=count))
+        show_early(counts, traits.refits, lambda count: on_partial(view(refits=count)))
         return view()
 
     @classmethod
