@@ -64,7 +64,7 @@ def _strongest(state: ExplainerState, among: Sequence[Feature], count: int) -> l
     sizes, left = np.zeros(len(among)), np.argsort(-bounds, kind="stable")
     while len(left := left[bounds[left] > np.sort(sizes)[-count]]):
         # The first to fill the places are measured together, and then two at a time, one for each core.
-        places, left = np.split(left, [max(count - np.count_nonzero(sizes), 2)])
+        places, left = np.split(left, [max(count - int(np.count_nonzero(sizes)), 2)])
         features = [among[at] for at in places]
         sizes[places] = effect_sizes(
             predictors=predictors, rows=state.rows, features=features, query=query, seed=state.seed

@@ -13,13 +13,14 @@ from tests.ui.notebook import Notebook
 SETUP = """
 import time
 import numpy as np
-from tests.widget.models import forest, pbc
+from sklearn.base import clone
+from tests.widget.models import pbc
 
 model, X, y = pbc(200)
 wide = X.select_dtypes("number").fillna(0)
 for at in range(wide.shape[1], 48):
     wide[f"noise{at}"] = np.random.default_rng(at).normal(size=len(X))
-wide_model = forest(200).fit(wide, y)
+wide_model = clone(model[-1]).fit(wide, y)
 
 def slow(rows):
     time.sleep(0.2 * max(len(rows) / len(wide), 0.25))
