@@ -46,9 +46,7 @@ class Section implements Transport {
     if (message.type === "width") this.width = message.width;
     if (message.type === "control" && message.id === report.close.id) this.focus = null;
     else if (message.type === "control") this.wishes[message.id] = Number(message.value);
-    if (message.type === "pick" && message.what === "pair") this.pickPair(message.at);
-    else if (message.type === "pick" && message.what !== "row")
-      sections.get("curves")?.enlarge(this.shown[message.at], this);
+    if (message.type === "pick") this.pick(message.what, message.at);
     this.show();
   }
 
@@ -64,9 +62,10 @@ class Section implements Transport {
     this.element.scrollIntoView();
   }
 
-  /** Only the strongest pairs have a surface. */
-  private pickPair(rank: number): void {
-    if (this.stops.some(({ answers }) => answers.pair === rank)) this.wishes.pair = rank;
+  /** Only the strongest pairs have a surface. Any other click would need the model. */
+  private pick(what: string, at: number): void {
+    if (what === "pair" && this.stops.some(({ answers }) => answers.pair === at)) this.wishes.pair = at;
+    if (what === "panel" || what === "importance") sections.get("curves")?.enlarge(this.shown[at], this);
   }
 
   private searchBox(): HTMLElement {
@@ -104,8 +103,10 @@ class Section implements Transport {
     const fitted = reflowed(grid, this.width, inPairs);
     this.element.style.setProperty("--printed-zoom", String(printedZoom(fitted, inPairs)));
     fitted.panels = grid.panels.filter((_, at) => matches[at]);
-    // A report cannot add ALE, and a panel offers that only where there is none.
-    for (const panel of [...fitted.panels, fitted.focus]) if (panel) panel.hasAle = true;
+    // A panel must not offer to add ALE or to move its reference, which need the model.
+    for (const panel of [...fitted.panels, fitted.focus]) {
+      if (panel) Object.assign(panel, { hasAle: true, points: undefined });
+    }
     return JSON.stringify({ ...picture, grid: fitted });
   }
 }

@@ -13,7 +13,7 @@ import pytest
 from sklearn.linear_model import LinearRegression, LogisticRegression
 
 from pdwidget import Explainer, PDWidget
-from pdwidget.widget.report import sections
+from pdwidget.common import limits
 from tests import datasets
 from tests.widget import models
 from tests.widget.peer import Peer
@@ -158,7 +158,7 @@ def test_compared_models_and_groups(written):
     ],
 )
 def test_a_refusal_leaves_the_old_file(tmp_path, monkeypatch, name, settings, error, words):
-    monkeypatch.setattr(sections, "MOST_CURVES", 100)
+    monkeypatch.setattr(limits, "REPORT_CURVES", 100)
     (tmp_path / "model.html").write_text("old")
     with pytest.raises(error, match=words):
         Explainer(*models.two_slopes()).report(tmp_path / name, **settings)

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from pdwidget.charts.overlays import Focus
+from pdwidget.common import limits
 from pdwidget.common.progress import checkpoint
 from pdwidget.common.scales import SCALES
 from pdwidget.explainer import explore
@@ -27,9 +28,9 @@ from pdwidget.widget.views.importance import ImportanceView
 from pdwidget.widget.views.interactions import InteractionsView
 from pdwidget.widget.worker import sentence
 
+BARS = 30  # which one printed page holds
 PAIRED_FEATURES = 6
 SURFACES = 3
-MOST_CURVES = 300_000  # over all choices, with ICE lines
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,7 @@ def _importance(request: Request) -> Section:
         text, tables = [prose.caption(view.importance.caption)], {"Ranking": view.to_frame()}
         return Stop(view, text, tables, view.importance.features[: view.top], hint=view.hint(request))
 
-    return _section("importance", request, lambda _: [], stop)
+    return _section("importance", request.but(nvars=BARS), lambda _: [], stop)
 
 
 def _curves(opening: Request, times: Sequence[float]) -> Section:
@@ -135,10 +136,10 @@ def _check_size(opening: Request, offer: Offer) -> None:
     features = features if traits.features is None else len(as_list(traits.features))
     lines = min(traits.ice_lines, capabilities.rows)
     count = features * sum(1 + lines * own.request.traits.ice for own in choices.combinations(opening, offer))
-    if count > MOST_CURVES:
+    if count > limits.REPORT_CURVES:
         raise ValueError(
             f"This report would hold {count:,} curves and ICE lines, and the limit is "
-            f"{MOST_CURVES:,}. Lower nvars or ice_lines."
+            f"{limits.REPORT_CURVES:,}. Lower nvars or ice_lines."
         )
 
 
@@ -167,7 +168,7 @@ def _diagnostics(opening: Request, times: Sequence[float]) -> Section:
 
 def _interactions(opening: Request) -> Section:
     def stop(_: Request, view: InteractionsView) -> Stop:
-        text = [prose.caption(own.caption) for own in (view.interactions, view.surface) if own]
+        text = [prose.caption(" ".join(own.caption for own in (view.interactions, view.surface) if own))]
         tables = {"Pairs": view.interactions.to_frame()}
         if view.surface is None:
             return Stop(view, [prose.finding("No pair of these features interacts."), *text], tables)
