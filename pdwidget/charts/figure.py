@@ -115,9 +115,8 @@ class Figure:
             if self.focus.over_time:
                 from pdwidget.charts.over_time import over_time_plot
 
-                over_time = over_time_plot(
-                    self.focus.over_time, theme, (size[0], theme.panel_height), focus.look.series
-                )
+                taken = [*styles.values(), *focus.look.series]
+                over_time = over_time_plot(self.focus.over_time, theme, (size[0], theme.panel_height), taken)
             width -= (size[0] + SPACING) * beside
 
         columns = self._columns(theme, width)

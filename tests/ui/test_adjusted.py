@@ -6,7 +6,7 @@ from tests.ui.reading import Reading, Ruler
 
 
 def test_ratios_and_their_ice_lines_lie_on_a_log_axis_and_a_click_sets_the_reference(lab):
-    settings = "features='bili', focus='bili', scale='risk', ice=True, ice_lines=1, grid=6"
+    settings = "features='bili', focus='bili', ice=True, ice_lines=1, grid=6"
     screen = lab.explain("models.pbc()", settings).press("More").choose("Contrast", "Ratio")
     lab.page.mouse.click(*Reading(screen.enlarged).lines[0][3].tolist())
     screen.ready()

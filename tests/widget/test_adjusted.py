@@ -63,6 +63,9 @@ def test_split_by_takes_subgroups_or_sets_the_column_for_everyone(opened):
     assert peer.move("Split by", "arm").legend[:2] == ["arm: a", "arm: b"]
     assert peer.move("Split how", "Set for everyone").legend[:2] == ["arm = a for all", "arm = b for all"]
     assert (w.by, w.at) == (None, "arm")
+    twins = [own for own in peer.controls["Methods"]["options"] if "twins" in own["text"]]
+    assert twins
+    assert all(own["whyNot"] for own in twins)
     assert PDWidget(model, X, **w.settings).caption == w.caption
     peer.move("Split by", "z")
     assert (w.by, w.at) == (None, "z")
@@ -72,6 +75,13 @@ def test_split_by_takes_subgroups_or_sets_the_column_for_everyone(opened):
     assert {"Split by", "Set for everyone"} <= set(peer.controls)
     with pytest.raises(ValueError, match="Only levels that occur"):
         w.at = {"arm": ["c"]}
+
+
+def test_over_time_takes_no_colour_of_the_set_columns_own_panel(opened):
+    _, peer = opened(*models.pbc(), features="ascites", at="ascites", focus="hepato", over_time=True)
+    colours = set(peer.picture["plots"][0]["tables"]["over_time"]["colour"])
+    assert len(colours) == 2
+    assert not colours & {entry["colour"] for entry in peer.picture["grid"]["legend"]}
 
 
 def test_over_time_follows_the_scale_the_reference_and_the_bands(opened, tmp_path):

@@ -1,23 +1,15 @@
 """The grid of curves, with one feature enlarged."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import pandas as pd
 
 from pdwidget.charts.figure import Figure
-from pdwidget.charts.overlays import Focus
-from pdwidget.charts.panel import Panel
 from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import THEMES, Chart
-from pdwidget.common import limits
-from pdwidget.common.contrasts import CONTRASTS
 from pdwidget.common.errors import listing
-from pdwidget.common.methods import METHODS
-from pdwidget.common.scales import SCALES
-from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
 from pdwidget.results.curves import Curves
 from pdwidget.results.time_curves import TimeCurves
@@ -25,34 +17,24 @@ from pdwidget.widget import wire
 from pdwidget.widget.controls import (
     Changes,
     Control,
-    Controls,
-    Option,
-    band_controls,
     button,
-    checks,
     feature_controls,
     measure_controls,
-    number,
-    on_step,
     placed,
-    rank_controls,
-    refit_controls,
-    scale_of,
-    select,
-    slider,
-    split_or_set_controls,
-    step_for,
-    toggle,
 )
-from pdwidget.widget.request import Request, defaults_for
+from pdwidget.widget.request import Request
 from pdwidget.widget.rows import row_trait
-from pdwidget.widget.traits import MOST_CLUSTERS, Traits
 from pdwidget.widget.views.base import View
-from pdwidget.widget.views.overlays import Overlays, allows_log, has_levels, plain_focus, point_value
+from pdwidget.widget.views.curve_controls import (
+    drawing_controls,
+    enlarged_controls,
+    more_controls,
+    out_of_range,
+    references,
+)
+from pdwidget.widget.views.overlays import Overlays, plain_focus
 
-SLIDER_POINTS = 100
 PROVISIONAL = "Provisional curves are ranked and drawn on a few rows. Exports wait for the exact ones."
-PENALTIES = [None, 0.1, 0.2, 0.5, *(step * 10**power for power in range(5) for step in (1, 2, 5))]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -139,18 +121,18 @@ class CurvesView(View):
         figure = shown.figure if shown else None
         yield from measure_controls(request, several_targets=True)
         yield from feature_controls(request, names)
-        yield from placed("draw", _drawing(request, figure, len(names) != 1))
-        yield from placed("more", _more(request, len(names) != 1))
+        yield from placed("draw", drawing_controls(request, figure, len(names) != 1))
+        yield from placed("more", more_controls(request, len(names) != 1))
         if request.traits.focus is not None:
             if figure and figure.focus:
-                yield from placed("focus", _enlarged(request, figure.focus))
+                yield from placed("focus", enlarged_controls(request, figure.focus))
             yield button("focus", "Close", None).but(place="focus")
         if request.brushed:
             yield button("selection", "Clear selection", None).but(place="notes")
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
         if what == "reference" and self.figure.focus and request.capabilities:
-            centers = _references(request, self.figure.focus.panel)
+            centers = references(request, self.figure.focus.panel)
             return {"center": centers[at]} if 0 <= at < len(centers) else {}
         if what == "row" and request.capabilities:
             return {"row": row_trait(request.explainer.state, at)}
@@ -241,133 +223,5 @@ def _part_of(saved: Curves, settings: Settings) -> Curves:
 
 
 def _range_notes(figure: Figure) -> list[str]:
-    blank = _out_of_range(figure)
+    blank = out_of_range(figure)
     return [f"The curves of {listing(blank)} lie outside the Y range. Reset shows them."] if blank else []
-
-
-def _drawing(request: Request, figure: Figure | None, has_several_panels: bool) -> Controls:
-    capabilities, traits, saved = request.capabilities, request.traits, defaults_for(request.source)
-    if capabilities or saved["ice"]:
-        yield toggle("ice", "ICE lines", traits.ice)
-    if capabilities and traits.ice:
-        most = min(capabilities.rows, limits.ICE_LINES)
-        yield number("ice_lines", "Line count", min(traits.ice_lines, most), 1, most).but(bare=True)
-    if capabilities or saved["bands"]:
-        yield from band_controls(request)
-    if capabilities and not isinstance(traits.grid, Mapping):
-        yield slider("grid", "Grid points", traits.grid, (2, SLIDER_POINTS, 1))
-    if figure:
-        yield _y_range(traits, figure)
-    if has_several_panels:
-        shares = toggle("share_y", "Shared y", traits.share_y or traits.y_range)
-        reason = "A set Y range holds for every panel. Reset it to give each panel its own axis."
-        yield shares.but(why_not=reason, note="range is set") if traits.y_range else shares
-
-
-def _y_range(traits: Traits, figure: Figure) -> Control:
-    """Its track reaches past the fitted range, and does not move when its own thumbs do."""
-    low, high = figure.natural_range
-    step = step_for(high - low)
-    least, most = on_step(1.5 * low - 0.5 * high, step), -on_step(0.5 * low - 1.5 * high, step)
-    if figure.is_ratio:
-        step = min(step, 10.0 ** math.floor(math.log10(low)))
-        least = max(on_step(least, step), step)
-    ends = [float(end) for end in traits.y_range or (low, high)]
-    control = Control("range", "y_range", "Y range", ends, track=(least, most, step))
-    blank = len(_out_of_range(figure))
-    note = f"hides {blank} panel{'s' * (blank > 1)}" if blank else None
-    return control.but(is_set=bool(traits.y_range), note=note)
-
-
-def _out_of_range(figure: Figure) -> list[str]:
-    """The titles of the panels in which a set range leaves no curve in sight."""
-    if figure.y_range is None:
-        return []
-    low, high = figure.y_range
-    panels = dict.fromkeys([*figure.panels, *([figure.focus.panel] if figure.focus else [])])
-    return [
-        panel.axis.title
-        for panel in panels
-        if not any((line.estimate >= low).any() and (line.estimate <= high).any() for line in panel.lines)
-    ]
-
-
-def _more(request: Request, has_several_panels: bool) -> Controls:
-    traits = request.traits
-    if capabilities := request.capabilities:
-        yield from _methods(capabilities, traits)
-        yield from rank_controls(request) if traits.features is None else ()
-        yield from split_or_set_controls(request)
-        yield from _centring(traits)
-        yield from refit_controls(request)
-    if has_several_panels:
-        counts = [(None, "Auto"), *((count, str(count)) for count in range(1, 7))]
-        yield select("columns", "Columns", traits.columns, counts)
-
-
-def _centring(traits: Traits) -> Controls:
-    center = toggle("center", "Center", traits.centred)
-    yield center.but(why_not="A ratio always has a reference.") if traits.is_ratio else center
-    why_not = {"ratio": f"There is none, because {traits.why_no_ratio}."} if traits.why_no_ratio else {}
-    choices = [(kind, CONTRASTS[kind]) for kind in ("difference", "ratio")]
-    yield select("contrast", "Contrast", traits.comparison, choices, why_not)
-
-
-def _references(request: Request, panel: Panel) -> list[dict[Any, Any]]:
-    """For each point of the panel, the `center` that makes it the reference."""
-    axis, center = panel.axis, request.traits.center
-    others = center if isinstance(center, Mapping) else {}
-    others = {name: own for name, own in others.items() if request.named(name, "center") != axis.feature}
-    return [
-        others | {axis.feature: point_value(request.explainer, axis, at)} for at in range(len(axis.levels))
-    ]
-
-
-def _methods(capabilities: Capabilities, traits: Traits) -> Controls:
-    why_not = {}
-    if not scale_of(capabilities, traits).additive:
-        usable = [SCALES[name].menu_name for name in capabilities.scales if SCALES[name].additive]
-        reason = f"Needs a scale whose differences add up, such as {usable[0]}."
-        why_not = {name: reason for name, own in METHODS.items() if own.contrast}
-    titles = {name: method.title for name, method in METHODS.items()}
-    yield checks("method", "Methods", traits.methods, titles, why_not)
-    if any(METHODS[name].twins for name in traits.methods):
-        yield slider("cut", "Cut", traits.cut, (0, 0.5, 0.01))
-
-
-def _enlarged(request: Request, focus: Focus) -> Controls:
-    """A control that another one rules out stays in sight, with the reason."""
-    capabilities, traits = request.capabilities, request.traits
-    if allows_log(focus.panel):
-        yield toggle("log_x", "Log x", traits.log_x)
-    if capabilities is None:
-        return
-    if focus.panel.reference is not None:
-        options = map(Option, focus.panel.axis.texts, _references(request, focus.panel))
-        yield Control(
-            "select", "center", "Reference", focus.panel.reference, tuple(options), part="reference"
-        )
-    if capabilities.has_y:
-        observed = toggle("observed", "Observed", traits.observed)
-        reason = "The outcome can be drawn only beside curves that predict it: one class, and not centred."
-        is_ruled_out = traits.observed and not focus.panel.observed
-        yield observed.but(why_not=reason, note="not on this y axis") if is_ruled_out else observed
-    if capabilities.time_range:
-        yield toggle("over_time", "Over time", traits.over_time)
-    counts = [(None, "None"), *((count, str(count)) for count in range(2, MOST_CLUSTERS + 1))]
-    clusters = select("clusters", "Clusters", traits.clusters, counts)
-    yield clusters if traits.clusters else clusters.but(turns_on=("ice",))
-    if has_levels(focus.panel):
-        yield _merging(traits.merge_penalty, focus)
-
-
-def _merging(penalty: float | None, focus: Focus) -> Control:
-    at = 0 if penalty is None else max(sum(own is not None and own <= penalty for own in PENALTIES), 1)
-    text = "off" if penalty is None else f"penalty {penalty:g}"
-    if groups := len(focus.groups):
-        text += f": {groups} group{'s' * (groups != 1)}"
-    control = slider("merge_penalty", "Merge levels", at, (0, len(PENALTIES) - 1, 1), text)
-    if len(focus.panel.lines) > 1:
-        reason = "Merged levels are told apart by colour, which several curves need for themselves."
-        control = control.but(why_not=reason, note="needs one curve")
-    return control.but(options=tuple(Option("", own) for own in PENALTIES))
