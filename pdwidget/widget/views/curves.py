@@ -183,7 +183,9 @@ class CurvesView(View):
 
     def picture(self, width: float) -> dict[str, Any]:
         grid = self.figure.layout(wire.THEME, width)
-        draft = {"provisional": self.provisional, "places": self.places} if self.is_draft else {}
+        draft: dict[str, Any] = (
+            {"provisional": self.provisional, "places": self.places} if self.is_draft else {}
+        )
         return wire.encode(_whole_plots(grid.over_time), self.plot_labels, (self.figure, grid), **draft)
 
     def chart(
