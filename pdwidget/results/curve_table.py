@@ -196,7 +196,9 @@ def _panel(rows: pd.DataFrame, labels: Mapping[Hashable, str]) -> Panel:
     for _, part in rows.groupby(LINE_KEYS, sort=False, dropna=False):
         estimate, lower, upper = part[["estimate", "lower", "upper"]].reindex(keys).to_numpy().T
         band = (None, None) if np.isnan(lower + upper).all() else (lower, upper)
-        lines.append(Line(estimate, *band, **part[LINE_KEYS].iloc[0], p_flat=_agreed(part, "p_flat")))
+        lines.append(
+            replace(Line(estimate, *band, **part[LINE_KEYS].iloc[0]), p_flat=_agreed(part, "p_flat"))
+        )
     references = rows.index[rows["is_reference"] == 1].unique().tolist()
     if len(references) > 1:
         raise ValueError(f"table: {axis.feature!r} has more than one reference ({listing(references)}).")
