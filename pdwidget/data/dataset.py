@@ -54,23 +54,6 @@ class Dataset:
         outcome.names = self.outcome.names
         return outcome
 
-    def with_exposure(self, exposure: Any) -> "Dataset":
-        """From its values, or the name of a column."""
-        if exposure is None:
-            return self
-        where = "train: exposure" if self.is_train else "exposure"
-        values = np.array(
-            pd.to_numeric(np.ravel(per_row(where, exposure, self.given)), errors="coerce"), float
-        )
-        if len(values) != len(self):
-            raise ValueError(f"{where} has {len(values):,} values, but there are {len(self):,} rows.")
-        if wrong := np.count_nonzero(~(np.isfinite(values) & (values > 0))):
-            raise ValueError(
-                f"{where} must be a number above 0, but is not in {wrong:,} rows. Pass the time at risk and "
-                "not its logarithm, and leave out the rows that have none."
-            )
-        return replace(self, exposure=values)
-
     def __len__(self) -> int:
         return len(self.table)
 
@@ -103,15 +86,35 @@ class Dataset:
         return np.where(is_level, levels.value_counts(dropna=False).reindex(points, fill_value=0), np.inf)
 
 
-def read_dataset(table: Table, y: Any, sample_weight: Any, groups: Any, prefix: str = "") -> Dataset:
-    """`prefix` starts each error about `train=`."""
-    try:
-        outcome = None if y is None else Outcome(_in_order("y", y, table), len(table))
-        weights = read_weights(per_row("sample_weight", sample_weight, table), len(table))
-        codes = group_numbers(per_row("groups", groups, table), len(table))
-    except ValueError as error:
-        raise ValueError(f"{prefix}{error}") from None
-    return Dataset(table, table, outcome, weights, codes)
+def read_dataset(
+    table: Table, y: Any, sample_weight: Any = None, groups: Any = None, exposure: Any = None
+) -> Dataset:
+    """The last three are a value for each row, or the name of a column."""
+    outcome = None if y is None else Outcome(_in_order("y", y, table), len(table))
+    weights = read_weights(per_row("sample_weight", sample_weight, table), len(table))
+    codes = group_numbers(per_row("groups", groups, table), len(table))
+    return Dataset(
+        table,
+        table,
+        outcome,
+        weights,
+        codes,
+        exposure=_exposure(per_row("exposure", exposure, table), len(table)),
+    )
+
+
+def _exposure(given: Any, rows: int) -> Floats | None:
+    if given is None:
+        return None
+    values = np.array(pd.to_numeric(np.ravel(given), errors="coerce"), float)
+    if len(values) != rows:
+        raise ValueError(f"exposure has {len(values):,} values, but X has {rows:,} rows.")
+    if wrong := np.count_nonzero(~(np.isfinite(values) & (values > 0))):
+        raise ValueError(
+            f"exposure must be a number above 0, but is not in {wrong:,} rows. Pass the time at risk and "
+            "not its logarithm, and leave out the rows that have none."
+        )
+    return values
 
 
 def group_numbers(labels: Any, rows: int) -> Ints | None:
@@ -125,16 +128,9 @@ def group_numbers(labels: Any, rows: int) -> Ints | None:
     return np.asarray(numbers)
 
 
-def read_train(
-    given: Table, y: Any, X: Table, needed: Sequence[int], sample_weight: Any, groups: Any
-) -> Dataset:
+def as_train(data: Dataset, X: Table, needed: Sequence[int]) -> Dataset:
     """`needed` are the positions in X of the columns that the models take."""
-    if pd.api.types.is_list_like(sample_weight):
-        raise TypeError(
-            "sample_weight: with train=, pass the name of a column that both X and the training rows have."
-        )
-    data = read_dataset(given, y, sample_weight, groups, "train: ")
-    return replace(data, table=_with_columns_of(X, given, needed), is_train=True)
+    return replace(data, table=_with_columns_of(X, data.given, needed), is_train=True)
 
 
 def _with_columns_of(X: Table, given: Table, needed: Sequence[int]) -> Table:

@@ -1,6 +1,6 @@
 """What the widget shows around an enlarged panel, a brushed set of rows and clustered ICE lines."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,12 +29,6 @@ if TYPE_CHECKING:
 
 MOST_PHRASES = 3
 RULE_ROWS = 2_000
-
-
-@dataclass(frozen=True, eq=False)
-class Clusters:
-    labels: Ints  # per line; 0 is the largest cluster
-    rules: list[str]  # per cluster
 
 
 def histogram(ex: "Explainer", feature: Any, log: bool = False) -> Bars:
@@ -73,16 +67,19 @@ def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
         ]
 
 
-def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: int) -> Clusters:
+def clusters(
+    ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: int
+) -> tuple[Ints, list[str]]:
     """
     Up to `k` clusters of the first model's and class's lines, by shape. Lines that are all parallel make one.
     The drawn lines are too few to single out one feature of dozens, so the rules are learnt on more rows.
+    Returns each line's cluster, where 0 is the largest, and each cluster's rule.
     """
     check_count("k", k, 1, limits.GROUPS)
     with ex.state.in_use() as state:
         labels = shape_clusters(ice, k, state.seed)
         if not labels.any():
-            return Clusters(labels, ["all rows"])
+            return labels, ["all rows"]
         own, rows = (
             state.feature(feature, has_grid=True),
             state.some_rows(RULE_ROWS, "rules", by_weight=False),
@@ -94,7 +91,7 @@ def clusters(ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: 
         others = [column for column in state.features if column is not own]
         X, categorical = _numbers(others, rows.positions)
         rules = [_rule_words(X, categorical, nearest == label, others) for label in range(labels.max() + 1)]
-        return Clusters(labels, rules)
+        return labels, rules
 
 
 def _rule_words(X: Floats, categorical: Bools, chosen: Bools, columns: list[Feature]) -> str:

@@ -39,7 +39,7 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
             raise ValueError(
                 "y: to score rates on new rows, give the Explainer exposure= as a column's name."
             )
-        given = read_dataset(Table(X), y, None, None).with_exposure(state.options.exposure)
+        given = read_dataset(Table(X), y, exposure=state.options.exposure)
         truth = response(state, cast(Outcome, given.observed(state.inverse)), query.outputs[0])
         scores = [score(metric, predictions, *truth) for predictions in (ours, theirs)]
     return Fidelity(r2, largest, measure.name, metric, *scores)

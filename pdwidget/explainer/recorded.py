@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Bools
-from pdwidget.data.dataset import per_row
+from pdwidget.data.dataset import Dataset, per_row, read_dataset
 from pdwidget.data.forms import take
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.table import Table
+from pdwidget.explainer.options import Options
 from pdwidget.models.model import Model
 from pdwidget.models.recorded import Recorded
 
@@ -29,30 +30,37 @@ class CompleteRows:
     def dropped(self) -> int:
         return len(self.given) - len(self.table)
 
-    def cut(self, argument: str, values: Any) -> Any:
+    def dataset(self, y: Any, options: Options, *, is_fitted_on: bool) -> Dataset:
+        """What the user passed for each row, or else what the fits recorded."""
+
+        def given_or(recorded: Any, argument: str) -> Any:
+            given = getattr(options, argument)
+            return recorded if given is None else self._cut(argument, given)
+
+        # Rows that belong together for one model do so for all. Of several groupings, the coarsest serves.
+        groupings = [own.groups for own in self.records if own and own.groups is not None]
+        coarsest = min(groupings, key=lambda labels: len(pd.unique(labels)), default=None)
+        return read_dataset(
+            self.table,
+            self._y(y, has_refit=options.refit is not None),
+            given_or(self.shared("weights"), "sample_weight"),
+            given_or(coarsest, "groups") if is_fitted_on else None,
+            given_or(self.shared("exposure"), "exposure"),
+        )
+
+    def _cut(self, argument: str, values: Any) -> Any:
         """The user's values for each given row. A column's name, or values for the kept rows, pass."""
         if self.dropped and pd.api.types.is_list_like(values) and len(values) == len(self.given):
             return take(per_row(argument, values, self.given), np.flatnonzero(self.kept))
         return values
 
-    def y(self, given: Any, *, has_refit: bool) -> Any:
+    def _y(self, given: Any, *, has_refit: bool) -> Any:
         """A formula such as log(y) predicts a y of its own. But `refit=` expects the user's."""
         known = [own.y for own in self.records if own and own.y is not None]
         is_computed = not has_refit and all(own and own.y_is_computed for own in self.records)
         if known and (given is None or is_computed):
             return known[0].set_axis(self.table.index)
-        return self.cut("y", given)
-
-    def given_or_recorded(self, argument: str, given: Any) -> Any:
-        field = argument.replace("sample_weight", "weights")
-        return self.shared(field) if given is None else self.cut(argument, given)
-
-    def groups(self, given: Any) -> Any:
-        """Rows that belong together for one model do so for all. Of several groupings, the coarsest."""
-        if given is not None:
-            return self.cut("groups", given)
-        known = [own.groups for own in self.records if own and own.groups is not None]
-        return min(known, key=lambda labels: len(pd.unique(labels)), default=None)
+        return self._cut("y", given)
 
     def shared(self, field: str) -> Any:
         """A field on which all the models agree, since they are averaged over the same rows."""

@@ -16,7 +16,8 @@ from pdwidget.common.errors import listing, not_among
 from pdwidget.common.forks import process_lock
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import workers_reserved
-from pdwidget.data.dataset import read_dataset, read_train
+from pdwidget.common.progress import warn
+from pdwidget.data.dataset import Dataset, as_train
 from pdwidget.data.feature import Feature
 from pdwidget.data.features import FeatureTable
 from pdwidget.data.groups import Group, groups_of
@@ -26,7 +27,7 @@ from pdwidget.data.sampling import sample, topped_up
 from pdwidget.data.table import Table
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.options import Options
-from pdwidget.explainer.recorded import complete_rows
+from pdwidget.explainer.recorded import CompleteRows, complete_rows
 from pdwidget.explainer.response import Inverse
 from pdwidget.explainer.settings import as_list
 from pdwidget.inference.learner import COMPARED_ROWS
@@ -49,22 +50,16 @@ class ExplainerState:
         fresh = options.random_state is None
         self.seed = int(np.random.default_rng().integers(2**31)) if fresh else int(options.random_state or 0)
         named = _named_models(model)
-        models, has_refit = list(named.values()), options.refit is not None
+        models = list(named.values())
         self.complete = training = complete_rows(models, X, y, partial(_table, models, options))
         self.table: FeatureTable = self.complete.table
         first, *others = (own.missing_codes(self.table).items() for own in named.values())
         self.table.mark_missing(dict(set(first).intersection(*others)))
-        y, weights = (
-            self.complete.y(y, has_refit=has_refit),
-            self.complete.given_or_recorded("sample_weight", options.sample_weight),
-        )
-        groups = self.complete.groups(options.groups) if options.train is None else None
-        exposure = self.complete.given_or_recorded("exposure", options.exposure)
-        if exposure is not None and options.inverse is not None:
+        self.data = self.training = self.complete.dataset(y, options, is_fitted_on=options.train is None)
+        if self.data.exposure is not None and options.inverse is not None:
             raise ValueError(
                 "exposure is for counts, and inverse for a transformed response. Pass one of them."
             )
-        self.data = self.training = read_dataset(self.table, y, weights, groups).with_exposure(exposure)
         self.inverse = None if options.inverse is None else Inverse(options.inverse)
         self.outcome, self.weights = self.data.observed(self.inverse), self.data.mean_weights
         self.rows = self.all_rows = replace(self.data.rows, weights=self.weights)
@@ -73,23 +68,8 @@ class ExplainerState:
         self.positions = sorted({at for own in named.values() for at in own.first.positions(self.table)})
         self.table.read = {at for own in named.values() for at in own.used(own.first.positions(self.table))}
         if options.train is not None:
-            if is_list_like(options.groups):
-                raise TypeError("groups: with train=, pass the name of a column of the training rows.")
-            training = complete_rows(models, *options.train, partial(_training_table, self.table, options))
-            y = training.y(options.train[1], has_refit=has_refit)
-            self.training = read_train(
-                training.table,
-                y,
-                self.table,
-                self.positions,
-                options.sample_weight,
-                training.groups(options.groups),
-            )
-            if is_list_like(options.exposure):
-                raise TypeError("exposure: with train=, pass the name of a column that both tables have.")
-            self.training = self.training.with_exposure(
-                training.given_or_recorded("exposure", options.exposure)
-            )
+            training, data = _read_train(models, options.train, self.table, options)
+            self.training = as_train(data, self.table, self.positions)
         refits = _refit_functions(options.refit, model)
         self.models = [
             ExplainedModel(
@@ -132,7 +112,11 @@ class ExplainerState:
         if by is None:
             return (None,)
         feature = self.table.feature(by, "by")
-        return tuple(own for own in groups_of(feature) if own.among(self.rows_by(feature)).total_weight)
+        weighed = tuple(own for own in groups_of(feature) if own.among(self.rows_by(feature)).total_weight)
+        for group in groups_of(feature):
+            if group not in weighed:
+                warn(f"by: no row in the group {group.name!r} has any weight, so it is left out.")
+        return weighed
 
     def some_rows(self, count: int, purpose: str, *, by_weight: bool = True) -> Rows:
         return sample(self.rows, count, self.seed, purpose, by_weight=by_weight)
@@ -251,6 +235,20 @@ def _table(models: list[Model], options: Options, X: Any, levels: Sequence[Hasha
 def _named_columns(options: Options) -> list[Hashable]:
     given = (options.sample_weight, options.groups, options.exposure)
     return [name for name in given if name is not None and not is_list_like(name)]
+
+
+def _read_train(
+    models: list[Model], train: tuple[Any, Any], X: Table, options: Options
+) -> tuple[CompleteRows, Dataset]:
+    for name in ("sample_weight", "exposure", "groups"):
+        if is_list_like(getattr(options, name)):
+            tables = "of the training rows" if name == "groups" else "that both X and the training rows have"
+            raise TypeError(f"{name}: with train=, pass the name of a column {tables}.")
+    rows = complete_rows(models, *train, partial(_training_table, X, options))
+    try:
+        return rows, rows.dataset(train[1], options, is_fitted_on=True)
+    except ValueError as error:
+        raise ValueError(f"train: {error}") from None
 
 
 def _training_table(X: Table, options: Options, given: Any, levels: Sequence[Hashable]) -> Table:

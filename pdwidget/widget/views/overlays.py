@@ -12,6 +12,7 @@ from pdwidget.charts.overlays import Focus, Subset
 from pdwidget.charts.panel import Axis, Panel
 from pdwidget.charts.plot import drawable
 from pdwidget.common.arrays import Ints
+from pdwidget.common.cache import cached
 from pdwidget.common.progress import warn
 from pdwidget.explainer import explore
 from pdwidget.explainer.api import Explainer
@@ -55,7 +56,7 @@ class Overlays:
 
     def __init__(self, explainer: Explainer, settings: Settings, curves: Curves) -> None:
         self.explainer, self.settings, self.curves = explainer, settings, curves
-        self._answers: dict[Hashable, Any] = {}
+        self._key = object()  # for the cache, which must not keep these curves alive
 
     def is_of(self, settings: Settings, curves: Curves) -> bool:
         unchanged = all(same(vars(settings)[name], vars(self.settings)[name]) for name in Settings.defaults())
@@ -131,16 +132,16 @@ class Overlays:
         first = panel.lines[0]
         lines = tuple(line for line in panel.lines if line.source == first.source)
         ice, rows = pooled_ice(replace(panel, lines=lines), undivided=True)
-        found = self._once(
+        labels, rules = self._once(
             ("clusters", feature, count),
             lambda: explore.clusters(self.explainer, feature, self.settings, ice, count),
         )
-        if len(found.rules) < count:
+        if len(rules) < count:
             warn(f"These ICE lines have fewer than {count} distinct shapes.")
-        members = [rows[np.asarray(found.labels) == at] for at in range(len(found.rules))]
+        members = [rows[labels == at] for at in range(len(rules))]
         return [
             self._subset(f"Cluster {at + 1} ({len(own)}): {rule}", own)
-            for at, (rule, own) in enumerate(zip(found.rules, members, strict=True))
+            for at, (rule, own) in enumerate(zip(rules, members, strict=True))
         ]
 
     def _subset(self, label: str, rows: Ints, brushed: bool = False) -> Subset:
@@ -152,9 +153,8 @@ class Overlays:
         return self._once((question, feature), lambda: question(self.explainer, feature, self.settings))
 
     def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
-        if key not in self._answers:
-            self._answers[key] = compute()
-        return self._answers[key]
+        with self.explainer.state.in_use():
+            return cached((self._key, key), compute)
 
 
 def _in_order_of_estimate(panel: Panel) -> Panel:
