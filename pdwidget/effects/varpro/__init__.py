@@ -42,4 +42,4 @@ def variable_priorities(
         varpro(X, categorical, family, y[rows.positions], own, rows.weights, seed, n_jobs) for own in events
     ]
     scores = Scores.mean_of([(own.values, own.errors) for own in found], found[0].unit)
-    return replace(scores, selected=np.logical_or.reduce([own.selected for own in found]))
+    return replace(scores, selected=np.array([own.selected for own in found]).any(axis=0))
