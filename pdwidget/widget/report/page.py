@@ -15,7 +15,7 @@ from pdwidget.widget import library
 from pdwidget.widget.controls import button
 from pdwidget.widget.report import facts
 from pdwidget.widget.report.choices import Combination
-from pdwidget.widget.report.prose import Markup, tag
+from pdwidget.widget.report.prose import Markup, caption, tag
 from pdwidget.widget.report.sections import Section, Stop
 from pdwidget.widget.report.store import Store
 from pdwidget.widget.request import Request
@@ -44,10 +44,11 @@ def html(request: Request, title: str | None, sections: Sequence[Section], warni
 
     links = [tag("a", heading, href=f"#{name}") for name, (heading, _) in parts.items()]
     notices = data.download("Licences", "licences.txt", (library.STATIC / "LICENSES.txt").read_text("utf-8"))
+    made = caption(f"Written by pdwidget {version('pdwidget')} on {date.today().isoformat()}.")
     body = [
-        tag("header", tag("h1", title), tag("nav", *links), tag("noscript", tag("p", NO_SCRIPTS))),
+        tag("header", tag("h1", title), made, tag("nav", *links), tag("noscript", tag("p", NO_SCRIPTS))),
         tag("main", *(tag("section", tag("h2", own), *rest, id=name) for name, (own, rest) in parts.items())),
-        tag("footer", f"Written by pdwidget {version('pdwidget')} on {date.today().isoformat()}. ", notices),
+        tag("footer", "The charts are drawn with Vega and Vega-Lite. ", notices),
         _packed("app", library.packed()[1]),
         _packed("data", gzip.compress(data.json().encode(), compresslevel=6, mtime=0)),
         _packed("numbers", gzip.compress(data.store.buffer.content, compresslevel=6, mtime=0)),
