@@ -28,8 +28,8 @@ ROUNDING = 1e-12
 Score = Callable[[Floats], float]
 
 
-def why_no_permutation(*, outcome: Outcome | None, outputs: Spec, **_: object) -> str | None:
-    return why_no_outcome("permutation", outcome, outputs, several=outputs.family == "regression")
+def why_no_permutation(*, outcome: Outcome | None, spec: Spec, **_: object) -> str | None:
+    return why_no_outcome("permutation", outcome, spec, several=spec.family == "regression")
 
 
 def permutation_losses(
@@ -38,18 +38,18 @@ def permutation_losses(
     rows: Rows,
     features: Sequence[Feature],
     query: Query,
-    outputs: Spec,
+    spec: Spec,
     outcome: Outcome,
     seed: int,
     **_: object,
 ) -> Scores:
     rows = sample(rows, PERMUTATION_ROWS, seed, "permutation")
-    unit, query, score = _measure(outputs, outcome, query, rows)
+    unit, query, score = _measure(spec, outcome, query, rows)
 
     def losses(predictor: Predictor) -> tuple[Floats, Floats]:
-        if query.quantity == "response" and outputs.family == "regression":
+        if query.quantity == "response" and spec.family == "regression":
             _require_same_units(outcome.numbers[rows.positions], predictor.predict(rows, query))
-        is_of_one_event = outputs.family == "survival" and not outputs.targets
+        is_of_one_event = spec.family == "survival" and not spec.targets
         is_reversed = is_of_one_event and _falls_with_risk(predictor, rows, query, score)
         own = (lambda predictions: score(-predictions)) if is_reversed else score
         return _losses(predictor, rows, features, query, own, generator(seed, "shuffles"))
@@ -71,26 +71,26 @@ def _falls_with_risk(predictor: Predictor, rows: Rows, query: Query, score: Scor
     return better == "higher" if better else score(predictor.predict(rows, query)) < 0.5
 
 
-def _measure(outputs: Spec, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:
+def _measure(spec: Spec, outcome: Outcome, query: Query, rows: Rows) -> tuple[str, Query, Score]:
     """The loss's name, what the model is asked, and how its answers are scored."""
-    if outputs.quantiles:
+    if spec.quantiles:
         y = outcome.responses(1)[rows.positions]
-        return "Loss in pinball D²", query, pinball_skill(y, outputs.quantiles, rows.weights)
-    if outputs.family == "regression":
+        return "Loss in pinball D²", query, pinball_skill(y, spec.quantiles, rows.weights)
+    if spec.family == "regression":
         return "Loss in R²", query, r_squared(outcome.responses(query.width)[rows.positions], rows.weights)
     if query.quantity == "incidence":
-        (causes, time), at = outcome.events(outputs.targets), rows.positions
+        (causes, time), at = outcome.events(spec.targets), rows.positions
         return "Loss in concordance", query, competing_concordance(causes[at], time[at], rows.weights)
-    if outputs.family == "survival":
+    if spec.family == "survival":
         event, time = outcome.survival
-        query = Query(SCALES["score"]) if "score" in outputs.scales else query
+        query = Query(SCALES["score"]) if "score" in spec.scales else query
         return (
             "Loss in concordance",
             query,
             concordance(event[rows.positions], time[rows.positions], rows.weights),
         )
-    classes = outcome.codes(outputs.targets)[rows.positions]
-    query = replace(query, outputs=tuple(range(len(outputs.targets))))
+    classes = outcome.codes(spec.targets)[rows.positions]
+    query = replace(query, outputs=tuple(range(len(spec.targets))))
     if query.quantity == "response":
         return "Rise in log loss", query, log_likelihood(classes, rows.weights)
     return "Loss in accuracy", query, accuracy(classes, rows.weights)

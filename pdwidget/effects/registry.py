@@ -13,10 +13,10 @@ NaN where it has no estimate. Its keywords are the same for every fit:
 
 A ranking gives `Scores`, and takes only keywords. Its lists have an entry for each model that is compared:
 
-    predictors, models, table, rows, features, outputs, outcome, seed, n_jobs
+    predictors, models, table, rows, features, spec, outcome, seed, n_jobs
     query       the auto scale, at the default horizon, on every class
 
-An objection says why a ranking does not apply, from `models`, `table`, `outputs` and `outcome`.
+An objection says why a ranking does not apply, from `models`, `table`, `spec` and `outcome`.
 """
 
 from collections.abc import Callable

@@ -31,10 +31,10 @@ class Scores:
         return list(np.argsort(-self.values, kind="stable").tolist())
 
 
-def why_no_outcome(ranking: str, outcome: Outcome | None, outputs: Spec, *, several: bool) -> str | None:
+def why_no_outcome(ranking: str, outcome: Outcome | None, spec: Spec, *, several: bool) -> str | None:
     """`several` allows a y of more than one response."""
     if outcome is None:
         return f"The {ranking} ranking needs y. Pass it after X."
-    if outcome.frame.shape[1] > 1 and outputs.family != "survival" and not several:
+    if outcome.frame.shape[1] > 1 and spec.family != "survival" and not several:
         return f"The {ranking} ranking needs one outcome."
     return None

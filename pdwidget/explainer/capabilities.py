@@ -37,14 +37,14 @@ class Capabilities:
 
 
 def capabilities_of(state: ExplainerState) -> Capabilities:
-    outputs, names = state.outputs, state.table.frame.columns
+    spec, names = state.spec, state.table.frame.columns
     repeated = set(names[names.duplicated()])
     return Capabilities(
-        family=outputs.family,
-        scales=outputs.scales,
-        targets=outputs.targets,
-        default_target=outputs.targets[default_place(state)] if outputs.targets else None,
-        time_range=None if outputs.times is None else (float(outputs.times[0]), float(outputs.times[-1])),
+        family=spec.family,
+        scales=spec.scales,
+        targets=spec.targets,
+        default_target=spec.targets[default_place(state)] if spec.targets else None,
+        time_range=None if spec.times is None else (float(spec.times[0]), float(spec.times[-1])),
         default_time=default_time(state),
         features={own.name: own.title for own in state.features},
         groupings={

@@ -109,11 +109,11 @@ def observed(state: ExplainerState, grid: Grid, query: Query, settings: Settings
 
 
 def _on_an_observed_scale(state: ExplainerState, settings: Settings) -> Settings:
-    usable = [name for name in state.outputs.scales if SCALES[name].observable]
+    usable = [name for name in state.spec.scales if SCALES[name].observable]
     if not usable:
         reason = "Diagnostics compare y with predictions of it, and this model gives only a score."
-        raise ValueError(f"{reason} {state.outputs.remedy}".strip())
-    if settings.scale in state.outputs.scales and settings.scale not in usable:
+        raise ValueError(f"{reason} {state.spec.remedy}".strip())
+    if settings.scale in state.spec.scales and settings.scale not in usable:
         raise ValueError(f"scale: y cannot be observed on {settings.scale!r}. Use {listing(usable)}.")
     return replace(settings, scale=usable[0]) if settings.scale == "auto" else settings
 
@@ -219,7 +219,7 @@ class _Check:
 
 
 def _cases(state: ExplainerState, data: Dataset, query: Query) -> Cases:
-    spec, place = state.outputs, query.outputs[0]
+    spec, place = state.spec, query.outputs[0]
     outcome = data.observed(state.inverse) if data.is_train else state.outcome
     if outcome is None:
         raise ValueError("train: diagnostics need the y of the training rows.")

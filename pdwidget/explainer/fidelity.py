@@ -22,19 +22,19 @@ from pdwidget.results.surrogate import Fidelity
 def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidelity:
     """On the black box's auto scale. Where that is a bare score, the surrogate's is rescaled to it."""
     with state.in_use():
-        (query, measure), outputs = resolved(state, Settings(target=target)), state.outputs
+        (query, measure), spec = resolved(state, Settings(target=target)), state.spec
         ours = fitted.predict(X, measure.time)
         theirs = state.models[0].predictor.predict(_rows(state, fitted, X), query)[:, 0]
     if query.quantity == "log_hazard":
         theirs, measure = np.log(theirs), replace(measure, title="Log relative hazard")
     is_score = query.quantity in ("score", "log_hazard")
-    r2, largest = agreement(ours, theirs, outputs.family, is_score=is_score)
-    metric, scores = metric_of(outputs.family, is_score=is_score), [np.nan, np.nan]
+    r2, largest = agreement(ours, theirs, spec.family, is_score=is_score)
+    metric, scores = metric_of(spec.family, is_score=is_score), [np.nan, np.nan]
     if y is not None:
-        if outputs.family == "survival":
+        if spec.family == "survival":
             # Survival, and a score that predicts time, fall as the risk rises.
             ours = -ours if fitted.strata and measure.time is not None else fitted.predict(X, None)
-            theirs = -theirs if query.scale.timed or (is_score and outputs.better == "higher") else theirs
+            theirs = -theirs if query.scale.timed or (is_score and spec.better == "higher") else theirs
         if state.data.exposure is not None and not isinstance(state.options.exposure, str):
             raise ValueError(
                 "y: to score rates on new rows, give the Explainer exposure= as a column's name."
@@ -47,7 +47,7 @@ def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any)
 
 def response(state: ExplainerState, outcome: Outcome, output: int) -> tuple[Floats, Bools | None]:
     """What a surrogate predicts: numbers, 0 and 1, or times with their events."""
-    if state.outputs.family == "survival":
+    if state.spec.family == "survival":
         event, time = outcome.survival
         return time, event
     return state.response(output, outcome), None

@@ -45,7 +45,7 @@ def over_time(
     state: ExplainerState, name: Hashable, settings: Settings, values: Any = None, time: Any = None
 ) -> TimeCurves:
     """`time` stands in for the settings' own: the end of the curves, or a list of their times."""
-    if state.outputs.times is None:
+    if state.spec.times is None:
         raise ValueError("over_time needs a model that gives survival curves.")
     if time is not None:
         time = list(time) if is_list_like(time) else time
@@ -53,7 +53,7 @@ def over_time(
     settings = replace(settings, time=None if time is None else max(as_list(time)), method="pd")
     query, measure = resolved(state, settings)
     if not query.scale.timed:
-        timed = listing(own for own in state.outputs.scales if SCALES[own].timed)
+        timed = listing(own for own in state.spec.scales if SCALES[own].timed)
         raise ValueError(f"scale: {query.scale.name!r} does not change with time. Use {timed}.")
     kind = band_kind(state, settings)
     grid, reference = _values(state, name, values, settings)
@@ -151,8 +151,8 @@ def _values(
 
 def _times(state: ExplainerState, time: Any) -> Floats:
     """Where the curves step, unless a list gives them. None is past the models' last time."""
-    assert state.outputs.times is not None
-    last = float(state.outputs.times[-1])
+    assert state.spec.times is not None
+    last = float(state.spec.times[-1])
     if is_list_like(time):
         return np.unique(np.minimum(np.array(time, dtype=float), last))
     end = last if time is None else min(float(time), last)
@@ -164,7 +164,7 @@ def _banded(state: ExplainerState, times: Floats, causes: tuple[int, ...] | None
     """Fewer times than the curves have, since a band costs the square of their number."""
     start, end = 0.0, np.inf
     if (outcome := state.training.outcome) is not None:
-        codes, time = outcome.events(state.outputs.targets)
+        codes, time = outcome.events(state.spec.targets)
         kinds = [codes > 0] if causes is None else [codes == cause + 1 for cause in causes]
         end = np.sort(time)[-min(LEAST_ROWS, len(time) // 4 + 1)]
         events = [np.sort(time[own & (time <= min(end, times[-1]))]) for own in kinds]
@@ -232,7 +232,7 @@ def _at_risk(state: ExplainerState, grid: Grid | None, group: Group | None, tick
         return None
 
     def compute() -> Ints:
-        time, entry = outcome.events(state.outputs.targets)[1], state.complete.shared("entry")
+        time, entry = outcome.events(state.spec.targets)[1], state.complete.shared("entry")
         counted = np.ones(len(time), dtype=bool) if state.weights is None else state.weights > 0
         counted &= group is None or group.holds()
         sets = [counted]

@@ -23,39 +23,37 @@ def resolved(
     state: ExplainerState, settings: Settings, *, single: str | None = None
 ) -> tuple[Query, Measure]:
     """What the models are asked, and its name. `single` names a result with room for one output."""
-    outputs = state.outputs
-    name = outputs.scales[0] if settings.scale == "auto" else settings.scale
-    if name not in outputs.scales:
-        remedy = outputs.remedy if SCALES[name].family == outputs.family else ""
+    spec = state.spec
+    name = spec.scales[0] if settings.scale == "auto" else settings.scale
+    if name not in spec.scales:
+        remedy = spec.remedy if SCALES[name].family == spec.family else ""
         if name == "incidence":
             remedy = "For competing risks, pass pdwidget.CompetingRisks({cause: model})."
-        message = (
-            f"scale: {name!r} does not apply to this {outputs.family} model. Use {listing(outputs.scales)}."
-        )
+        message = f"scale: {name!r} does not apply to this {spec.family} model. Use {listing(spec.scales)}."
         raise ValueError(f"{message} {remedy}".strip())
-    scale = outputs.scale(name)
+    scale = spec.scale(name)
     contrasts = [method for method in settings.methods if METHODS[method].contrast]
     if contrasts and not scale.additive:
-        usable = listing(own for own in outputs.scales if SCALES[own].additive)
+        usable = listing(own for own in spec.scales if SCALES[own].additive)
         raise ValueError(
             f"method: {contrasts[0]!r} needs a scale whose differences add up, not {name!r}. Use {usable}."
         )
-    if settings.time is not None and outputs.family != "survival":
-        raise ValueError(f"time applies to survival models, and this is a {outputs.family} model.")
+    if settings.time is not None and spec.family != "survival":
+        raise ValueError(f"time applies to survival models, and this is a {spec.family} model.")
     time = _horizon(state, settings.time) if scale.timed else None
-    if outputs.family == "survival" and not outputs.targets and state.outcome:
+    if spec.family == "survival" and not spec.targets and state.outcome:
         state.outcome.require_one_cause()
     places, several = _places(state, settings.target, scale)
     if single and len(places) > 1:
         raise ValueError(
-            f"target: {single} shows one class or output at a time. Choose among {listing(outputs.targets)}."
+            f"target: {single} shows one class or output at a time. Choose among {listing(spec.targets)}."
         )
     query = Query(scale, tuple(places), () if time is None else (time,))
     targets = targets_of(state, query)
-    better = outputs.better if name == "score" else None
+    better = spec.better if name == "score" else None
     unit = state.table.labels.get(TIME_UNIT)
     measure = Measure(name, time, targets if several else targets[0], _response(state, name), better, unit)
-    is_log_hazard = name == "score" and "hazard" in outputs.scales
+    is_log_hazard = name == "score" and "hazard" in spec.scales
     # XGBoost's score is the hazard itself.
     is_log_hazard = is_log_hazard and not any(own.model.final.link is LOG for own in state.models)
     return query, replace(measure, title="Log relative hazard" if is_log_hazard else None, notes=state.notes)
@@ -63,33 +61,33 @@ def resolved(
 
 def targets_of(state: ExplainerState, query: Query) -> list[Any]:
     """The class or output behind each of the query's outputs. None where the model has only one."""
-    targets = state.outputs.targets_on(query.scale)
+    targets = state.spec.targets_on(query.scale)
     return [targets[place] for place in query.outputs] if targets else [None]
 
 
 def overall_query(state: ExplainerState) -> Query:
     """The auto scale, at the default horizon, on every class."""
     time = default_time(state)
-    return state.outputs.overall(() if time is None else (time,))
+    return state.spec.overall(() if time is None else (time,))
 
 
 def default_time(state: ExplainerState) -> float | None:
-    times = state.outputs.times
+    times = state.spec.times
     if times is None:
         return None
-    observed = times if state.outcome is None else state.outcome.events(state.outputs.targets)[1]
+    observed = times if state.outcome is None else state.outcome.events(state.spec.targets)[1]
     return float(min(np.median(observed), times[-1]))
 
 
 def default_place(state: ExplainerState) -> int:
     """The last class, the quantile nearest the median, or the first cause or output."""
-    if quantiles := state.outputs.quantiles:
+    if quantiles := state.spec.quantiles:
         return int(np.argmin(np.abs(np.subtract(quantiles, 0.5))))
-    return len(state.outputs.targets) - 1 if state.outputs.has_classes else 0
+    return len(state.spec.targets) - 1 if state.spec.has_classes else 0
 
 
 def _horizon(state: ExplainerState, time: float | None) -> float | None:
-    times = state.outputs.times
+    times = state.spec.times
     if time is None or times is None:
         return default_time(state)
     if time > times[-1]:
@@ -98,8 +96,8 @@ def _horizon(state: ExplainerState, time: float | None) -> float | None:
 
 
 def _places(state: ExplainerState, target: Any, scale: Scale) -> tuple[list[int], bool]:
-    targets = state.outputs.targets
-    is_of_all_causes = state.outputs.targets_on(scale) != targets
+    targets = state.spec.targets
+    is_of_all_causes = state.spec.targets_on(scale) != targets
     if target is None or (is_of_all_causes and isinstance(target, str) and target == ALL_CAUSES):
         return [default_place(state)], False
     if not targets:
@@ -121,7 +119,7 @@ def _places(state: ExplainerState, target: Any, scale: Scale) -> tuple[list[int]
 
 
 def _response(state: ExplainerState, scale: str) -> str | None:
-    name = state.outcome.name if state.outcome and state.outputs.family == "regression" else None
+    name = state.outcome.name if state.outcome and state.spec.family == "regression" else None
     title = response_title(name, state.options, scale, is_rate=state.data.exposure is not None)
-    quantiles = state.outputs.quantiles
+    quantiles = state.spec.quantiles
     return quantile_of(quantiles[0], title) if len(quantiles) == 1 else title

@@ -100,7 +100,7 @@ def _scores(state: ExplainerState, method: str) -> Scores:
 
 def _keywords(state: ExplainerState) -> dict[str, Any]:
     """What is known without reading the models."""
-    models, outputs = [own.model for own in state.models], state.outputs
-    if state.strata and outputs.times is not None:  # a score takes no account of the stratum
-        outputs = replace(outputs, quantities=outputs.quantities - {"score"})
-    return {"models": models, "table": state.table, "outputs": outputs, "outcome": state.outcome}
+    models, spec = [own.model for own in state.models], state.spec
+    if state.strata and spec.times is not None:  # a score takes no account of the stratum
+        spec = replace(spec, quantities=spec.quantities - {"score"})
+    return {"models": models, "table": state.table, "outputs": spec, "outcome": state.outcome}

@@ -71,7 +71,7 @@ def merged(
 
 
 def in_logodds(state: ExplainerState, settings: Settings) -> Settings:
-    return replace(settings, scale="logodds") if "logodds" in state.outputs.scales else settings
+    return replace(settings, scale="logodds") if "logodds" in state.spec.scales else settings
 
 
 def rows_for(state: ExplainerState, grid: Grid) -> Rows:

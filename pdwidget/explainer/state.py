@@ -122,7 +122,7 @@ class ExplainerState:
         return sample(self.rows, count, self.seed, purpose, by_weight=by_weight)
 
     @lazy
-    def outputs(self) -> Spec:
+    def spec(self) -> Spec:
         spec = in_common({model.name: model.spec for model in self.models})
         if self.inverse and "response" not in spec.scales:
             raise ValueError(
@@ -214,8 +214,8 @@ class ExplainerState:
     def response(self, place: int, outcome: Outcome | None = None) -> Floats:
         """What one output predicts: a column of y, or 1 for the rows in a class and else 0."""
         outcome = outcome or self.needs_outcome("This")
-        if self.outputs.has_classes:
-            return (outcome.codes(self.outputs.targets) == place).astype(float)
+        if self.spec.has_classes:
+            return (outcome.codes(self.spec.targets) == place).astype(float)
         return outcome.numbers[:, place]
 
 

@@ -67,7 +67,7 @@ def surrogate(
 ) -> Surrogate:
     check_penalty(penalty)
     model, outcome = state.only_model("A surrogate"), state.needs_outcome("A surrogate")
-    if "incidence" in state.outputs.scales:
+    if "incidence" in state.spec.scales:
         raise ValueError("A surrogate is a Cox model of one event. Make one for the model of each cause.")
     if model.recorded and model.recorded.entry is not None and model.recorded.entry.any():
         raise ValueError(
@@ -84,7 +84,7 @@ def surrogate(
         raise ValueError(f"The surrogate is stratified by {listing(named)}, as the model is. Leave it out.")
     if not columns:
         raise ValueError("features is empty. Name at least one, or pass None for the top six.")
-    (query, measure), family = _resolved(state, target), state.outputs.family
+    (query, measure), family = _resolved(state, target), state.spec.family
     label = _label(query, measure)
     y, event = response(state, outcome, query.outputs[0])
 
@@ -94,7 +94,7 @@ def surrogate(
         report("Terms", len(parts), len(columns))
         rows = rows_for(state, own.grid)
         ice = model.predictor.ice(rows, [own.grid.sweep], query)[0][..., 0]
-        ice = log_hazard(ice, query.quantity, state.outputs.better) if family == "survival" else ice
+        ice = log_hazard(ice, query.quantity, state.spec.better) if family == "survival" else ice
         curve = np.average(ice, axis=0, weights=rows.weights)
         if not column.categorical:
             own, curve = _rounded(own.grid, curve)
@@ -174,7 +174,7 @@ def _directions(state: ExplainerState, monotonic: Any, straight: list[Feature]) 
 
 def _resolved(state: ExplainerState, target: Any) -> tuple[Query, Measure]:
     """The scale that is closest to the surrogate's linear predictor."""
-    settings = Settings(scale="mortality" if "mortality" in state.outputs.scales else "auto", target=target)
+    settings = Settings(scale="mortality" if "mortality" in state.spec.scales else "auto", target=target)
     return resolved(state, in_logodds(state, settings), single="a surrogate")
 
 
@@ -267,7 +267,7 @@ def _coefficients(parts: list[Part], regression: Regression, has_errors: bool) -
 
 
 def _title(state: ExplainerState, measure: Measure, rows: int, strata: list[Feature]) -> str:
-    family = state.outputs.family
+    family = state.spec.family
     title = "Cox surrogate" + (f" stratified by {in_words(own.title for own in strata)}" if strata else "")
     if family == "classification":
         title = f"Binomial surrogate of class {measure.target}"

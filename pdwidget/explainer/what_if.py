@@ -194,7 +194,7 @@ def _over_time(
 ) -> Panel:
     """The same measure at every time, with the horizon marked."""
     every = np.unique(np.concatenate([model.spec.times for model in state.models]))
-    steps = step_times(every[every <= state.outputs.times[-1]], TIME_STEPS)  # type: ignore[index]
+    steps = step_times(every[every <= state.spec.times[-1]], TIME_STEPS)  # type: ignore[index]
     times, places = np.unique(np.append(steps, query.times), return_index=True)
     horizon, lines = Mark(int(times.searchsorted(query.times[0]))), []
 

@@ -50,7 +50,7 @@ def test_every_scale_with_weights_and_gaps(name):
     model, outcome, route = MODELS[name]
     ex = Explainer(fitted(model, outcome), X, outcome, sample_weight=WEIGHTS)
     assert ex.curves("ratio").route == route
-    for scale in ex.state.outputs.scales:
+    for scale in ex.state.spec.scales:
         assert_close(estimates(ex, "nonparametric", scale=scale, cut=0), estimates(ex, "pd", scale=scale))
         low, high = SCALES[scale].bounds
         for method in ("nonparametric", "parametric"):

@@ -14,15 +14,15 @@ from pdwidget.effects.scores import Scores, why_no_outcome
 from pdwidget.models.spec import Spec
 
 
-def why_no_varpro(*, outcome: Outcome | None, outputs: Spec, **_: object) -> str | None:
-    return why_no_outcome("varpro", outcome, outputs, several=False)
+def why_no_varpro(*, outcome: Outcome | None, spec: Spec, **_: object) -> str | None:
+    return why_no_outcome("varpro", outcome, spec, several=False)
 
 
 def variable_priorities(
     *,
     rows: Rows,
     features: Sequence[Feature],
-    outputs: Spec,
+    spec: Spec,
     outcome: Outcome,
     seed: int,
     n_jobs: int | None,
@@ -30,9 +30,9 @@ def variable_priorities(
 ) -> Scores:
     from pdwidget.effects.varpro.priority import varpro  # numba is slow to import
 
-    family, events = outputs.family, list[Any]([None])
+    family, events = spec.family, list[Any]([None])
     if family == "survival":
-        causes, y = outcome.events(outputs.targets)
+        causes, y = outcome.events(spec.targets)
         # A feature that moves the hazard of any cause moves the incidence of every one.
         events = [causes[rows.positions] == cause for cause in np.unique(causes[causes > 0]).tolist() or [1]]
     else:
@@ -42,4 +42,4 @@ def variable_priorities(
         varpro(X, categorical, family, y[rows.positions], own, rows.weights, seed, n_jobs) for own in events
     ]
     scores = Scores.mean_of([(own.values, own.errors) for own in found], found[0].unit)
-    return replace(scores, selected=np.array([own.selected for own in found]).any(axis=0))
+    return replace(scores, selected=np.logical_or.reduce(np.array([own.selected for own in found])))

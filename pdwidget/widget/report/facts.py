@@ -37,7 +37,7 @@ def _feature(axis: Axis) -> list[str]:
 def _facts(state: ExplainerState, curves: Curves) -> Iterator[tuple[str, str]]:
     data, drawn, total = state.data, len(curves.panels), len(state.features)
     yield "Model", "; ".join(map(_model, state.models))
-    yield "Kind", state.outputs.family.capitalize()
+    yield "Kind", state.spec.family.capitalize()
     yield "Shown", curves.measure.label
     sampled = f", of which curves average over a random {curves.rows:,}" * (curves.rows != len(data))
     yield "Rows", f"{len(data):,}{f' in {data.units:,} groups' * (data.groups is not None)}{sampled}"
@@ -64,7 +64,7 @@ def _model(own: ExplainedModel) -> str:
 
 
 def _outcome(state: ExplainerState) -> str:
-    outcome, spec = state.outcome, state.outputs
+    outcome, spec = state.outcome, state.spec
     if outcome is None:
         return "Not given"
     if spec.family == "survival":
