@@ -26,7 +26,7 @@ REACH = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Forest:
+class ForestPlot:
     labels: dict[str, list[str]]  # the columns left of the axis, by heading
     numbers: dict[str, list[str]]  # those right of it
     values: Floats  # rows by the estimate and its two limits

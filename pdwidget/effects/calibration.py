@@ -42,7 +42,7 @@ class Cases:
 
 
 @dataclass(frozen=True, eq=False)
-class Comparison:
+class BinMeans:
     """One value for each cell, which is NaN where it has no rows or its follow-up is too short."""
 
     rows: Floats
@@ -74,7 +74,7 @@ def cells(bins: Bins, numbers: Floats, groups: Ints | None) -> Ints:
     return np.asarray(cells_of(numbers, bins.cuts, levels, len(grid) - 1 if grid.has_missing else -1, starts))
 
 
-def compared(cases: Cases, cells: Ints, count: int, level: float) -> Comparison:
+def compared(cases: Cases, cells: Ints, count: int, level: float) -> BinMeans:
     with np.errstate(all="ignore"):
         if cases.kind == "quantile":
             return _quantiles(cases, cells, count, level)
@@ -94,7 +94,7 @@ def surprise(chi_square: float, df: int) -> float:
     return float((np.cbrt(chi_square / df) - 1 + 2 / (9 * df)) / np.sqrt(2 / (9 * df))) if df else -np.inf
 
 
-def _means(cases: Cases, cells: Ints, count: int, level: float, known: Floats | None = None) -> Comparison:
+def _means(cases: Cases, cells: Ints, count: int, level: float, known: Floats | None = None) -> BinMeans:
     """`known` is how many rows a share of exactly 0 or 1 rests on, if not on all."""
     centre = float(cases.y[0]) if cases.kind in ("mean", "positive") else 0.0
     sums = Sums(*sums_of(cells, count, cases.y, cases.predicted, cases.weights, cases.exposure, centre).T)
@@ -122,7 +122,7 @@ def _means(cases: Cases, cells: Ints, count: int, level: float, known: Floats | 
     dispersion = (own * squared)[usable].sum() / (implied * squared)[usable].sum()
     least = np.fmax(dispersion * implied, (PRECISION * observed) ** 2 + np.finfo(float).tiny)
     chi_square = (observed - predicted) ** 2 / np.fmax(own, least)
-    return Comparison(sums.rows, sums.weight, observed, lower, upper, predicted, chi_square)
+    return BinMeans(sums.rows, sums.weight, observed, lower, upper, predicted, chi_square)
 
 
 def _sums_of_units(cases: Cases, units: Ints, cells: Ints, count: int, centre: float) -> Sums:
@@ -171,7 +171,7 @@ def _mean_interval(cases: Cases, mean: Floats, variance: Floats, size: Floats, l
     return np.where(np.isfinite(ends).all(axis=0), ends, np.nan)
 
 
-def _survival(cases: Cases, causes: Ints, cells: Ints, count: int, level: float) -> Comparison:
+def _survival(cases: Cases, causes: Ints, cells: Ints, count: int, level: float) -> BinMeans:
     weights, pseudo, predicted = _weights(cases), np.zeros(len(cells)), cases.predicted.copy()
     known = np.full(count, np.nan)
     for cell, at in _members(cells, count, weights):
@@ -189,7 +189,7 @@ def _survival(cases: Cases, causes: Ints, cells: Ints, count: int, level: float)
     return _means(replace(cases, y=pseudo, predicted=predicted), cells, count, level, known)
 
 
-def _quantiles(cases: Cases, cells: Ints, count: int, level: float) -> Comparison:
+def _quantiles(cases: Cases, cells: Ints, count: int, level: float) -> BinMeans:
     """
     A cell's quantile is no mean of its rows' quantiles. So the residuals' quantile is added to the mean
     prediction, which it leaves as it is if the right share of rows lies below their predictions.

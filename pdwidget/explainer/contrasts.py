@@ -30,7 +30,7 @@ from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.intervals import interval
 from pdwidget.models.query import Query
-from pdwidget.results.contrasts import NUMBERS, Contrasts, Series
+from pdwidget.results.contrasts import NUMBERS, Contrasts, ContrastSeries
 from pdwidget.results.measure import Measure
 
 REFITS = 200
@@ -140,13 +140,13 @@ def _features(
     return features
 
 
-def _series(state: ExplainerState, query: Query, groups: Sequence[Group | None]) -> list[Series]:
+def _series(state: ExplainerState, query: Query, groups: Sequence[Group | None]) -> list[ContrastSeries]:
     """By model, class, horizon and group. The differences between groups follow the groups."""
     first, *others = (group.name if group else None for group in groups)
     parts = [(first, None), *((name, None) for name in others), *((name, first) for name in others)]
     times: Sequence[float | None] = query.times or [None]
     aspects = product(state.models, targets_of(state, query), times, parts)
-    return [Series(model.name, target, time, *part) for model, target, time, part in aspects]
+    return [ContrastSeries(model.name, target, time, *part) for model, target, time, part in aspects]
 
 
 def _of_model(

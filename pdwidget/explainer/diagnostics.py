@@ -21,7 +21,7 @@ from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.groups import Group
 from pdwidget.effects import calibration
-from pdwidget.effects.calibration import Cases, Comparison, Kind
+from pdwidget.effects.calibration import Cases, BinMeans, Kind
 from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.explained import ExplainedModel
@@ -167,12 +167,12 @@ class _Check:
         self.cases = _cases(state, data, query)
         self._predictions: dict[ExplainedModel, Floats] = {}
 
-    def compared(self, bins: Sequence[Bins], model: ExplainedModel | None) -> list[Comparison]:
-        def compute(new: list[int]) -> list[Comparison]:
+    def compared(self, bins: Sequence[Bins], model: ExplainedModel | None) -> list[BinMeans]:
+        def compute(new: list[int]) -> list[BinMeans]:
             cases = self.cases if model is None else replace(self.cases, predicted=self._predicted(model))
             members = self._members()
 
-            def one(own: Bins) -> Comparison:
+            def one(own: Bins) -> BinMeans:
                 cells = calibration.cells(own, self.data.numbers(own.grid.feature), members)
                 count = len(own.grid) * len(self.groups)
                 return self._on_scale(calibration.compared(cases, cells, count, self.level))
@@ -205,7 +205,7 @@ class _Check:
             members[group.contains(numbers)] = number
         return np.where(numbers == -1, -1, members) if by.categorical else members
 
-    def _on_scale(self, found: Comparison) -> Comparison:
+    def _on_scale(self, found: BinMeans) -> BinMeans:
         if self.query.quantity == "response":  # y and the predictions have each had `inverse` already
             return found
         values = np.array([found.observed, found.lower, found.upper, found.predicted])

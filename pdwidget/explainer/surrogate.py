@@ -22,7 +22,7 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.effects.merging import merge_path
 from pdwidget.effects.surrogate.fitted import Fitted, design, strata_of, without_rows
 from pdwidget.effects.surrogate.held_out import are_held_out
-from pdwidget.effects.surrogate.regression import Regression, regress, regress_with_signs, require_statsmodels
+from pdwidget.effects.surrogate.regression import RegressionFit, regress, regress_with_signs, require_statsmodels
 from pdwidget.effects.surrogate.rounding import rounded_curve
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
 from pdwidget.explainer.axes import PanelGrid, axis_of
@@ -258,7 +258,7 @@ def _as_it_is(own: PanelGrid, curve: Floats) -> Part:
     return _part(own, curve, term, names + [f"{title}: {MISSING}"] * grid.has_missing)
 
 
-def _coefficients(parts: list[Part], regression: Regression, has_errors: bool) -> pd.DataFrame:
+def _coefficients(parts: list[Part], regression: RegressionFit, has_errors: bool) -> pd.DataFrame:
     names = ["(Intercept)"] * (regression.baseline is None) + [name for part in parts for name in part.names]
     estimate = regression.estimate
     se, p_value = (regression.se, regression.p_value) if has_errors else (np.nan, np.nan)
@@ -276,7 +276,7 @@ def _title(state: ExplainerState, measure: Measure, rows: int, strata: list[Feat
     return f"{title}, {rows:,} {'weighted ' * (state.weights is not None)}rows"
 
 
-def _notes(parts: list[Part], regression: Regression, left_out: Bools) -> tuple[str, ...]:
+def _notes(parts: list[Part], regression: RegressionFit, left_out: Bools) -> tuple[str, ...]:
     notes = [part.note for part in parts if part.note]
     if any(isinstance(part.term, SplineTerm) for part in parts):
         notes.insert(0, "s(x) is a spline through the black box's curve; a coefficient of 1 keeps its size.")

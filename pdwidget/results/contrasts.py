@@ -15,10 +15,10 @@ from pdwidget.common.scales import SCALES
 from pdwidget.results import caption, formatting
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Band, Measure, time_text
-from pdwidget.results.table import Table
+from pdwidget.results.table import FormattedTable
 
 if TYPE_CHECKING:
-    from pdwidget.charts.forest import Forest
+    from pdwidget.charts.forest import ForestPlot
     from pdwidget.charts.theme import Chart
 
 NUMBERS = ("estimate", "se", "lower", "upper", "p_value")
@@ -62,7 +62,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Series:
+class ContrastSeries:
     model: str | None
     target: Any
     time: float | None
@@ -80,7 +80,7 @@ class Contrasts(Result):
 
     kind: str
     comparisons: tuple[Comparison, ...]
-    series: tuple[Series, ...]
+    series: tuple[ContrastSeries, ...]
     numbers: dict[str, Floats]  # each of NUMBERS, as comparisons by series
     measure: Measure
     band: Band | None  # if simultaneous, over the horizons
@@ -144,12 +144,12 @@ class Contrasts(Result):
             }
         )
 
-    def table(self, digits: int | None = None) -> Table:
+    def table(self, digits: int | None = None) -> FormattedTable:
         """As a paper prints it. `digits` fixes the decimals, which otherwise suit the intervals' widths."""
         if digits is not None:
             check_count("digits", digits, 0, MOST_DIGITS)
         labels, numbers = self._labels(), self._numbers(digits, self._name + ", % points" * self._in_points)
-        return Table(pd.DataFrame(labels | numbers), len(labels), self.caption)
+        return FormattedTable(pd.DataFrame(labels | numbers), len(labels), self.caption)
 
     def chart(
         self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
@@ -165,13 +165,13 @@ class Contrasts(Result):
         pages = (slice(start, start + size) for start in range(0, len(forest.values), size))
         return [forest.plot(theme, width, rows).finished(theme, title, width, **unknown) for rows in pages]
 
-    def _forest(self) -> "Forest":
-        from pdwidget.charts.forest import Forest
+    def _forest(self) -> "ForestPlot":
+        from pdwidget.charts.forest import ForestPlot
 
         places = {name: at for at, name in enumerate(self.features)}
         marks = [replace(own, time=None, against=None) for own in self.series]
         colours = {own: at for at, own in enumerate(dict.fromkeys(marks))}
-        return Forest(
+        return ForestPlot(
             labels=self._labels(),
             numbers=self._numbers(None, self._name),
             values=self._printed(),

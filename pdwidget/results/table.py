@@ -37,7 +37,7 @@ _PAGE = """<!doctype html>
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Table:
+class FormattedTable:
     """The first `labels` columns name a row, and the others hold its numbers."""
 
     cells: pd.DataFrame

@@ -14,7 +14,7 @@ from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
 from pdwidget.data.table import Table
-from pdwidget.effects.surrogate.regression import Regression, Stratum
+from pdwidget.effects.surrogate.regression import RegressionFit, Stratum
 from pdwidget.effects.surrogate.terms import Term
 
 
@@ -24,7 +24,7 @@ class Fitted:
     named: bool
     features: Sequence[Feature]  # each holds only its grid
     terms: Sequence[Term]
-    regression: Regression
+    regression: RegressionFit
     strata: Sequence[Feature] = ()  # of a Cox model
 
     def select(self, table: Table, positions: Sequence[int]) -> pd.DataFrame:

@@ -26,7 +26,7 @@ Stratum = tuple[float, ...]  # a row's level in each column that a Cox model is 
 
 
 @dataclass(frozen=True, eq=False)
-class Regression:
+class RegressionFit:
     """Arrays have the intercept first, except for Cox. A column that adds nothing has NaN in them."""
 
     family: Family
@@ -66,7 +66,7 @@ def regress(
     weights: Floats,
     groups: Ints | None = None,
     strata: Sequence[Stratum] | None = None,
-) -> Regression:
+) -> RegressionFit:
     """
     `y` is the response, 0 or 1, or times with `event`. Weights are positive and relative. With unequal
     weights, or `groups` of rows that belong together, the errors are the sandwich estimator's.
@@ -123,12 +123,12 @@ def regress(
     with np.errstate(divide="ignore", invalid="ignore"):
         p_value = 2 * law.sf(np.abs(estimate / se))
     slopes, offset = np.nan_to_num(estimate[first:]), float(beta[0]) if first else 0.0
-    return Regression(family, estimate, se, p_value, statistics, slopes, centres, offset, baseline)
+    return RegressionFit(family, estimate, se, p_value, statistics, slopes, centres, offset, baseline)
 
 
 def regress_with_signs(
-    design: Floats, positive: Bools, fit: Callable[[Floats], Regression]
-) -> tuple[Regression, Bools]:
+    design: Floats, positive: Bools, fit: Callable[[Floats], RegressionFit]
+) -> tuple[RegressionFit, Bools]:
     """A fit with no negative slope on a `positive` column, and the columns left out for it, worst first."""
     left_out = np.zeros(len(positive), dtype=bool)
     while (positive & ((found := fit(design * ~left_out)).slopes < 0)).any():

@@ -14,7 +14,7 @@ from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
 from pdwidget.models.routes.matrices import Cast
-from pdwidget.models.routes.network import LaterLayers, Network
+from pdwidget.models.routes.network import LaterLayers, FirstLayer
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Structure, Tree, assemble
@@ -254,7 +254,7 @@ class Perceptron(Estimator):
             return None
         rest.coefs_, rest.intercepts_ = model.coefs_[1:], model.intercepts_[1:]
         rest.n_layers_ -= 1
-        return Network(model.coefs_[0], model.intercepts_[0], LaterLayers(forward=partial(_forward, rest)))
+        return FirstLayer(model.coefs_[0], model.intercepts_[0], LaterLayers(forward=partial(_forward, rest)))
 
 
 def _forward(network: Any, sums: Floats) -> Floats:

@@ -34,7 +34,7 @@ class Combination:
 
 
 @dataclass(frozen=True, eq=False)
-class Columns:
+class MemberColumns:
     """The step by which a bagging model hands a member its own columns."""
 
     places: Ints
@@ -156,7 +156,7 @@ def _stacked(final: Any, method: str, answers: list[Floats]) -> Floats:
 
 class Bagging(Combiner):
     def steps_before(self, member: int) -> tuple[Any, ...]:
-        return (Columns(self.estimator.estimators_features_[member]),)
+        return (MemberColumns(self.estimator.estimators_features_[member]),)
 
     def combination(self, method: str) -> Combination | None:
         return None if self._members_lack_classes else self._of_each(method, weighted_mean, linear=True)

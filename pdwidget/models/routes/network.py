@@ -25,7 +25,7 @@ class LaterLayers(Link):
         return Readout(list(range(count)), finish, linear=False)
 
 
-class Network(Linear):
+class FirstLayer(Linear):
     def route(self, encoding: Encoding) -> Route:
         route = super().route(encoding)
         route.name = "predict"  # every row still goes through the network at every point

@@ -18,7 +18,7 @@ Offer = Callable[[Request], list[Control]]  # the controls that apply. Each may 
 
 
 @dataclass(frozen=True, eq=False)
-class Combination:
+class Choice:
     request: Request
     controls: list[Control]
 
@@ -28,11 +28,11 @@ class Combination:
         return tuple((control.id, int(control.value)) for control in self.controls)
 
 
-def combinations(request: Request, offer: Offer, settled: int = 0) -> Iterator[Combination]:
+def combinations(request: Request, offer: Offer, settled: int = 0) -> Iterator[Choice]:
     """The request's own comes first."""
     controls = offer(request)
     if settled == len(controls):
-        yield Combination(request, controls)
+        yield Choice(request, controls)
         return
     control = controls[settled]
     for at in sorted(range(len(control.options)), key=lambda at: at != control.value):
@@ -118,7 +118,7 @@ def switches(opening: Request) -> Offer:
 
 
 def with_refusals(
-    own: Combination, stored: Sequence[Combination], refused: dict[tuple, str]
+    own: Choice, stored: Sequence[Choice], refused: dict[tuple, str]
 ) -> list[Control]:
     """Its controls, with each answer that leads to nothing disabled. `refused` has reasons, by `answers`."""
     if not refused:

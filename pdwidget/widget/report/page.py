@@ -14,7 +14,7 @@ from pdwidget.results.spreadsheet import to_csv
 from pdwidget.widget import library
 from pdwidget.widget.controls import button
 from pdwidget.widget.report import facts
-from pdwidget.widget.report.choices import Combination
+from pdwidget.widget.report.choices import Choice
 from pdwidget.widget.report.prose import Markup, caption, tag
 from pdwidget.widget.report.sections import Section, Stop
 from pdwidget.widget.report.store import Store
@@ -105,7 +105,7 @@ class _Data:
         ]
         return tag("p", "Download ", *buttons, class_="downloads")
 
-    def _stop(self, combination: Combination, stop: Stop) -> dict[str, Any]:
+    def _stop(self, combination: Choice, stop: Stop) -> dict[str, Any]:
         checkpoint()
         store = self.store
         layouts = [

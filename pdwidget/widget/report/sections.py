@@ -18,7 +18,7 @@ from pdwidget.results.surface import SHOWS
 from pdwidget.widget import views
 from pdwidget.widget.controls import Control, scale_of, select
 from pdwidget.widget.report import choices, privacy, prose
-from pdwidget.widget.report.choices import Combination, Offer
+from pdwidget.widget.report.choices import Choice, Offer
 from pdwidget.widget.report.prose import Markup
 from pdwidget.widget.request import Request
 from pdwidget.widget.views.base import View
@@ -49,7 +49,7 @@ class Stop:
 class Section:
     name: str  # of its view
     introduction: str
-    stops: list[tuple[Combination, Stop]] = field(default_factory=list)  # it opens with the first
+    stops: list[tuple[Choice, Stop]] = field(default_factory=list)  # it opens with the first
     why_not: str | None = None
 
     @property
@@ -65,7 +65,7 @@ def sections_of(request: Request, listed_times: Sequence[float]) -> list[Section
 
 def _section(name: str, request: Request, offer: Offer, stop: Callable[[Request, Any], Stop]) -> Section:
     """Only the opening choices must work. Any others that the model refuses are disabled."""
-    stops: list[tuple[Combination, Stop]] = []
+    stops: list[tuple[Choice, Stop]] = []
     refused = {}
     for own in choices.combinations(request.but(view=name), offer):
         checkpoint()

@@ -9,7 +9,7 @@ from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import theme_named
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.results.base import Result
-from pdwidget.results.table import FORMATS, Table
+from pdwidget.results.table import FORMATS, FormattedTable
 from pdwidget.widget import wire
 from pdwidget.widget.controls import Changes, Control
 from pdwidget.widget.request import Request
@@ -60,7 +60,7 @@ class View(Result):
         """A `Picture` of js/src/wire.ts."""
         return wire.encode(self.plots("notebook", width), self.plot_labels)
 
-    def table(self) -> Table:
+    def table(self) -> FormattedTable:
         """For a paper, where `has_table` says so."""
         raise ValueError(f"The {self.name} view has no formatted table.")
 

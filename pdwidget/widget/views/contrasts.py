@@ -15,7 +15,7 @@ from pdwidget.explainer.contrasts import contrasts
 from pdwidget.explainer.settings import as_list
 from pdwidget.explainer.uncertainty import early_counts, show_early
 from pdwidget.results.contrasts import Contrasts
-from pdwidget.results.table import Table
+from pdwidget.results.table import FormattedTable
 from pdwidget.widget.controls import (
     Changes,
     Control,
@@ -111,7 +111,7 @@ class ContrastsView(View):
     def to_frame(self) -> pd.DataFrame:
         return self.contrasts.to_frame()
 
-    def table(self) -> Table:
+    def table(self) -> FormattedTable:
         return self.contrasts.table()
 
     def plots(self, theme: str, width: float) -> dict[str, Plot]:

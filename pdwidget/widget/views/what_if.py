@@ -100,7 +100,7 @@ class WhatIfView(View):
                 yield ValueField("select", "edits", feature.title, at, tuple(levels), **shared)
             else:
                 yield ValueField("text", "edits", feature.title, now, holds=feature.holds, **shared)
-        yield Readout("output", "row", "Prediction", self._readout(), part="prediction", note=self._doubt())
+        yield PredictionLine("output", "row", "Prediction", self._readout(), part="prediction", note=self._doubt())
         if edits:
             yield button("edits", "Reset", None).but(bare=True)
 
@@ -221,6 +221,6 @@ class ValueField(Control):
         return {"edits": {**self.edits, self.feature: value}}
 
 
-class Readout(Control):
+class PredictionLine(Control):
     def changes(self, answer: Any) -> Changes:
         return {}
