@@ -21,7 +21,7 @@ from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.groups import Group
 from pdwidget.effects import calibration
-from pdwidget.effects.calibration import Cases, BinMeans, Kind
+from pdwidget.effects.calibration import BinMeans, Cases, Kind
 from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.explained import ExplainedModel

@@ -103,4 +103,4 @@ def _keywords(state: ExplainerState) -> dict[str, Any]:
     models, spec = [own.model for own in state.models], state.spec
     if state.strata and spec.times is not None:  # a score takes no account of the stratum
         spec = replace(spec, quantities=spec.quantities - {"score"})
-    return {"models": models, "table": state.table, "outputs": spec, "outcome": state.outcome}
+    return {"models": models, "table": state.table, "spec": spec, "outcome": state.outcome}

@@ -22,7 +22,12 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.effects.merging import merge_path
 from pdwidget.effects.surrogate.fitted import Fitted, design, strata_of, without_rows
 from pdwidget.effects.surrogate.held_out import are_held_out
-from pdwidget.effects.surrogate.regression import RegressionFit, regress, regress_with_signs, require_statsmodels
+from pdwidget.effects.surrogate.regression import (
+    RegressionFit,
+    regress,
+    regress_with_signs,
+    require_statsmodels,
+)
 from pdwidget.effects.surrogate.rounding import rounded_curve
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
 from pdwidget.explainer.axes import PanelGrid, axis_of

@@ -51,7 +51,7 @@ class Mean(Joined, Derived):
         from sklearn.model_selection import KFold, StratifiedKFold
 
         first, *others = map(_learner, self.models)
-        if not (others and parameters(self.models[0].final.estimator)) or any(own != first for own in others):
+        if not (others and self.models[0].final.hyperparameters) or any(own != first for own in others):
             return super()._rows_of_each(y, seed)
         folds = StratifiedKFold if self._predictors[0].spec.has_classes else KFold
         splits = folds(len(self.models), shuffle=seed is not None, random_state=seed).split(
@@ -90,8 +90,9 @@ class Mean(Joined, Derived):
 
 
 def _learner(model: Model) -> list[Any]:
-    parts = [*model.steps, *(sampler for _, sampler in model.samplers), model.final.estimator]
-    return [model.column_names, *((type(part), repr(parameters(part))) for part in parts)]
+    parts = [*model.steps, *(sampler for _, sampler in model.samplers)]
+    final = model.final.kind, repr(model.final.hyperparameters)
+    return [model.column_names, final, *((type(part), repr(parameters(part))) for part in parts)]
 
 
 def _plan(count: int, has_probabilities: bool, query: Query) -> Plan:

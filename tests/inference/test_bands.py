@@ -206,7 +206,7 @@ def test_a_function_needs_refit():
     [
         (Explainer(LINEAR, X), "need y"),
         (
-            Explainer(lightgbm.train({"verbose": -1}, lightgbm.Dataset(X, y), 2), X, y),
+            Explainer(xgboost.train({}, xgboost.DMatrix(X, y), 2), X, y),
             "Booster cannot.*refit=",
         ),
         (Explainer(KNeighborsRegressor().fit(X, y), X, y, sample_weight=y), "no sample_weight.*refit="),

@@ -96,8 +96,21 @@ def test_cv_booster():
     assert_exact(
         ex, lambda rows: np.mean(model.predict(rows, num_iteration=model.best_iteration), axis=0), X, "trees"
     )
-    with pytest.raises(ValueError, match=r"Model 0 of the list.*refit="):
-        ex.curves(bands=True)
+    table = ex.curves("x3", bands=True, refits=5).to_frame()
+    assert ((table.lower < table.estimate) & (table.estimate < table.upper)).all()
+
+
+def test_a_native_booster_has_the_band_of_its_wrapper():
+    rows = X.assign(code=np.arange(len(X)) % 4)
+    weights, target = 1 + rows.code, y + 3 * (rows.code == 2)
+    wrapper = lightgbm.LGBMRegressor(n_estimators=8, verbose=-1)
+    wrapper.fit(rows, target, sample_weight=weights, categorical_feature=["code"])
+    data = lightgbm.Dataset(rows, target, weight=weights, categorical_feature=["code"])
+    found, expected = (
+        Explainer(model, rows, target, sample_weight=weights).curves(["x3", "code"], bands=True, refits=4)
+        for model in (lightgbm.train({"verbose": -1}, data, 8), wrapper)
+    )
+    assert_close(found.to_frame().upper, expected.to_frame().upper)
 
 
 def test_refits_fit_every_model():

@@ -302,6 +302,10 @@ class Adapter:
     has_lost_parameters = False
 
     @property
+    def hyperparameters(self) -> dict[str, Any]:
+        return parameters(self.estimator)
+
+    @property
     def takes_weights(self) -> bool:
         takes = signature(self.estimator.fit).parameters.values()
         return any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in takes)

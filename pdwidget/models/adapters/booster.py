@@ -55,10 +55,12 @@ class Booster(Estimator):
     has_score = False
     no_curves = "A booster with a Cox objective has no baseline hazard, so it gives only relative hazards."
 
-    def refit(self, X: Any, y: Any, **options: Any) -> Any:
+    def refit(
+        self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
+    ) -> Any:
         if self.has_proportional_hazards:
             y = np.where(y["event"], y["time"], -y["time"])
-        return super().refit(X, y, **options)
+        return super().refit(X, y, weights=weights, offset=offset, seed=seed)
 
     @property
     def classes(self) -> list[Any] | None:

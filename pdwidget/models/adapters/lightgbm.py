@@ -165,10 +165,18 @@ class LightGBM(Booster):
         return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
 
     @property
+    def hyperparameters(self) -> dict[str, Any]:
+        return dict(self._booster.params) if self.is_native else super().hyperparameters
+
+    @property
+    def takes_weights(self) -> bool:
+        return self.is_native or super().takes_weights
+
+    @property
     def why_no_refit(self) -> str | None:
-        if reason := super().why_no_refit:
+        if not self.is_native and (reason := super().why_no_refit):
             return reason
-        given, used = self.estimator.get_params(), self._booster.params
+        given, used = self.hyperparameters, self._booster.params
         # The first round's rate is not recorded, so a schedule cannot be replayed. DART rescales its trees.
         later = [tree for tree in self._sections[1 + self.margin_count :] if tree["num_leaves"] != "1"]
         is_scheduled = (
@@ -184,6 +192,23 @@ class LightGBM(Booster):
                 f"learning-rate callback. {PASS_REFIT}"
             )
         return None
+
+    def refit(
+        self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
+    ) -> Any:
+        if not self.is_native:
+            return super().refit(X, y, weights=weights, offset=offset, seed=seed)
+        import lightgbm
+
+        rounds = (len(self._sections) - 1) // self.margin_count
+        wanted = {"num_iterations": rounds, "early_stopping_round": 0, "num_threads": 1, "verbosity": -1}
+        wanted |= {} if seed is None else {"seed": seed}
+        given, replaced = self.hyperparameters, _aliases(*wanted, "categorical_feature")
+        coded = list(given.get("categorical_column") or []) or "auto"
+        rows = lightgbm.Dataset(X, y, weight=weights, init_score=offset, categorical_feature=coded)
+        return lightgbm.train(
+            {name: own for name, own in given.items() if name not in replaced} | wanted, rows
+        )
 
     def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         copy, rounds = reseeded(self.estimator, seed), (len(self._sections) - 1) // self.margin_count

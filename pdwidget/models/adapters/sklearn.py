@@ -14,7 +14,7 @@ from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
 from pdwidget.models.routes.matrices import Cast
-from pdwidget.models.routes.network import LaterLayers, FirstLayer
+from pdwidget.models.routes.network import FirstLayer, LaterLayers
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Structure, Tree, assemble

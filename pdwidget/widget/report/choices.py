@@ -117,9 +117,7 @@ def switches(opening: Request) -> Offer:
     return offer
 
 
-def with_refusals(
-    own: Choice, stored: Sequence[Choice], refused: dict[tuple, str]
-) -> list[Control]:
+def with_refusals(own: Choice, stored: Sequence[Choice], refused: dict[tuple, str]) -> list[Control]:
     """Its controls, with each answer that leads to nothing disabled. `refused` has reasons, by `answers`."""
     if not refused:
         return own.controls

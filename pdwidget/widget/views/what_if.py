@@ -100,7 +100,9 @@ class WhatIfView(View):
                 yield ValueField("select", "edits", feature.title, at, tuple(levels), **shared)
             else:
                 yield ValueField("text", "edits", feature.title, now, holds=feature.holds, **shared)
-        yield PredictionLine("output", "row", "Prediction", self._readout(), part="prediction", note=self._doubt())
+        yield PredictionLine(
+            "output", "row", "Prediction", self._readout(), part="prediction", note=self._doubt()
+        )
         if edits:
             yield button("edits", "Reset", None).but(bare=True)
 
