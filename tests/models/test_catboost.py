@@ -29,8 +29,8 @@ THREE = np.digitize(y, [-1, 2])
 )
 def test_regressors(options, route):
     model = cb.CatBoostRegressor(**FEW | options).fit(X, np.abs(y))
-    with_new_gaps = X.assign(size=X["size"].mask(X["size"] > 1))
-    assert_exact(Explainer(model, with_new_gaps), model.predict, with_new_gaps, route, scale="response")
+    with_new_missing = X.assign(size=X["size"].mask(X["size"] > 1))
+    assert_exact(Explainer(model, with_new_missing), model.predict, with_new_missing, route, scale="score")
 
 
 @pytest.mark.parametrize(
