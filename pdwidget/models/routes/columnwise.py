@@ -148,5 +148,5 @@ _RULES = {("sklearn", name): rule for name, rule in _SCIKIT_LEARN.items()} | {
     ("skrub", "ApplyToCols"): _applied,
     ("skrub", "SquashingScaler"): _one_to_one,
     ("feature_engine", "SklearnTransformerWrapper"): _wrapped,
-    ("pdwidget", "Columns"): lambda step, inputs: inputs[step.places],
+    ("pdwidget", "MemberColumns"): lambda step, inputs: inputs[step.places],
 }
