@@ -54,7 +54,7 @@ def test_cancel_keeps_the_panels_so_far_and_resume_goes_on(opened, box):
 def test_refits_show_progress_and_cancel_turns_the_bands_off(opened, box):
     w, peer = opened(box, box.X, box.y, refit=box.refit, n_jobs=1, nvars=2, bands=True, refits=20)
     until(lambda: (peer.latest.get("progress") or [])[1:] == [2, 20])
-    assert len(titles(peer)) == 2
+    until(lambda: len(titles(peer)) == 2)
     peer.tell("cancel")
     time.sleep(worker.QUICK)
     box.gate.set()
