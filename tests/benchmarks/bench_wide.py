@@ -76,12 +76,18 @@ CALLS = {
 EXPORTS = [".csv", ".vl.json", ".vg.json", ".html", ".svg", ".png", ".pdf"]
 
 
+def training_rows(problem, settings):
+    """Only bands need them, and only the regression has bands here."""
+    _, X, y = problem
+    return {"train": (X[:MOST_TRAINING_ROWS], y[:MOST_TRAINING_ROWS])} if "bands" in settings else {}
+
+
 def through_explainer(problem, settings):
-    return Explainer(*problem).curves(**settings)
+    return Explainer(*problem, **training_rows(problem, settings)).curves(**settings)
 
 
 def through_widget(problem, settings):
-    widget = PDWidget(*problem, **settings)
+    widget = PDWidget(*problem, **training_rows(problem, settings), **settings)
     try:
         return widget.to_frame()
     finally:
