@@ -12,7 +12,7 @@ export interface Drawing {
   /** With the axis, for a panel. Any other chart has the size that its spec gives. */
   size?: { width: number; height: number };
   yDomain?: [number, number];
-  dragging?: boolean;
+  hovered?: boolean;
 }
 
 const tooltips = new Handler({ id: "pdw-tooltip", disableDefaultStyle: true });
@@ -32,8 +32,8 @@ export class Chart {
     for (const [name, table] of Object.entries(plot.tables)) {
       if (this.names.has(name) && !sameTable(table, last?.tables[name])) view.data(name, rows(table));
     }
-    const { size, yDomain, dragging } = drawing;
-    if (dragging !== undefined) view.signal("dragging", dragging);
+    const { size, yDomain, hovered } = drawing;
+    if (hovered !== undefined) view.signal("hovered", hovered);
     if (yDomain && String(yDomain) !== String(last?.yDomain)) view.signal("y_domain", yDomain);
     if (size && last && JSON.stringify(size) !== JSON.stringify(last.size)) {
       view.width(size.width).height(size.height).resize();
@@ -52,6 +52,11 @@ export class Chart {
     this.close();
     this.view = view;
     this.element.replaceChildren(holder);
+  }
+
+  /** A panel has its tooltips' targets only under the pointer, since they are most of its marks. */
+  hover(hovered: boolean): void {
+    this.view?.signal("hovered", hovered).runAsync();
   }
 
   close(): void {

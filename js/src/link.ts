@@ -9,8 +9,6 @@ export class Link {
   latest = 0;
   /** The newest that came from the user: a notebook with no kernel reports its width too. */
   asked = 0;
-  /** Whether the newest was a step of a drag. */
-  isDragging = false;
   private readonly waiting = new Map<string, Message & { number: number }>();
   private timer: ReturnType<typeof setTimeout> | undefined;
 
@@ -23,8 +21,7 @@ export class Link {
   send(message: Message): number {
     const number = Math.max(this.latest + 1, Date.now());
     const key = message.type === "control" ? message.id : message.type;
-    this.isDragging = message.type === "control" && message.dragging;
-    const seen = this.isDragging && { inView: this.inView() };
+    const seen = message.type === "control" && message.dragging && { inView: this.inView() };
     this.latest = number;
     if (message.type !== "width") this.asked = number;
     this.waiting.delete(key);

@@ -1,5 +1,5 @@
 // One panel: its chart, its ICE lines, and the pointer's hover, click and brush.
-import { Chart, type Drawing, PADDING } from "./chart";
+import { Chart, PADDING } from "./chart";
 import { button, h, set, setText, svg } from "./dom";
 import { Lines, type Point } from "./ice";
 import type { Panel, Points } from "./wire";
@@ -33,6 +33,7 @@ export class PanelView {
   /** Its place in the picture, which may for a while not be its place on the page. */
   place = 0;
   inView = true;
+  private hovered = false;
   private lines: Lines | undefined;
   private anchor: Point | undefined;
   private points: Points | undefined;
@@ -52,7 +53,10 @@ export class PanelView {
     this.area.addEventListener("pointermove", (event) => this.move(event));
     this.area.addEventListener("pointerup", (event) => this.release(event));
     this.area.addEventListener("pointercancel", () => this.drop());
-    this.area.addEventListener("pointerleave", () => {
+    this.area.addEventListener("pointerenter", () => this.hover(true));
+    this.area.addEventListener("pointerleave", ({ pointerType }) => {
+      // A finger leaves before its tap has shown the tooltip.
+      if (pointerType !== "touch") this.hover(false);
       this.drop();
       gestures.hover(null);
     });
@@ -63,7 +67,7 @@ export class PanelView {
     if (!this.chart.view) this.chart.element.style.minHeight = `${height + AXIS_ROOM}px`;
   }
 
-  async draw(panel: Panel, drawing: Drawing, width: number, isProvisional: boolean): Promise<void> {
+  async draw(panel: Panel, config: object, width: number, isProvisional: boolean): Promise<void> {
     set(this.mark, { hidden: !isProvisional });
     set(this.element, { "data-provisional": isProvisional });
     const { title, correlatedWith, hasAle, height, yDomain, ice } = panel;
@@ -76,7 +80,7 @@ export class PanelView {
       correlatedWith ? `correlated with ${correlatedWith}${hasAle ? "" : " · add ALE"}` : "",
     );
 
-    await this.chart.draw(panel, { ...drawing, size: { width, height }, yDomain });
+    await this.chart.draw(panel, { config, size: { width, height }, yDomain, hovered: this.hovered });
     set(this.chart.element, { style: null });
     this.lines = ice && this.chart.view ? new Lines(ice, this.chart.view) : undefined;
     this.points = panel.points;
@@ -93,6 +97,11 @@ export class PanelView {
 
   close(): void {
     this.chart.close();
+  }
+
+  private hover(hovered: boolean): void {
+    this.hovered = hovered;
+    this.chart.hover(hovered);
   }
 
   private at({ clientX, clientY }: PointerEvent): Point {

@@ -113,12 +113,7 @@ export class Stage {
         continue;
       }
       for (const { panel, view, isProvisional } of jobs.splice(Math.max(next, 0), 1)) {
-        await view.draw(
-          panel,
-          { config, dragging: this.link.isDragging },
-          widths.get(view) as number,
-          isProvisional,
-        );
+        await view.draw(panel, config, widths.get(view) as number, isProvisional);
       }
     }
   }

@@ -53,11 +53,11 @@ def series_of(drawings: Sequence[Drawing]) -> list[CurveStyle]:
 
 
 def template(look: Look) -> Spec:
-    """For the live view, which fills the named tables and sets `y_domain` and `dragging`."""
+    """For the live view, which fills the named tables and sets `y_domain` and `hovered`."""
     layers = Layers(look, Layer.on, {"expr": "y_domain"}).all()
     return {
         "layer": layers,
-        "params": [{"name": "y_domain", "value": [0, 1]}, {"name": "dragging", "value": False}],
+        "params": [{"name": "y_domain", "value": [0, 1]}, {"name": "hovered", "value": False}],
     }
 
 

@@ -179,8 +179,8 @@ class Layers:
             )
             yield ring.encode(x=self.x, y=self.y("estimate"))
         if self.theme.in_colour:
-            # These are many, and a pointer that holds a slider hovers over none.
-            curve = curve.where("!dragging") if self.is_live else curve
+            # These are many, so the live view draws them only in the panel under the pointer.
+            curve = curve.where("hovered") if self.is_live else curve
             targets = _with_rows(curve).mark("circle", size=260, color="transparent", clip=True)
             yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())
 

@@ -86,6 +86,19 @@ def test_a_panel_has_its_rows_a_tooltip_and_the_missing_value_apart(lab):
     assert float(shown) == pytest.approx(estimates.iloc[-1], rel=1e-3)
 
 
+def test_a_curve_has_its_tooltip_before_and_after_a_change(lab):
+    screen = lab.explain("models.pbc()", "features=['bili', 'age'], grid=5")
+    shown = screen.page.locator("#pdw-tooltip.visible tr", has_text="Estimate").locator(".value")
+    for time, feature in ((1000, "bili"), (3000, "bili"), (3000, "age")):
+        lab.execute(f"w.time = {time}")
+        expect(screen.page.locator(".pdw-y-title")).to_contain_text(f"time {time} ")
+        screen.ready()
+        screen.page.mouse.move(*screen.read(feature).lines[0][3], steps=5)
+        expect(shown).to_be_visible()
+        estimate = lab.curves(f"'{feature}', grid=5, time={time}")["estimate"].iloc[3]
+        assert float(shown.text_content()) == pytest.approx(estimate, rel=1e-3)
+
+
 def test_y_range_its_reset_and_shared_y(lab):
     screen = lab.explain("models.pbc()", "features=['bili', 'sex']")
     fitted, table = screen.read("bili").y.values, lab.curves("['bili', 'sex']")
