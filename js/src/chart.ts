@@ -57,11 +57,13 @@ export class Chart {
   /** A panel has its tooltips' targets only under the pointer, since they are most of its marks. */
   hover(hovered: boolean): void {
     this.view?.signal("hovered", hovered).runAsync();
+    // A target that is removed no longer hears the pointer leave it.
+    if (!hovered) hideTooltip();
   }
 
   close(): void {
     this.view?.finalize();
-    document.getElementById("pdw-tooltip")?.classList.remove("visible");
+    hideTooltip();
   }
 
   private build(text: string, { config, size }: Drawing, holder: HTMLElement | undefined): View {
@@ -74,6 +76,10 @@ export class Chart {
     view.addEventListener("click", (_, item) => item && this.onClick?.(item));
     return view.tooltip(tooltips.call);
   }
+}
+
+function hideTooltip(): void {
+  document.getElementById("pdw-tooltip")?.classList.remove("visible");
 }
 
 function rows(table: Table): object[] {

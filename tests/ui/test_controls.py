@@ -93,10 +93,14 @@ def test_a_curve_has_its_tooltip_before_and_after_a_change(lab):
         lab.execute(f"w.time = {time}")
         expect(screen.page.locator(".pdw-y-title")).to_contain_text(f"time {time} ")
         screen.ready()
-        screen.page.mouse.move(*screen.read(feature).lines[0][3], steps=5)
+        x, y = screen.read(feature).lines[0][3]
+        screen.page.mouse.move(x - 1, y)
+        screen.page.mouse.move(x, y)
         expect(shown).to_be_visible()
         estimate = lab.curves(f"'{feature}', grid=5, time={time}")["estimate"].iloc[3]
         assert float(shown.text_content()) == pytest.approx(estimate, rel=1e-3)
+    screen.page.mouse.move(1, 1)
+    expect(shown).to_be_hidden()
 
 
 def test_y_range_its_reset_and_shared_y(lab):
