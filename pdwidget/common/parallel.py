@@ -1,11 +1,13 @@
 """Runs work on threads, or on the joblib backend that the user has chosen. Results keep their order."""
 
+import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext, suppress
 from contextvars import ContextVar, copy_context
 from functools import cache, partial
+from importlib import import_module
 from threading import Lock, Thread, current_thread
 from typing import Any, TypeVar
 from uuid import uuid4
@@ -16,10 +18,9 @@ from joblib.parallel import LokyBackend, MultiprocessingBackend, SequentialBacke
 from threadpoolctl import ThreadpoolController
 
 from pdwidget.common.progress import Cancelled, cancelled_when, checkpoint
-from pdwidget.common.sklearn_config import carried
 
 Item = TypeVar("Item")
-Result = TypeVar("Result")
+Output = TypeVar("Output")
 
 _on_a_pool: ContextVar[bool] = ContextVar("on_a_pool", default=False)
 _reserved: ContextVar[Any] = ContextVar("reserved_backend", default=None)
@@ -27,6 +28,8 @@ _configured_jobs: ContextVar[int | None] = ContextVar("configured_jobs", default
 _sent: WeakKeyDictionary[Any, Any] = WeakKeyDictionary()
 _machine_cores = cache(joblib.cpu_count)
 _thread_pools = cache(ThreadpoolController)
+SklearnConfig = dict[str, Any] | None
+_sklearn_config: ContextVar[SklearnConfig] = ContextVar("sklearn_config", default=None)
 
 
 def cores(n_jobs: int | None) -> int:
@@ -35,7 +38,7 @@ def cores(n_jobs: int | None) -> int:
     return n_jobs if n_jobs > 0 else max(1, int(_machine_cores()) + 1 + n_jobs)
 
 
-def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: int | None) -> Iterator[Result]:
+def on_threads(work: Callable[[Item], Output], items: Sequence[Item], n_jobs: int | None) -> Iterator[Output]:
     """Few results wait at a time, which bounds memory. A call from inside another runs on its thread."""
     threads = 1 if _on_a_pool.get() else min(cores(n_jobs), len(items))
     if threads <= 1:
@@ -44,14 +47,14 @@ def on_threads(work: Callable[[Item], Result], items: Sequence[Item], n_jobs: in
             yield work(item)
         return
 
-    def task(item: Item) -> Result:
+    def task(item: Item) -> Output:
         _on_a_pool.set(True)
         _reserved.set(None)
         with cancelled_when(lambda: pool.closed):
             checkpoint()
             return work(item)
 
-    waiting: deque[Future[Result]] = deque()
+    waiting: deque[Future[Output]] = deque()
     with closing(_Pool(threads)) as pool:
         for item in items:
             waiting.append(pool.submit(partial(copy_context().run, carried(task), item)))
@@ -74,8 +77,8 @@ class _Pool:
         self._working: set[Thread] = set()
         self._started: list[Thread] = []
 
-    def submit(self, call: Callable[[], Result]) -> Future[Result]:
-        future: Future[Result] = Future()
+    def submit(self, call: Callable[[], Output]) -> Future[Output]:
+        future: Future[Output] = Future()
         with self._lock:
             self._tasks.append((call, future))
             if len(self._working) < self._size:
@@ -160,8 +163,8 @@ def remote_workers(n_jobs: int | None) -> int:
 
 
 def on_workers(
-    work: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any], n_jobs: int | None
-) -> Iterator[Result]:
+    work: Callable[..., Output], shared: Sequence[Any], items: Sequence[Any], n_jobs: int | None
+) -> Iterator[Output]:
     """`work(*shared, item)` for each item: on the reserved workers, or else on threads."""
     backend = _reserved.get()
     if backend is None:
@@ -175,7 +178,7 @@ def on_workers(
     return _quiet_if_left(run(calls))
 
 
-def _quiet_if_left(results: Generator[Result, None, None]) -> Iterator[Result]:
+def _quiet_if_left(results: Generator[Output, None, None]) -> Iterator[Output]:
     """joblib warns of unused tasks when its results are dropped, but not when an exception ends them."""
     try:
         for result in results:  # noqa: UP028 - `yield from` would close them first
@@ -186,8 +189,8 @@ def _quiet_if_left(results: Generator[Result, None, None]) -> Iterator[Result]:
 
 
 def _on_dask(
-    client: Any, work: Callable[..., Result], shared: Sequence[Any], items: Sequence[Any]
-) -> Iterator[Result]:
+    client: Any, work: Callable[..., Output], shared: Sequence[Any], items: Sequence[Any]
+) -> Iterator[Output]:
     # joblib's own Dask backend would scatter the shared objects again in every call, and a scattered
     # object is lost with its worker. The result of a task is sent once, and the scheduler can rebuild it.
     import cloudpickle
@@ -215,3 +218,31 @@ def _on_dask(
                 yield result
     finally:
         client.cancel(list(futures))
+
+
+def sklearn_config() -> SklearnConfig:
+    """None until scikit-learn is imported, which is slow, and which some models never need."""
+    return sys.modules["sklearn"].get_config() if "sklearn" in sys.modules else None
+
+
+@contextmanager
+def sklearn_configured(config: SklearnConfig) -> Iterator[None]:
+    token = _sklearn_config.set(config)
+    try:
+        with import_module("sklearn").config_context(**config) if config else nullcontext():
+            yield
+    finally:
+        _sklearn_config.reset(token)
+
+
+def carried(work: Callable[..., Output]) -> Callable[..., Output]:
+    """
+    `work`, under the scikit-learn configuration that is applied here, wherever it runs. scikit-learn keeps it
+    per thread, and a pipeline may depend on it, as on `transform_output="pandas"`.
+    """
+    return partial(_run_with, _sklearn_config.get(), work)
+
+
+def _run_with(config: SklearnConfig, work: Callable[..., Output], *arguments: Any) -> Output:
+    with sklearn_configured(config):
+        return work(*arguments)

@@ -44,16 +44,6 @@ def warnings_to(on_warning: Callable[[str], None]) -> AbstractContextManager[Non
     return watching(replace(_watcher.get() or Watcher(), on_warning=on_warning))
 
 
-def counting_to(count: int, total: int) -> AbstractContextManager[None]:
-    """Work that reports `count` steps is the start of `total`."""
-    watcher = _watcher.get() or Watcher()
-
-    def on_progress(what: str, done: int, own: int) -> None:
-        watcher.on_progress(what, done, total if own == count else own)
-
-    return watching(replace(watcher, on_progress=on_progress))
-
-
 def counting_towards(whole: int, part: int) -> AbstractContextManager[None]:
     """For the first `part` of some work, whose progress is then reported out of the `whole`."""
     watcher = _watcher.get() or Watcher()

@@ -1,4 +1,4 @@
-"""The bins of a feature in which the outcome is observed."""
+"""The bins of a feature: those in which the outcome is observed, and those of its histogram."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.data.column import finite
-from pdwidget.data.feature import Feature
-from pdwidget.data.grid import Grid
+from pdwidget.data.feature import Feature, finite
+from pdwidget.data.grid import TRIM, Grid
 from pdwidget.data.rounding import rounded
 
 ROWS_PER_BIN = 25
 CUT_ROWS = 100_000  # only the cuts come from a sample: sorting a long column takes longer than all the rest
+HISTOGRAM_BINS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,3 +66,27 @@ def bin_starts(ordered: Floats, most: int, groups: int = 1) -> Ints:
     bins = np.clip(len(ordered) // (ROWS_PER_BIN * groups), 2, most)
     middles = (starts + np.append(starts[1:], len(ordered))) / 2
     return starts[np.unique((middles * bins / len(ordered)).astype(int), return_index=True)[1]]
+
+
+def histogram(ordered: Floats, whole: bool, log: bool = False) -> tuple[Floats, Ints]:
+    """
+    Edges and counts, in bins that are equally wide on a linear or a `log` axis. Edges lie between `whole`
+    numbers, and on a linear axis each bin spans equally many of them, so no comb appears.
+    """
+    ordered = ordered[ordered > 0] if log else ordered
+    if not len(ordered):
+        return np.zeros(1), np.zeros(0, dtype=int)
+    # Far outliers, which no grid reaches, would leave a few bins for all the other rows.
+    places = np.log(ordered) if log else ordered
+    inner, outer = np.quantile(places, [TRIM, 1 - TRIM], method="nearest")
+    reach = (outer - inner) / 2 or np.inf
+    low, high = ordered[(places >= inner - reach) & (places <= outer + reach)][[0, -1]]
+    bins = min(HISTOGRAM_BINS, int(2 * np.sqrt(len(ordered))))
+    if log and whole:
+        edges = np.unique(np.geomspace(low, high + 1, bins + 1).round()) - 0.5
+    elif whole or low == high:
+        width = np.ceil((high - low + 1) / bins)
+        edges = low - 0.5 + width * np.arange(np.ceil((high - low + 1) / width) + 1)
+    else:
+        edges = (np.geomspace if log else np.linspace)(low, high, bins + 1)
+    return edges, np.histogram(ordered, edges)[0]

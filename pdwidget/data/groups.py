@@ -25,10 +25,12 @@ class Group:
     name: str
     low: float | None = None
     high: float | None = None
+    known: Feature | None = None  # leaves out the rows that have no finite value of this feature
 
     def holds(self, positions: Ints | slice = slice(None)) -> Bools:
         """For rows of X."""
-        return self.contains(self.feature.numbers(positions))
+        found = self.contains(self.feature.numbers(positions))
+        return found if self.known is None else found & np.isfinite(self.known.numbers(positions))
 
     def contains(self, values: Floats) -> Bools:
         if self.low is None or self.high is None:

@@ -15,7 +15,7 @@ from pdwidget.data.rows import Rows, SharedFrame
 
 
 @dataclass(frozen=True)
-class Value:
+class SetValue:
     feature: Feature
     number: float | None  # as in a `Grid`, but None for the missing value, since NaN equals nothing
     text: str
@@ -27,7 +27,7 @@ class Value:
 
 @dataclass(frozen=True)
 class Intervention:
-    values: tuple[Value, ...] = ()
+    values: tuple[SetValue, ...] = ()
 
     @property
     def name(self) -> str | None:
@@ -60,8 +60,8 @@ NONE = Intervention()
 def interventions(grids: list[Grid]) -> list[Intervention]:
     """Every combination of their points."""
 
-    def values(grid: Grid) -> list[Value]:
+    def values(grid: Grid) -> list[SetValue]:
         present = zip(grid.present.tolist(), point_texts(grid), strict=True)
-        return [Value(grid.feature, *own) for own in [*present, *[(None, MISSING)] * grid.has_missing]]
+        return [SetValue(grid.feature, *own) for own in [*present, *[(None, MISSING)] * grid.has_missing]]
 
     return [Intervention(own) for own in product(*map(values, grids))]

@@ -1,4 +1,4 @@
-"""Weighted counts of events and of rows at risk, which scikit-survival's estimators cannot give."""
+"""Weighted risk sets, and the survival estimates from them, which scikit-survival cannot weight."""
 
 from dataclasses import dataclass
 
@@ -49,3 +49,50 @@ def numbers_at_risk(time: Floats, entry: Floats | None, times: Floats) -> Ints:
     late = np.empty(0) if entry is None else np.sort(entry[entry > 0])
     followed = len(time) - np.searchsorted(np.sort(time), times)
     return np.asarray(followed - (len(late) - np.searchsorted(late, times)))
+
+
+def survival_influence(
+    quantity: str,
+    causes: Ints,
+    time: Floats,
+    weights: Floats,
+    horizon: float,
+    cause: int = 1,
+    entry: Floats | None = None,
+) -> tuple[float, Floats]:
+    """
+    Kaplan-Meier, its area, Nelson-Aalen, or Aalen-Johansen for one `cause`; and its derivative by each row's
+    weight. With equal weights, the squares of those add up to Greenwood's variance.
+    It is NaN where follow-up ends before the horizon with rows alive.
+    """
+    event = causes > 0
+    sets = RiskSets.of(event, time, weights, entry)
+    if horizon > sets.times[-1] and not event[time == sets.times[-1]].all():
+        return np.nan, np.zeros(len(time))
+    at_risk, is_counted = sets.at_risk(weights), sets.times <= horizon
+
+    def hazards_of(happened: Bools) -> Floats:
+        return np.minimum(np.bincount(sets.places, weights * happened) / at_risk, 1) * is_counted
+
+    def through(happened: Bools, slopes: Floats) -> Floats:
+        """From the estimate's derivative by each step of one hazard."""
+        slopes = slopes * is_counted / at_risk
+        expected = np.append(0, np.cumsum(slopes * hazards_of(happened)))
+        before_entry = 0 if sets.entries is None else expected[sets.entries]
+        return happened * slopes[sets.places] - expected[sets.places + 1] + before_entry
+
+    hazards = hazards_of(event)
+    if quantity == "cumhaz":
+        return float(hazards.sum()), through(event, np.ones(len(hazards)))
+    survival = np.cumprod(1 - hazards)
+    per_step = np.divide(-1, 1 - hazards, out=np.zeros(len(hazards)), where=hazards < 1)
+    if quantity == "incidence":
+        before = np.append(1, survival[:-1])
+        incidence = np.cumsum(hazards_of(causes == cause) * before)
+        later = through(event, (incidence[-1] - incidence) * per_step)
+        return float(incidence[-1]), through(causes == cause, before) + later
+    if quantity == "rmst":
+        ends = sets.times.clip(max=horizon)
+        areas = np.cumsum((survival * np.diff(ends, append=horizon))[::-1])[::-1]
+        return float(ends[0] + areas[0]), through(event, areas * per_step)
+    return float(survival[-1]), through(event, survival[-1] * per_step)

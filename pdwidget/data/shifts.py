@@ -66,17 +66,8 @@ class _Shift(Sweep):
         return Sweep({own.position: cells}, tuple(following)).applied(rows)
 
 
-@dataclass(frozen=True, kw_only=True)
-class _WithValue(Group):
-    known: Feature
-
-    def holds(self, positions: Ints | slice = slice(None)) -> Bools:
-        return super().holds(positions) & np.isfinite(self.known.numbers(positions))
-
-
 def with_value(group: Group | None, feature: Feature) -> Group | None:
     """Those of a group, or of all the rows, that have a number to move from."""
     if len(feature.ordered()) == len(feature.series):
         return group
-    group = group or Group(feature, "", -np.inf, np.inf)
-    return _WithValue(group.feature, group.name, group.low, group.high, known=feature)
+    return replace(group or Group(feature, "", -np.inf, np.inf), known=feature)

@@ -9,8 +9,7 @@ import pandas as pd
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.lazy import lazy
-from pdwidget.data.column import SKETCH_ROWS, Column
-from pdwidget.data.feature import Feature
+from pdwidget.data.feature import SKETCH_ROWS, Feature
 from pdwidget.data.forms import ForeignForm, to_pandas
 
 # A smaller X is copied, so that a later change to it cannot mix with cached results.
@@ -139,7 +138,7 @@ def _repeated_names(names: Sequence[Hashable]) -> ValueError:
     return ValueError(f"X has repeated column names: {listing(names)}. Give each column its own name.")
 
 
-def matrix(columns: Sequence[Column], positions: Ints | slice = slice(None)) -> Floats:
+def matrix(columns: Sequence[Feature], positions: Ints | slice = slice(None)) -> Floats:
     """Rows by columns, as numbers: codes for levels, and NaN for missing values and infinities."""
     numbers = np.column_stack([column.numbers(positions) for column in columns])
     return np.where(np.isinf(numbers), np.nan, numbers)

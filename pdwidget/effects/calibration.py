@@ -13,22 +13,23 @@ import numpy as np
 from scipy import special
 
 from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.kernel import kernel
 from pdwidget.common.progress import checkpoint
 from pdwidget.data.bins import Bins
-from pdwidget.effects.bin_sums import cells_of, sums_of
-from pdwidget.effects.observed import survival_influence
+from pdwidget.data.risk_sets import survival_influence
 
-Kind = Literal["mean", "positive", "share", "rate", "quantile", "surv", "incidence", "rmst", "cumhaz"]
+Estimate = Literal["mean", "positive", "share", "rate", "quantile", "surv", "incidence", "rmst", "cumhaz"]
 SHARES = ("share", "surv", "incidence")
 ROUNDING = 1e-12
 PRECISION = 1e-6  # of a model that predicts in single precision
+BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
+class Observations:
     """One value for each row. An empty array means that there are none."""
 
-    kind: Kind
+    kind: Estimate
     y: Floats  # for survival, the time
     weights: Floats
     exposure: Floats
@@ -71,10 +72,12 @@ def cells(bins: Bins, numbers: Floats, groups: Ints | None) -> Ints:
     grid = bins.grid
     levels = grid.numbers if grid.feature.categorical else np.empty(0)
     starts = np.empty(0, np.int16) if groups is None else (groups * len(grid)).astype(np.int16)
-    return np.asarray(cells_of(numbers, bins.cuts, levels, len(grid) - 1 if grid.has_missing else -1, starts))
+    return np.asarray(
+        _cells_of(numbers, bins.cuts, levels, len(grid) - 1 if grid.has_missing else -1, starts)
+    )
 
 
-def compared(cases: Cases, cells: Ints, count: int, level: float) -> BinMeans:
+def compared(cases: Observations, cells: Ints, count: int, level: float) -> BinMeans:
     with np.errstate(all="ignore"):
         if cases.kind == "quantile":
             return _quantiles(cases, cells, count, level)
@@ -94,10 +97,12 @@ def surprise(chi_square: float, df: int) -> float:
     return float((np.cbrt(chi_square / df) - 1 + 2 / (9 * df)) / np.sqrt(2 / (9 * df))) if df else -np.inf
 
 
-def _means(cases: Cases, cells: Ints, count: int, level: float, known: Floats | None = None) -> BinMeans:
+def _means(
+    cases: Observations, cells: Ints, count: int, level: float, known: Floats | None = None
+) -> BinMeans:
     """`known` is how many rows a share of exactly 0 or 1 rests on, if not on all."""
     centre = float(cases.y[0]) if cases.kind in ("mean", "positive") else 0.0
-    sums = Sums(*sums_of(cells, count, cases.y, cases.predicted, cases.weights, cases.exposure, centre).T)
+    sums = Sums(*_sums_of(cells, count, cases.y, cases.predicted, cases.weights, cases.exposure, centre).T)
     apart = sums if cases.units is None else _sums_of_units(cases, cases.units, cells, count, centre)
     observed, predicted, squared = sums.y / sums.weight, sums.predicted / sums.weight, sums.weight**2
     shift, size = observed - centre, squared / apart.squares
@@ -125,7 +130,7 @@ def _means(cases: Cases, cells: Ints, count: int, level: float, known: Floats | 
     return BinMeans(sums.rows, sums.weight, observed, lower, upper, predicted, chi_square)
 
 
-def _sums_of_units(cases: Cases, units: Ints, cells: Ints, count: int, centre: float) -> Sums:
+def _sums_of_units(cases: Observations, units: Ints, cells: Ints, count: int, centre: float) -> Sums:
     """The rows of a cell that belong together count as one."""
     weights = _weights(cases)
     kept = np.flatnonzero((cells >= 0) & (weights > 0))
@@ -135,10 +140,12 @@ def _sums_of_units(cases: Cases, units: Ints, cells: Ints, count: int, centre: f
         np.bincount(places, (weights * own)[kept]) / totals if len(own) else own
         for own in (cases.y, cases.predicted)
     )
-    return Sums(*sums_of((keys % count).astype(np.int16), count, y, predicted, totals, np.empty(0), centre).T)
+    return Sums(
+        *_sums_of((keys % count).astype(np.int16), count, y, predicted, totals, np.empty(0), centre).T
+    )
 
 
-def _share_interval(kind: Kind, share: Floats, variance: Floats, size: Floats, level: float) -> Floats:
+def _share_interval(kind: Estimate, share: Floats, variance: Floats, size: Floats, level: float) -> Floats:
     """Wilson's, on the effective number of rows. For survival it is log-log, wherever that exists."""
     z, is_inner = special.ndtri(0.5 + level / 2), (share > ROUNDING) & (share < 1 - ROUNDING)
     signs = np.array([[-1], [1]])
@@ -157,7 +164,7 @@ def _rate_interval(rate: Floats, variance: Floats, poisson: Floats, level: float
     return np.array([lower, special.gammaincinv(events + 1, 1 - tail)]) * per_event
 
 
-def _mean_interval(cases: Cases, mean: Floats, variance: Floats, size: Floats, level: float) -> Floats:
+def _mean_interval(cases: Observations, mean: Floats, variance: Floats, size: Floats, level: float) -> Floats:
     """Student's. An outcome that is never negative is usually skewed, so it takes the log scale."""
     if cases.kind in ("rmst", "cumhaz"):
         reach = special.ndtri(0.5 + level / 2) * np.sqrt(variance)
@@ -171,7 +178,7 @@ def _mean_interval(cases: Cases, mean: Floats, variance: Floats, size: Floats, l
     return np.where(np.isfinite(ends).all(axis=0), ends, np.nan)
 
 
-def _survival(cases: Cases, causes: Ints, cells: Ints, count: int, level: float) -> BinMeans:
+def _survival(cases: Observations, causes: Ints, cells: Ints, count: int, level: float) -> BinMeans:
     weights, pseudo, predicted = _weights(cases), np.zeros(len(cells)), cases.predicted.copy()
     known = np.full(count, np.nan)
     for cell, at in _members(cells, count, weights):
@@ -189,7 +196,7 @@ def _survival(cases: Cases, causes: Ints, cells: Ints, count: int, level: float)
     return _means(replace(cases, y=pseudo, predicted=predicted), cells, count, level, known)
 
 
-def _quantiles(cases: Cases, cells: Ints, count: int, level: float) -> BinMeans:
+def _quantiles(cases: Observations, cells: Ints, count: int, level: float) -> BinMeans:
     """
     A cell's quantile is no mean of its rows' quantiles. So the residuals' quantile is added to the mean
     prediction, which it leaves as it is if the right share of rows lies below their predictions.
@@ -214,7 +221,7 @@ def _quantiles(cases: Cases, cells: Ints, count: int, level: float) -> BinMeans:
     return replace(found, observed=observed, lower=lower, upper=upper, predicted=means)
 
 
-def _weights(cases: Cases) -> Floats:
+def _weights(cases: Observations) -> Floats:
     return cases.weights if len(cases.weights) else np.ones(len(cases.y))
 
 
@@ -225,3 +232,56 @@ def _members(cells: Ints, count: int, weights: Floats) -> Iterator[tuple[int, In
     for cell in np.flatnonzero(np.diff(ends)):
         checkpoint()
         yield int(cell), order[ends[cell] : ends[cell + 1]]
+
+
+@kernel
+def _cells_of(x: Floats, cuts: Floats, levels: Floats, missing: int, starts: Ints) -> Ints:
+    """
+    Each row's bin, plus its entry in `starts` if there are any: the first cell of its group.
+    It is -1 for a level that is not among `levels`, or where `missing` or the start is.
+    """
+    cells = np.empty(len(x), np.int16)
+    values, bins = np.empty(BLOCK), np.empty(BLOCK, np.int64)
+    for first in range(0, len(x), BLOCK):
+        size = min(BLOCK, len(x) - first)
+        for row in range(size):
+            values[row], bins[row] = x[first + row], 0
+        # Counting needs no branch, so for a few cuts it is several times quicker than a search.
+        for cut in cuts:
+            for row in range(size):
+                bins[row] += values[row] > cut
+        for row in range(size):
+            cell, start = bins[row], starts[first + row] if len(starts) else 0
+            if np.isnan(values[row]):
+                cell = missing
+            elif len(levels) and levels[cell] != values[row]:
+                cell = -1
+            cells[first + row] = -1 if cell < 0 or start < 0 else start + cell
+    return cells
+
+
+@kernel
+def _sums_of(
+    cells: Ints, count: int, y: Floats, predicted: Floats, weights: Floats, exposure: Floats, centre: float
+) -> Floats:
+    """
+    Cells by the fields of `Sums`. An empty array stands for no predictions, or for ones.
+    Squares are taken about `centre`, since a mean far from 0 would use up their digits.
+    """
+    sums = np.zeros((count, 9))
+    for row in range(len(cells)):
+        cell, weight = cells[row], weights[row] if len(weights) else 1.0
+        if cell < 0 or weight == 0:
+            continue
+        prediction, square = predicted[row] if len(predicted) else 0.0, weight * weight
+        shifted, residual = y[row] - centre, y[row] - prediction
+        sums[cell, 0] += 1
+        sums[cell, 1] += weight
+        sums[cell, 2] += square
+        sums[cell, 3] += square / exposure[row] if len(exposure) else square
+        sums[cell, 4] += weight * y[row]
+        sums[cell, 5] += weight * prediction
+        sums[cell, 6] += square * shifted
+        sums[cell, 7] += square * shifted * shifted
+        sums[cell, 8] += square * residual * residual
+    return sums

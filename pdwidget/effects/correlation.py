@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.data.column import Column
+from pdwidget.data.feature import Feature
 
 CORRELATION_ROWS = 1_000
 STRONG_CORRELATION = 0.7
@@ -18,7 +18,7 @@ class Correlations:
     and Cramér's V of two sets of levels. What independent columns would show by chance is taken off.
     """
 
-    def __init__(self, columns: Sequence[Column], positions: Ints) -> None:
+    def __init__(self, columns: Sequence[Feature], positions: Ints) -> None:
         bases = [_basis(column, positions) for column in columns]
         sizes = np.array([len(basis) for basis in bases])
         self.columns, self.bases = list(columns), np.vstack(bases, dtype=np.float32)
@@ -29,7 +29,7 @@ class Correlations:
     def nbytes(self) -> int:
         return int(self.bases.nbytes)
 
-    def of(self, column: Column) -> Column | None:
+    def of(self, column: Feature) -> Feature | None:
         """The column that this one is most correlated with, if strongly."""
         if column not in self.columns:
             return None
@@ -42,7 +42,7 @@ class Correlations:
         return self.columns[squares.argmax()] if squares.max() >= STRONG_CORRELATION**2 else None
 
 
-def _basis(column: Column, positions: Ints) -> Floats:
+def _basis(column: Feature, positions: Ints) -> Floats:
     """Centred vectors over the rows: the standardised ranks, or a scaled indicator per common level."""
     values = column.numbers(positions)
     if column.categorical:

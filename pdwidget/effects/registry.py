@@ -29,7 +29,7 @@ from pdwidget.effects.impurity import impurity_decreases, why_no_impurity
 from pdwidget.effects.partial import partial_dependence
 from pdwidget.effects.permutation import permutation_losses, why_no_permutation
 from pdwidget.effects.scores import Scores
-from pdwidget.effects.twin_curves import twin_curves
+from pdwidget.effects.twins import twin_curves
 from pdwidget.effects.varpro import variable_priorities, why_no_varpro
 
 CURVE_FUNCTIONS: dict[str, Callable[..., list[Floats]]] = {

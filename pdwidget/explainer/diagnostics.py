@@ -21,7 +21,7 @@ from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.groups import Group
 from pdwidget.effects import calibration
-from pdwidget.effects.calibration import BinMeans, Cases, Kind
+from pdwidget.effects.calibration import BinMeans, Estimate, Observations
 from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.explained import ExplainedModel
@@ -218,7 +218,7 @@ class _Check:
         return replace(found, observed=observed, lower=lower, upper=upper, predicted=predicted)
 
 
-def _cases(state: ExplainerState, data: Dataset, query: Query) -> Cases:
+def _cases(state: ExplainerState, data: Dataset, query: Query) -> Observations:
     spec, place = state.spec, query.outputs[0]
     outcome = data.observed(state.inverse) if data.is_train else state.outcome
     if outcome is None:
@@ -230,9 +230,9 @@ def _cases(state: ExplainerState, data: Dataset, query: Query) -> Cases:
         if data.is_train:
             entry = own.entry if (own := state.models[0].recorded) else None
         survival = {"causes": causes, "entry": entry, "horizon": query.times[0], "cause": place + 1}
-        return Cases(cast(Kind, query.quantity), time, weights, exposure, data.groups, **survival)
+        return Observations(cast(Estimate, query.quantity), time, weights, exposure, data.groups, **survival)
     y = np.ascontiguousarray(state.response(0 if spec.quantiles else place, outcome))
     if spec.quantiles:
-        return Cases("quantile", y, weights, exposure, data.groups, quantile=spec.quantiles[place])
-    kind: Kind = "mean" if y.min() < 0 else "positive" if data.exposure is None else "rate"
-    return Cases("share" if spec.has_classes else kind, y, weights, exposure, data.groups)
+        return Observations("quantile", y, weights, exposure, data.groups, quantile=spec.quantiles[place])
+    kind: Estimate = "mean" if y.min() < 0 else "positive" if data.exposure is None else "rate"
+    return Observations("share" if spec.has_classes else kind, y, weights, exposure, data.groups)

@@ -10,10 +10,10 @@ from pdwidget.common import limits
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import check_count
 from pdwidget.common.methods import METHODS
+from pdwidget.data import bins
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, point_texts
 from pdwidget.data.table import matrix
-from pdwidget.effects import observed as outcomes
 from pdwidget.effects.clusters import nearest_clusters, shape_clusters
 from pdwidget.effects.partial import ice_lines
 from pdwidget.effects.rules import Condition, rule, telling_conditions
@@ -37,7 +37,7 @@ def histogram(ex: "Explainer", feature: Any, log: bool = False) -> Bars:
         column = state.feature(feature, has_grid=True)
         if column.categorical:
             raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
-        edges, counts = outcomes.histogram(column.ordered(), column.kind == "integer", log)
+        edges, counts = bins.histogram(column.ordered(), column.kind == "integer", log)
         if state.weights is not None and len(counts):
             counts = np.histogram(column.numbers(), edges, weights=state.weights)[0]
         return Bars(state.data.weight_name, counts.astype(float), edges)

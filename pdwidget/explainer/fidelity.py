@@ -12,14 +12,14 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.effects.surrogate.agreement import agreement, metric_of, score
-from pdwidget.effects.surrogate.fitted import Fitted
+from pdwidget.effects.surrogate.fitted import FittedSurrogate
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.results.surrogate import Fidelity
 
 
-def fidelity(state: ExplainerState, fitted: Fitted, target: Any, X: Any, y: Any) -> Fidelity:
+def fidelity(state: ExplainerState, fitted: FittedSurrogate, target: Any, X: Any, y: Any) -> Fidelity:
     """On the black box's auto scale. Where that is a bare score, the surrogate's is rescaled to it."""
     with state.in_use():
         (query, measure), spec = resolved(state, Settings(target=target)), state.spec
@@ -53,7 +53,7 @@ def response(state: ExplainerState, outcome: Outcome, output: int) -> tuple[Floa
     return state.response(output, outcome), None
 
 
-def _rows(state: ExplainerState, fitted: Fitted, X: Any) -> Rows:
+def _rows(state: ExplainerState, fitted: FittedSurrogate, X: Any) -> Rows:
     """New rows, laid out as the state's own are."""
     given = fitted.select(Table(X), state.positions)
     columns = {position: pd.Series(np.nan, given.index) for position in range(len(state.table.names))}

@@ -12,7 +12,7 @@ Check = Callable[[str, Any], object]  # gets the keyword's name and value, and r
 P = ParamSpec("P")
 Owner = TypeVar("Owner")
 Returned = TypeVar("Returned")
-Group = TypeVar("Group", bound="Keywords")
+Declared = TypeVar("Declared", bound="Keywords")
 
 
 def keyword(
@@ -36,7 +36,7 @@ def keyword(
 
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
-def keywords(group: type[Group]) -> type[Group]:
+def keywords(group: type[Declared]) -> type[Declared]:
     """Type checkers are not told that a group is frozen, because the widget's traits take its types."""
     return dataclass(frozen=True, eq=False, kw_only=True)(group)
 

@@ -11,7 +11,6 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
 from pdwidget.common.contrasts import ratios
 from pdwidget.common.methods import METHODS
-from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
 from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
@@ -115,7 +114,7 @@ def _reference(own: PanelGrid, estimate: Floats, estimand: Estimand, settings: S
 
 
 def _correlated_with(state: ExplainerState, feature: Feature) -> str | None:
-    def compute() -> Column | None:
+    def compute() -> Feature | None:
         rows = state.some_rows(CORRELATION_ROWS, "ties", by_weight=False)
         return cached("correlations", lambda: Correlations(state.features, rows.positions)).of(feature)
 

@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 from pandas.api.types import is_list_like
 
-from pdwidget.common import limits, sklearn_config
+from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import Cache, cached, caching
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.forks import process_lock
 from pdwidget.common.lazy import lazy
-from pdwidget.common.parallel import workers_reserved
+from pdwidget.common.parallel import sklearn_config, sklearn_configured, workers_reserved
 from pdwidget.common.progress import warn
 from pdwidget.data.dataset import Dataset, as_train
 from pdwidget.data.feature import Feature
@@ -44,7 +44,7 @@ class ExplainerState:
     """Making one checks the arguments, and calls only a model that it cannot copy. Use it inside `in_use`."""
 
     def __init__(self, model: Any, X: Any, y: Any, options: Options) -> None:
-        self._lock, self._config = process_lock(), sklearn_config.current()
+        self._lock, self._config = process_lock(), sklearn_config()
         self.options, self.n_jobs = options, options.n_jobs
         self.groups_column = None if is_list_like(options.groups) else options.groups
         fresh = options.random_state is None
@@ -94,7 +94,7 @@ class ExplainerState:
 
     @contextmanager
     def in_use(self) -> Iterator["ExplainerState"]:
-        with self._lock(), workers_reserved(), sklearn_config.applied(self._config), caching(self.cache):
+        with self._lock(), workers_reserved(), sklearn_configured(self._config), caching(self.cache):
             self.table.require_unchanged()
             yield self
 

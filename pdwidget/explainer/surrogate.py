@@ -19,16 +19,16 @@ from pdwidget.data.dataset import Dataset, group_numbers, per_row
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid
 from pdwidget.data.outcome import Outcome
+from pdwidget.data.rounding import rounded_curve
 from pdwidget.effects.merging import merge_path
-from pdwidget.effects.surrogate.fitted import Fitted, design, strata_of, without_rows
-from pdwidget.effects.surrogate.held_out import are_held_out
+from pdwidget.effects.surrogate.agreement import are_held_out
+from pdwidget.effects.surrogate.fitted import FittedSurrogate, design, strata_of, without_rows
 from pdwidget.effects.surrogate.regression import (
     RegressionFit,
     regress,
     regress_with_signs,
     require_statsmodels,
 )
-from pdwidget.effects.surrogate.rounding import rounded_curve
 from pdwidget.effects.surrogate.terms import GroupTerm, LinearTerm, SplineTerm, Term, log_hazard
 from pdwidget.explainer.axes import PanelGrid, axis_of
 from pdwidget.explainer.fidelity import fidelity, response
@@ -136,7 +136,7 @@ def surrogate(
     no_errors = _LEARNT if is_learnt and not _is_held_out(state, query.outputs[0]) else None
     if groups is None and state.training.groups is not None:
         no_errors = _UNGROUPED
-    fitted = Fitted(
+    fitted = FittedSurrogate(
         state.table.names,
         state.table.form.named,
         [part.feature for part in parts],

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sksurv.nonparametric import kaplan_meier_estimator, nelson_aalen_estimator
 
-from pdwidget.data.bins import bin_starts
-from pdwidget.effects.observed import histogram, survival_influence
+from pdwidget.data.bins import bin_starts, histogram
+from pdwidget.data.risk_sets import survival_influence
 
 
 def observed_survival(*arguments, **keywords):

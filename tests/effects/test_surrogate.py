@@ -4,10 +4,10 @@ import statsmodels.api as sm
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
-from pdwidget.effects.surrogate.held_out import are_held_out
+from pdwidget.data.rounding import rounded_curve
+from pdwidget.effects.surrogate.agreement import are_held_out
 from pdwidget.effects.surrogate.regression import regress
-from pdwidget.effects.surrogate.rounding import rounded_curve
-from pdwidget.effects.surrogate.spline import fit_spline, trend
+from pdwidget.effects.surrogate.terms import fit_spline, trend
 
 ONES = np.ones(300)
 

@@ -10,16 +10,15 @@ import pandas as pd
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import check_number, listing, not_among
 from pdwidget.data.cells import series_of
-from pdwidget.data.column import Column
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
 from pdwidget.data.table import Table
-from pdwidget.effects.surrogate.regression import RegressionFit, Stratum
+from pdwidget.effects.surrogate.regression import RegressionFit, StratumKey
 from pdwidget.effects.surrogate.terms import Term
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedSurrogate:
     names: list[Hashable]  # of the training table's columns, to find them again in new rows
     named: bool
     features: Sequence[Feature]  # each holds only its grid
@@ -55,7 +54,7 @@ class Fitted:
         return self.regression.predict(design(self.terms, numbers(self.features)), time, strata or [()])
 
 
-def strata_of(numbers: Sequence[Floats]) -> list[Stratum]:
+def strata_of(numbers: Sequence[Floats]) -> list[StratumKey]:
     return list(zip(*(own.tolist() for own in numbers), strict=True))
 
 
@@ -68,7 +67,7 @@ def without_rows(grid: Grid) -> Feature:
     return replace(grid.feature, series=series_of(grid.cells), following=())
 
 
-def read(column: Column, cells: pd.Series) -> Floats:
+def read(column: Feature, cells: pd.Series) -> Floats:
     where = f"X[{column.name!r}]"
     try:
         numbers = column.as_numbers(cells)

@@ -15,14 +15,14 @@ from pdwidget.common.errors import missing_extra
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import Family
 from pdwidget.data.risk_sets import RiskSets, step_at
-from pdwidget.effects.surrogate.rounding import rounded_steps
+from pdwidget.data.rounding import rounded_steps
 
 # Shares of a column's size and of its spread, below which it is constant, or a sum of earlier columns.
 _CONSTANT, _ALIASED = 1e-12, 1e-6
 # A standard error, in log-odds or log hazard per standard deviation, that only an infinite coefficient has.
 _UNBOUNDED = 100.0
 
-Stratum = tuple[float, ...]  # a row's level in each column that a Cox model is stratified by
+StratumKey = tuple[float, ...]  # a row's level in each column that a Cox model is stratified by
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,11 @@ class RegressionFit:
     centres: Floats  # the columns' means
     offset: float  # the linear predictor at `centres`
     # Cox, by stratum: times, and the cumulative hazard at `centres`
-    baseline: dict[Stratum, tuple[Floats, Floats]] | None
+    baseline: dict[StratumKey, tuple[Floats, Floats]] | None
 
-    def predict(self, design: Floats, time: float | None = None, strata: Sequence[Stratum] = ((),)) -> Floats:
+    def predict(
+        self, design: Floats, time: float | None = None, strata: Sequence[StratumKey] = ((),)
+    ) -> Floats:
         """The response, the probability or the log relative hazard; with a `time`, survival."""
         linear = self.offset + (design - self.centres) @ self.slopes
         if self.baseline is not None and time is not None:
@@ -65,7 +67,7 @@ def regress(
     event: Bools | None,
     weights: Floats,
     groups: Ints | None = None,
-    strata: Sequence[Stratum] | None = None,
+    strata: Sequence[StratumKey] | None = None,
 ) -> RegressionFit:
     """
     `y` is the response, 0 or 1, or times with `event`. Weights are positive and relative. With unequal
@@ -182,8 +184,8 @@ def _glm(
 
 
 def _cox(
-    design: Floats, time: Floats, event: Bools, weights: Floats, by_stratum: dict[Stratum, list[int]]
-) -> tuple[Floats, Floats, Floats, dict[str, float], dict[Stratum, tuple[Floats, Floats]]]:
+    design: Floats, time: Floats, event: Bools, weights: Floats, by_stratum: dict[StratumKey, list[int]]
+) -> tuple[Floats, Floats, Floats, dict[str, float], dict[StratumKey, tuple[Floats, Floats]]]:
     """Breslow's partial likelihood. Neither statsmodels nor scikit-survival takes row weights."""
     if not event.any():
         raise ValueError("y has no events, so a Cox model cannot be fitted.")
