@@ -1,18 +1,51 @@
-"""Diagnostics as panels of a grid."""
+"""What a diagnostic panel draws, and those panels as a grid."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pdwidget.charts.fit import FeatureFit, Fit
 from pdwidget.charts.legend import CurveStyle, Key, key, nth
 from pdwidget.charts.panel import Axis, Bars, Line, Observed, Panel
 from pdwidget.charts.plot import drawable
 from pdwidget.charts.theme import Theme
+from pdwidget.common.arrays import Floats
 
 CURVES = {"predicted": "Mean prediction", "partial": "Partial dependence"}
 TABLES = {"X": "held-out rows", "train": "training rows"}
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """One model on one group of one table. Each array has a value for each bin."""
+
+    data: str  # "X" or "train"
+    model: str | None
+    group: str | None
+    partial: Floats
+    rows: Floats
+    weight: Floats
+    observed: Floats
+    lower: Floats
+    upper: Floats
+    predicted: Floats
+
+
+@dataclass(frozen=True)
+class Misfit:
+    data: str
+    model: str | None
+    chi_square: float
+    df: int
+    p_value: float
+
+
+@dataclass(frozen=True, eq=False)
+class FeatureFit:
+    axis: Axis  # a point for each bin
+    ranges: tuple[str | None, ...]  # of the bins, in words
+    fits: tuple[Fit, ...]
+    misfits: tuple[Misfit, ...]
 
 
 def panels_and_styles(

@@ -12,8 +12,7 @@ from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
 from pdwidget.charts.layers import Layers, Look
 from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
 from pdwidget.charts.marks import Layer, Spec, layer_chart
-from pdwidget.charts.overlays import Focus, Subset
-from pdwidget.charts.panel import Line, Observed, Panel
+from pdwidget.charts.panel import Focus, Line, Observed, Panel, Subset
 from pdwidget.charts.plot import Columns, Plot, drawable
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme

@@ -9,8 +9,7 @@ from pdwidget.charts.axes import YAxis, missing_room, room_for_levels
 from pdwidget.charts.drawing import Drawing, draw, series_of
 from pdwidget.charts.ice import subset_means
 from pdwidget.charts.legend import CurveStyle, Key, legends, of_lines
-from pdwidget.charts.overlays import Focus, Subset
-from pdwidget.charts.panel import Panel
+from pdwidget.charts.panel import Focus, Panel, Subset
 from pdwidget.charts.plot import SPACING, Plot, check_text, drawable, joined, y_title
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Chart, Theme, theme_named
@@ -54,13 +53,43 @@ class Figure:
     title: str | None = None  # above an export
     show_ice: bool = True  # without them, the means of their clusters are still drawn
 
+    def arranged(
+        self,
+        columns: int | None = None,
+        share_y: bool = True,
+        y_range: Range | None = None,
+        y_title: str | None = None,
+        title: str | None = None,
+    ) -> "Figure":
+        """By the options of a result's `chart()`."""
+        return replace(self, columns=columns, share_y=share_y, y_range=y_range).titled(y_title, title)
+
+    def titled(self, y_title: str | None = None, title: str | None = None) -> "Figure":
+        return replace(self, label=self.label if y_title is None else y_title, title=title)
+
     @lazy
     def natural_range(self) -> Range:
         return self._fitted(self.panels)
 
     @property
     def is_ratio(self) -> bool:
-        return any(panel.is_ratio for panel in [*self.panels, *([self.focus.panel] if self.focus else [])])
+        return any(panel.is_ratio for panel in self._with_focus)
+
+    @property
+    def out_of_range(self) -> list[str]:
+        """The titles of the panels in which a set range leaves no curve in sight."""
+        if self.y_range is None:
+            return []
+        low, high = self.y_range
+        return [
+            panel.axis.title
+            for panel in dict.fromkeys(self._with_focus)
+            if not any((line.estimate >= low).any() and (line.estimate <= high).any() for line in panel.lines)
+        ]
+
+    @property
+    def _with_focus(self) -> list[Panel]:
+        return [*self.panels, *([self.focus.panel] if self.focus else [])]
 
     def domains(self) -> list[Range]:
         """The y range of each panel, then of the enlarged one."""
@@ -101,9 +130,8 @@ class Figure:
 
     def layout(self, theme: Theme, width: float) -> FigureLayout:
         domains = self.domains()
-        panels = [*self.panels, *([self.focus.panel] if self.focus else [])]
         styles = self.styles(theme) if callable(self.styles) else self.styles
-        styles = styles or of_lines(panels, self.by, theme)
+        styles = styles or of_lines(self._with_focus, self.by, theme)
         width -= 3.5 * theme.font_size
         beside = bool(self.focus and (self.panels or self.pending)) and width >= 3.2 * theme.panel_width
         focus = over_time = None

@@ -9,10 +9,9 @@ import altair as alt
 import numpy as np
 
 from pdwidget.charts.axes import tick_format
-from pdwidget.charts.plot import Columns, Plot, drawable, source, title, wrapped
+from pdwidget.charts.plot import Columns, Plot, drawable, source, title, without_repeats, wrapped
 from pdwidget.charts.theme import THEMES, Theme, theme_named
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.common.labels import without_repeats
 from pdwidget.common.lazy import lazy
 
 MOST_ROWS = 400

@@ -8,8 +8,7 @@ import numpy as np
 
 from pdwidget.charts.axes import positions
 from pdwidget.charts.legend import CurveStyle
-from pdwidget.charts.overlays import Subset
-from pdwidget.charts.panel import Axis, Panel
+from pdwidget.charts.panel import Axis, Panel, Subset
 from pdwidget.charts.plot import Columns
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Floats, Ints

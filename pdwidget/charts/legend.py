@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from pdwidget.charts.panel import Line, Panel
-from pdwidget.charts.plot import Plot, distinct, source
+from pdwidget.charts.plot import Plot, distinct, drawable, source
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import METHODS
 
@@ -18,6 +18,7 @@ ASPECTS = ("model", "target", "group", "at", "method")
 SAMPLE = 3.2  # the length of a sample of a line in the legend, in font sizes
 
 Key = tuple[Any, ...]
+DOTTED = 2
 
 
 @dataclass(frozen=True)
@@ -164,3 +165,33 @@ def _column_widths(series: Sequence[CurveStyle], theme: Theme, width: float) -> 
         if sum(widths) <= width - 6 * theme.font_size:
             break
     return widths
+
+
+def row_styles(lines: Sequence[Line], mean: str, before: str, theme: Theme) -> dict[Key, CurveStyle]:
+    """Colour tells rows apart, or with one row, models and classes. `mean` and `before` are groups."""
+    sources = list(dict.fromkeys((line.model, line.target) for line in lines))
+    varying = [len(set(names)) > 1 for names in zip(*sources, strict=True)]
+    rows = [name for name in dict.fromkeys(line.group for line in lines) if name not in (mean, before)]
+    styles = {}
+    for at, line in enumerate(lines):
+        source = sources.index(names := (line.model, line.target))
+        apart = [str(name) for name, varies in zip(names, varying, strict=True) if varies]
+        label = drawable(" · ".join([str(line.group), *apart]))
+        if line.group == mean:
+            style = replace(nth(label, 0, 1 + 2 * source, theme), colour=theme.faint)
+        elif len(rows) > 1:
+            style = nth(label, rows.index(line.group), source, theme)
+        else:
+            style = nth(label, source, DOTTED * (line.group == before), theme)
+        if not theme.in_colour:
+            style = replace(style, dash=DASHES[(len(lines) - 1 - at) % len(DASHES)])
+        styles[key(line)] = style
+    return styles
+
+
+def term_styles(term: Line, curve: Line, theme: Theme) -> dict[Key, CurveStyle]:
+    """For a surrogate. The black box's curve is dotted, so that a term right under it shows."""
+    return {
+        key(term): CurveStyle(str(term.model), theme.accent if theme.in_colour else theme.palette[-1]),
+        key(curve): CurveStyle(str(curve.model), theme.ink, DASHES[DOTTED], SHAPES[DOTTED]),
+    }

@@ -1,4 +1,4 @@
-"""What one panel draws."""
+"""What one panel draws, and what exploring adds to it: sets of ICE lines, and an enlarged view."""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pdwidget.charts.time_panel import TimePanel
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
@@ -121,3 +122,22 @@ class Panel:
     is_ratio: bool = False  # to the reference, on a log axis
     observed: Observed | None = None
     bars: Bars | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Subset:
+    """Rows whose ICE lines stand out in every panel, with their mean."""
+
+    label: str
+    rows: Ints  # positions in X
+    weights: Floats
+    brushed: bool = False  # else a cluster
+
+
+@dataclass(frozen=True, eq=False)
+class Focus:
+    panel: Panel
+    log_x: bool = False
+    groups: tuple[tuple[str, tuple[str, ...]], ...] = ()  # merged levels: a legend entry and its levels
+    over_time: TimePanel | None = None
+    steps: bool = False  # its own curves hold their values until the next point

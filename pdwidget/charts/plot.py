@@ -3,7 +3,7 @@
 import re
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -116,6 +116,15 @@ def distinct(texts: Sequence[str]) -> list[str]:
             name += "\xa0"
         names[name] = None
     return list(names)
+
+
+def without_repeats(rows: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    """With blanks for the leading labels that only repeat the row above. The last one always stays."""
+    above: Sequence[str] = ()
+    for row in rows:
+        same = sum(row[: at + 1] == above[: at + 1] for at in range(len(row) - 1))
+        yield [""] * same + list(row[same:])
+        above = row
 
 
 def wrapped(text: str, width: float, theme: Theme) -> tuple[str, ...]:

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from pdwidget.charts.axes import MOST_DOTTED, positions
-from pdwidget.charts.overlays import Focus
-from pdwidget.charts.panel import Axis, Line, Observed
+from pdwidget.charts.panel import Axis, Focus, Line, Observed
 from pdwidget.charts.plot import Columns, drawable, stacked
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Floats

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 from scipy import special
 
-from pdwidget.charts.fit import FeatureFit, Fit, Misfit
+from pdwidget.charts.diagnostics import FeatureFit, Fit, Misfit
 from pdwidget.charts.panel import Axis, Observed
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import cached, cached_together

@@ -2,25 +2,23 @@
 
 from abc import ABC, abstractmethod
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from pdwidget.charts.theme import Chart
 from pdwidget.results import files, pictures
-
-if TYPE_CHECKING:
-    from pdwidget.charts.theme import Chart
 
 
 class Result(ABC):
-    """A subclass imports its chart inside `chart()`, so that numbers alone never load Altair."""
+    """A subclass imports a module that needs Altair inside `chart()`, so that numbers alone never load it."""
 
     @abstractmethod
     def to_frame(self) -> pd.DataFrame:
         """The numbers, as a tidy table."""
 
     @abstractmethod
-    def chart(self, *, theme: str = "notebook", width: float | None = None) -> "Chart":
+    def chart(self, *, theme: str = "notebook", width: float | None = None) -> Chart:
         """A plain Altair chart in the "notebook" or "manuscript" theme, about `width` pixels wide."""
 
     def to_vegalite(self, **options: Any) -> dict[str, Any]:
@@ -62,7 +60,7 @@ class Result(ABC):
         """
         files.save(self, path, width, resolution, pages=pages, theme=theme, **options)
 
-    def _pages(self, **options: Any) -> "list[Chart]":
+    def _pages(self, **options: Any) -> list[Chart]:
         """A PDF's pages. A result whose chart can grow long divides it."""
         return [self.chart(**options)]
 

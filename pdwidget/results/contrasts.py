@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 import pandas as pd
 
+from pdwidget.charts.theme import Chart
 from pdwidget.common.arrays import Floats
 from pdwidget.common.contrasts import CONTRASTS, RATIOS, is_probability
 from pdwidget.common.errors import check_count, listing
@@ -19,7 +20,6 @@ from pdwidget.results.table import FormattedTable
 
 if TYPE_CHECKING:
     from pdwidget.charts.forest import ForestPlot
-    from pdwidget.charts.theme import Chart
 
 NUMBERS = ("estimate", "se", "lower", "upper", "p_value")
 ROWS_PER_PAGE = 45
@@ -153,13 +153,13 @@ class Contrasts(Result):
 
     def chart(
         self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
-    ) -> "Chart":
+    ) -> Chart:
         """A forest plot, with the numbers of `table()` beside it."""
         return self._forest().plot(theme, width).finished(theme, title, width)
 
     def _pages(
         self, theme: str = "notebook", width: float | None = None, title: str | None = None, **unknown: Any
-    ) -> "list[Chart]":
+    ) -> list[Chart]:
         forest, series = self._forest(), len(self.series)
         size = ROWS_PER_PAGE // series * series or ROWS_PER_PAGE
         pages = (slice(start, start + size) for start in range(0, len(forest.values), size))

@@ -2,20 +2,18 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
+from pdwidget.charts.figure import Figure
 from pdwidget.charts.panel import Line, Panel
+from pdwidget.charts.theme import Chart
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
 from pdwidget.results import caption, curve_table
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Band, Measure
-
-if TYPE_CHECKING:
-    from pdwidget.charts.figure import Figure
-    from pdwidget.charts.theme import Chart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,7 +143,7 @@ class Curves(Result):
         y_range: tuple[float, float] | None = None,
         y_title: str | None = None,
         title: str | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """
         A plain Altair chart.
 
@@ -162,28 +160,18 @@ class Curves(Result):
         y_title, title
             Your own words beside the y axis, and a title above the figure.
         """
-        return self._figure(width, columns, y_title, share_y, y_range, title).chart(which, theme, width)
+        figure = self._figure(width, columns, share_y=share_y, y_range=y_range, y_title=y_title, title=title)
+        return figure.chart(which, theme, width)
 
     def _pages(
         self, which: str = "both", theme: str = "notebook", width: float | None = None, **options: Any
-    ) -> "list[Chart]":
+    ) -> list[Chart]:
         return self._figure(width, **options).pages(which, theme, width)
 
-    def _figure(
-        self,
-        width: float | None,
-        columns: int | None = None,
-        y_title: str | None = None,
-        share_y: bool = True,
-        y_range: tuple[float, float] | None = None,
-        title: str | None = None,
-    ) -> "Figure":
-        from pdwidget.charts.figure import Figure
-
+    def _figure(self, width: float | None, columns: int | None = None, **options: Any) -> Figure:
         if width and len(self.panels) == 1:
             columns = columns or 1  # the panel then takes all the width
-        label = self.label if y_title is None else y_title
-        return Figure(self.panels, label, self.by, columns, share_y, y_range, title=title)
+        return Figure(self.panels, self.label, self.by).arranged(columns, **options)
 
     def _summary(self) -> str:
         return f"{self.label}, for {listing(self.features)}"

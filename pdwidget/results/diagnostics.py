@@ -2,20 +2,18 @@
 
 from collections.abc import Hashable
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.fit import FeatureFit
+from pdwidget.charts.diagnostics import FeatureFit, panels_and_styles
+from pdwidget.charts.figure import Figure
+from pdwidget.charts.theme import Chart, theme_named
 from pdwidget.common.errors import listing
 from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Measure
-
-if TYPE_CHECKING:
-    from pdwidget.charts.figure import Figure
-    from pdwidget.charts.theme import Chart
 
 BINS, MOST_BINS = 10, 100
 ORDERS = {"importance": "Importance", "misfit": "Misfit"}
@@ -143,35 +141,22 @@ class Diagnostics(Result):
         y_range: tuple[float, float] | None = None,
         y_title: str | None = None,
         title: str | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """A panel for each feature, and with `train=` one beside it. The options are as for `Curves`."""
-        return self._figure(theme, width, columns, share_y, y_range, y_title, title).chart(
-            "both", theme, width
+        figure = self._figure(
+            theme, width, columns, share_y=share_y, y_range=y_range, y_title=y_title, title=title
         )
+        return figure.chart("both", theme, width)
 
-    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> "list[Chart]":
+    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
         return self._figure(theme, width, **options).pages("both", theme, width)
 
-    def _figure(
-        self,
-        theme: str,
-        width: float | None,
-        columns: int | None = None,
-        share_y: bool = True,
-        y_range: tuple[float, float] | None = None,
-        y_title: str | None = None,
-        title: str | None = None,
-    ) -> "Figure":
-        from pdwidget.charts.diagnostics import panels_and_styles
-        from pdwidget.charts.figure import Figure
-        from pdwidget.charts.theme import theme_named
-
+    def _figure(self, theme: str, width: float | None, columns: int | None = None, **options: Any) -> Figure:
         look = theme_named(theme)
         panels, styles = panels_and_styles(self.parts, self.by, self.weight_name, look)
         if columns is None and len(self.rows) > 1:  # so that each pair stays in one row
             columns = 4 if len(panels) > 2 and (width or look.width) >= 4.2 * look.panel_width else 2
-        label = self.label if y_title is None else y_title
-        return Figure(panels, label, self.by, columns, share_y, y_range, styles=styles, title=title)
+        return Figure(panels, self.label, self.by, styles=styles).arranged(columns, **options)
 
     def _summary(self) -> str:
         return f"{self.label}, for {listing(self.features)}"

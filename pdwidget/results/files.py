@@ -6,16 +6,14 @@ from base64 import b64encode
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import pandas as pd
 
+from pdwidget.charts.theme import Chart
 from pdwidget.common.errors import check_number, listing
 from pdwidget.results.pictures import PIXELS_PER, Spec, Svg, pdf, svg, vega
 from pdwidget.results.spreadsheet import to_csv
-
-if TYPE_CHECKING:
-    from pdwidget.charts.theme import Chart
 
 FORMATS = {
     ".svg": "SVG",
@@ -42,10 +40,10 @@ PAGE = """<!doctype html>
 class Exportable(Protocol):
     def to_frame(self) -> pd.DataFrame: ...
     def to_vegalite(self, **options: Any) -> Spec: ...
-    def _pages(self, **options: Any) -> "list[Chart]": ...
+    def _pages(self, **options: Any) -> list[Chart]: ...
 
 
-def vegalite(chart: "Chart") -> Spec:
+def vegalite(chart: Chart) -> Spec:
     # Altair would walk every data row, and a user's data transformer must not rewrite the spec.
     return _piecewise(chart, {"pre_transform": False}) | {"datasets": chart.datasets}
 

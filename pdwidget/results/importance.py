@@ -2,19 +2,16 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from pdwidget.charts.plot import Plot
+from pdwidget.charts.theme import Chart
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.errors import listing
 from pdwidget.results import caption
 from pdwidget.results.base import Result
-
-if TYPE_CHECKING:
-    from pdwidget.charts.plot import Plot
-    from pdwidget.charts.theme import Chart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,11 +41,11 @@ class Importance(Result):
 
     def chart(
         self, *, theme: str = "notebook", width: float | None = None, top: int = 40, title: str | None = None
-    ) -> "Chart":
+    ) -> Chart:
         """Bars with one standard error each way, for the `top` features."""
         return self._plot(theme, width, top).finished(theme, title, width)
 
-    def _plot(self, theme: str, width: float | None, top: int = 40) -> "Plot":
+    def _plot(self, theme: str, width: float | None, top: int = 40) -> Plot:
         from pdwidget.charts.importance import importance_plot
 
         return importance_plot(self.to_frame().assign(feature=self.titles), self.unit, top, theme, width)

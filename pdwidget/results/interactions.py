@@ -2,19 +2,16 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from pdwidget.charts.plot import Plot
+from pdwidget.charts.theme import Chart
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
 from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Measure
-
-if TYPE_CHECKING:
-    from pdwidget.charts.plot import Plot
-    from pdwidget.charts.theme import Chart
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,11 +44,11 @@ class Interactions(Result):
 
     def chart(
         self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
-    ) -> "Chart":
+    ) -> Chart:
         """A matrix with one cell per pair, shaded by strength."""
         return self._plot(theme, width).finished(theme, title, width)
 
-    def _plot(self, theme: str, width: float | None, chosen: int | None = None) -> "Plot":
+    def _plot(self, theme: str, width: float | None, chosen: int | None = None) -> Plot:
         from pdwidget.charts.interactions import matrix_plot
 
         pairs = self.to_frame().assign(pair=self.pairs)

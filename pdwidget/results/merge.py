@@ -2,21 +2,19 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.charts.panel import Axis
+from pdwidget.charts.theme import Chart
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import check_number, not_among
 from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
 from pdwidget.results import caption
 from pdwidget.results.base import Result
-
-if TYPE_CHECKING:
-    from pdwidget.charts.theme import Chart
 
 LONGEST_NAME = 32
 
@@ -170,7 +168,7 @@ class LevelMerge(Result):
 
     def chart(
         self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
-    ) -> "Chart":
+    ) -> Chart:
         """The merging path: a tree coloured by group, beside the level means."""
         from pdwidget.charts.merge import merge_plot
 

@@ -1,21 +1,18 @@
 """Partial dependence on two features."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.charts.panel import Axis
+from pdwidget.charts.plot import Plot
+from pdwidget.charts.theme import Chart
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.errors import check_choice
 from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Measure
-
-if TYPE_CHECKING:
-    from pdwidget.charts.plot import Plot
-    from pdwidget.charts.theme import Chart
 
 SHOWS = {"prediction": "Prediction", "interaction": "Interaction alone"}
 
@@ -67,11 +64,11 @@ class Surface(Result):
         width: float | None = None,
         show: str = "prediction",
         title: str | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """A heat map of the "prediction", or of the "interaction" alone. Cells with no rows are faded."""
         return self._plot(theme, width, show).finished(theme, title, width)
 
-    def _plot(self, theme: str, width: float | None, show: str) -> "Plot":
+    def _plot(self, theme: str, width: float | None, show: str) -> Plot:
         from pdwidget.charts.surface import surface_plot
 
         check_choice("show", show, SHOWS)

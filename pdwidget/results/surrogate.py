@@ -2,21 +2,22 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from textwrap import fill
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from pdwidget.charts.figure import Figure
+from pdwidget.charts.legend import term_styles
 from pdwidget.charts.panel import Panel
+from pdwidget.charts.theme import Chart
 from pdwidget.common.arrays import Floats
 from pdwidget.common.errors import listing
 from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.merge import LevelMerge
-
-if TYPE_CHECKING:
-    from pdwidget.charts.theme import Chart
 
 NOTE_WIDTH = 100
 
@@ -145,11 +146,14 @@ class Surrogate(Result):
         width: float | None = None,
         columns: int | None = None,
         title: str | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """Each term, before its coefficient, against the curve that it replaces."""
-        from pdwidget.charts.surrogate import surrogate_chart
-
-        return surrogate_chart(self.panels, self.label, theme, width, columns, title)
+        # A panel of many levels is wide, and would leave holes among the others.
+        panels = tuple(sorted(self.panels, key=lambda panel: panel.axis.kind == "categorical"))
+        term, curve = panels[0].lines
+        figure = Figure(panels, self.label, styles=partial(term_styles, term, curve))
+        # On a shared axis, a weak feature's term and curve would be one flat line.
+        return figure.arranged(columns, share_y=False, title=title).chart("both", theme, width)
 
     def _summary(self) -> str:
         return f"{self.title}, on {listing(self.features)}"

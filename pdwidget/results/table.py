@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from pdwidget.charts.plot import without_repeats
 from pdwidget.common.errors import listing
-from pdwidget.common.labels import without_repeats
 from pdwidget.results.spreadsheet import to_csv
 
 FORMATS = {".csv": "CSV", ".md": "Markdown", ".tex": "LaTeX", ".html": "HTML"}

@@ -2,20 +2,17 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from pdwidget.charts.panel import Line
+from pdwidget.charts.theme import Chart
 from pdwidget.charts.time_panel import TimePanel, TimeSeries
 from pdwidget.common.arrays import Floats
 from pdwidget.results import caption
 from pdwidget.results.base import Result
 from pdwidget.results.measure import Band, Measure
-
-if TYPE_CHECKING:
-    from pdwidget.charts.theme import Chart
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -98,7 +95,7 @@ class TimeCurves(TimePanel, Result):
         y_range: tuple[float, float] | None = None,
         y_title: str | None = None,
         title: str | None = None,
-    ) -> "Chart":
+    ) -> Chart:
         """
         A plain Altair chart, with one panel for each model, group and cause.
 

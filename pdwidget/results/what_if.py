@@ -3,18 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.overlays import Focus
-from pdwidget.charts.panel import Panel
+from pdwidget.charts.figure import Figure
+from pdwidget.charts.legend import row_styles
+from pdwidget.charts.panel import Focus, Panel
 from pdwidget.results import caption, curve_table
 from pdwidget.results.curves import Curves
-
-if TYPE_CHECKING:
-    from pdwidget.charts.figure import Figure
 
 # The `group` of each line. A row is never named by its label.
 MEAN, BEFORE, AFTER = "Mean of all rows", "Before the edits", "This row"
@@ -87,9 +85,7 @@ class WhatIf(Curves):
         """One row per point. The curve over time comes last, as the feature "(time)"."""
         return curve_table.write(vars(self) | {"panels": (*self.panels, *filter(None, [self.over_time]))})
 
-    def _figure(self, *arguments: Any, **options: Any) -> "Figure":
-        from pdwidget.charts.what_if import row_styles
-
+    def _figure(self, *arguments: Any, **options: Any) -> Figure:
         return replace(
             super()._figure(*arguments, **options),
             styles=partial(row_styles, self.panels[0].lines, MEAN, BEFORE),

@@ -12,11 +12,10 @@ from pdwidget.common.progress import Cancelled, Watcher, watching
 from pdwidget.results import files
 from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
-from pdwidget.widget.views.base import TABLE_FORMATS, View
+from pdwidget.widget.views.base import REPORT, TABLE_FORMATS, View
 from pdwidget.widget.worker import Worker, sentence
 
 LONGEST_NAME = 80
-REPORT = "-report.html"
 
 
 class Downloads:
@@ -65,13 +64,6 @@ class Downloads:
         watcher = Watcher(is_cancelled=lambda: self._runner.closed, on_warning=lambda _: None)
         with watching(watcher), using(request.backend):
             return "model", report.contents(request.explainer, None, {}, request.traits)
-
-
-def report_format(request: Request) -> dict[str, str]:
-    """Its entry in the Export menu says when the file would hold lines of single rows."""
-    return (
-        {REPORT: "Report with ICE lines" if request.traits.ice else "Report"} if request.capabilities else {}
-    )
 
 
 def file_name(view: View) -> str:

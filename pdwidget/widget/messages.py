@@ -18,7 +18,7 @@ from pdwidget.common.forks import process_lock
 from pdwidget.results import files
 from pdwidget.widget import code, library, notebook, views
 from pdwidget.widget.controls import SMOOTH, Control
-from pdwidget.widget.downloads import Downloads, report_format
+from pdwidget.widget.downloads import Downloads
 from pdwidget.widget.preview import Preview
 from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
@@ -208,5 +208,4 @@ class Connection:
             "stopped": status.stopped,
             "error": complaint or (sentence(status.error) if status.error else None),
             "notes": [*status.warnings, *self._described["notes"]],
-            "formats": self._described["formats"] | report_format(status.wanted),
         }

@@ -7,8 +7,7 @@ import pytest
 
 from pdwidget.charts.drawing import series_of
 from pdwidget.charts.figure import Figure
-from pdwidget.charts.overlays import Focus, Subset
-from pdwidget.charts.panel import Bars
+from pdwidget.charts.panel import Bars, Focus, Subset
 from pdwidget.charts.theme import THEMES
 from pdwidget.results import files
 from tests.charts import examples

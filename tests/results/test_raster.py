@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from pdwidget.charts.figure import Figure
-from pdwidget.charts.overlays import Focus
+from pdwidget.charts.panel import Focus
 from pdwidget.results import files, pictures
 from tests.charts import examples
 

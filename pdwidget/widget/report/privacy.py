@@ -6,7 +6,7 @@ from zlib import crc32
 
 import numpy as np
 
-from pdwidget.charts.fit import Fit
+from pdwidget.charts.diagnostics import Fit
 from pdwidget.charts.panel import Line, Panel
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.results.diagnostics import Diagnostics

@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from pdwidget.charts.overlays import Focus
+from pdwidget.charts.panel import Focus
 from pdwidget.common import limits
 from pdwidget.common.progress import checkpoint
 from pdwidget.common.scales import SCALES

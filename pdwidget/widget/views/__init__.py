@@ -8,7 +8,7 @@ from pdwidget.explainer.api import Explainer
 from pdwidget.results import files
 from pdwidget.widget.controls import Control, select
 from pdwidget.widget.request import Request
-from pdwidget.widget.views.base import TABLE_FORMATS, View
+from pdwidget.widget.views.base import REPORT, TABLE_FORMATS, View
 from pdwidget.widget.views.contrasts import ContrastsView
 from pdwidget.widget.views.curves import CurvesView
 from pdwidget.widget.views.diagnostics import DiagnosticsView
@@ -68,10 +68,13 @@ def controls(request: Request, shown: View | None) -> dict[str, Control]:
 
 def describe(request: Request, shown: View | None) -> dict[str, Any]:
     """The part of a `Frame` of js/src/wire.ts that depends on the view."""
+    tables = TABLE_FORMATS if shown and shown.has_table else {}
+    # The menu says when the file would hold lines of single rows.
+    report = {REPORT: "Report with ICE lines" if request.traits.ice else "Report"}
     return {
         "controls": [control.to_wire() for control in controls(request, shown).values()],
         "notes": list(shown.notes) if shown else [],
         "hint": shown.hint(request) if shown else "",
         "caption": shown.caption if shown and not shown.is_draft else None,
-        "formats": files.FORMATS | (TABLE_FORMATS if shown and shown.has_table else {}),
+        "formats": files.FORMATS | tables | (report if request.capabilities else {}),
     }

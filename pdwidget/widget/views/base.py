@@ -15,6 +15,7 @@ from pdwidget.widget.controls import Changes, Control
 from pdwidget.widget.request import Request
 
 TABLE_FORMATS = {f"-table{ending}": f"{name} table" for ending, name in FORMATS.items()}
+REPORT = "-report.html"
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

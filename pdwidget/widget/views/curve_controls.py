@@ -5,8 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pdwidget.charts.figure import Figure
-from pdwidget.charts.overlays import Focus
-from pdwidget.charts.panel import Panel
+from pdwidget.charts.panel import Focus, Panel
 from pdwidget.common import limits
 from pdwidget.common.contrasts import CONTRASTS
 from pdwidget.common.methods import METHODS
@@ -66,22 +65,9 @@ def _y_range(traits: Traits, figure: Figure) -> Control:
         least = max(on_step(least, step), step)
     ends = [float(end) for end in traits.y_range or (low, high)]
     control = Control("range", "y_range", "Y range", ends, track=(least, most, step))
-    blank = len(out_of_range(figure))
+    blank = len(figure.out_of_range)
     note = f"hides {blank} panel{'s' * (blank > 1)}" if blank else None
     return control.but(is_set=bool(traits.y_range), note=note)
-
-
-def out_of_range(figure: Figure) -> list[str]:
-    """The titles of the panels in which a set range leaves no curve in sight."""
-    if figure.y_range is None:
-        return []
-    low, high = figure.y_range
-    panels = dict.fromkeys([*figure.panels, *([figure.focus.panel] if figure.focus else [])])
-    return [
-        panel.axis.title
-        for panel in panels
-        if not any((line.estimate >= low).any() and (line.estimate <= high).any() for line in panel.lines)
-    ]
 
 
 def more_controls(request: Request, has_several_panels: bool) -> Controls:

@@ -29,7 +29,6 @@ from pdwidget.widget.views.curve_controls import (
     drawing_controls,
     enlarged_controls,
     more_controls,
-    out_of_range,
     references,
 )
 from pdwidget.widget.views.overlays import Overlays, plain_focus
@@ -197,15 +196,12 @@ class CurvesView(View):
         y_title: str | None = None,
         title: str | None = None,
     ) -> Chart:
-        return self._titled(y_title, title).chart(which, theme, self._width(theme, width))
+        return self.figure.titled(y_title, title).chart(which, theme, self._width(theme, width))
 
     def _pages(
         self, which: str = "both", theme: str = "notebook", width: float | None = None, **titles: Any
     ) -> list[Chart]:
-        return self._titled(**titles).pages(which, theme, self._width(theme, width))
-
-    def _titled(self, y_title: str | None = None, title: str | None = None) -> Figure:
-        return replace(self.figure, label=self.figure.label if y_title is None else y_title, title=title)
+        return self.figure.titled(**titles).pages(which, theme, self._width(theme, width))
 
     def first(self, panels: int) -> Self:
         return replace(self, figure=replace(self.figure, panels=self.figure.panels[:panels], held=None))
@@ -225,5 +221,5 @@ def _part_of(saved: Curves, settings: Settings) -> Curves:
 
 
 def _range_notes(figure: Figure) -> list[str]:
-    blank = out_of_range(figure)
+    blank = figure.out_of_range
     return [f"The curves of {listing(blank)} lie outside the Y range. Reset shows them."] if blank else []

@@ -8,8 +8,7 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.charts.ice import pooled_ice
-from pdwidget.charts.overlays import Focus, Subset
-from pdwidget.charts.panel import Axis, Panel
+from pdwidget.charts.panel import Axis, Focus, Panel, Subset
 from pdwidget.charts.plot import drawable
 from pdwidget.common.arrays import Ints
 from pdwidget.common.cache import cached
