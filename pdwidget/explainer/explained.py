@@ -57,7 +57,12 @@ class ExplainedModel:
 
     @lazy
     def predictor(self) -> Predictor:
-        return replace(self.check.predictor, reference=self.rows)
+        return replace(self.check.first_predictor, reference=self.rows)
+
+    @property
+    def route(self) -> str:
+        chosen = self.predictor.route.name
+        return self.check.route_name or chosen
 
     @property
     def why_no_refit(self) -> str | None:
@@ -99,7 +104,7 @@ class ExplainedModel:
     @property
     def has_predictor(self) -> bool:
         """Whether it has been made yet, which can take a while."""
-        return "check" in vars(self) and "predictor" in vars(self.check)
+        return "check" in vars(self) and self.check.route_name is not None
 
     @property
     def has_refits(self) -> bool:

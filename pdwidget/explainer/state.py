@@ -138,7 +138,7 @@ class ExplainerState:
     @property
     def route(self) -> str:
         """The slowest that any of the models takes."""
-        return slowest(model.predictor.route.name for model in self.models)
+        return slowest(model.route for model in self.models)
 
     def only_model(self, what: str) -> ExplainedModel:
         if len(self.models) > 1:

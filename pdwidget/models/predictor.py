@@ -12,7 +12,7 @@ from pdwidget.common.cache import briefly
 from pdwidget.common.lazy import lazy
 from pdwidget.common.parallel import on_threads, on_workers, remote_workers
 from pdwidget.common.progress import checkpoint
-from pdwidget.common.scales import SCALES
+from pdwidget.common.scales import SCALES, Quantity
 from pdwidget.data.cells import series_of
 from pdwidget.data.rows import Rows, SharedFrame, spans
 from pdwidget.data.sweep import Sweep
@@ -32,6 +32,8 @@ class Predictor:
     n_jobs: int | None = 1
     require_unchanged: Callable[[], None] | None = None  # for a model that is not all a copy
     reference: Rows | None = None  # hazards are relative to the mean log hazard of these
+    # If the self-check has compared the route on one quantity alone: that, and the predictor for any other.
+    for_others: tuple[Quantity, Callable[[], "Predictor"]] | None = None
 
     @property
     def positions(self) -> list[int]:
@@ -40,19 +42,25 @@ class Predictor:
 
     def ice(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, an array of rows by points by the query's width."""
-        query = self._relative(query)
-        return self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=False))
+        checked, query = self._checked_on(query), self._relative(query)
+        return checked._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=False))
 
     def mean(self, rows: Rows, sweeps: Sequence[Sweep], query: Query) -> list[Floats]:
         """For each sweep, the weighted mean of `ice` over the rows, without holding it."""
-        query = self._relative(query)
-        totals = self._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=True))
+        checked, query = self._checked_on(query), self._relative(query)
+        totals = checked._in_batches(sweeps, lambda own, some: own._answer(rows, some, query, summed=True))
         return [total / rows.total_weight for total in totals]
 
     def ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
         """Sweeps by cells by the query's width: some cells of `ice`, without the cost of the others."""
-        query = self._relative(query)
-        return np.array(self._in_batches(sweeps, lambda own, some: own._ice_cells(rows, some, query, cells)))
+        checked, query = self._checked_on(query), self._relative(query)
+        found = checked._in_batches(sweeps, lambda own, some: own._ice_cells(rows, some, query, cells))
+        return np.array(found)
+
+    def _checked_on(self, query: Query) -> "Predictor":
+        if self.for_others is None or query.quantity == self.for_others[0]:
+            return self
+        return self.for_others[1]()
 
     def _relative(self, query: Query) -> Query:
         """Each library has a reference row of its own, such as one of zeros, that may be far from X."""
@@ -96,7 +104,7 @@ class Predictor:
         """For a provisional answer on a few rows: here, and in as few calls of the model as can be."""
         route = self.route
         stacked = StackedRoute(_as_it_is, route.predict, route.columns, route.columns, False)
-        return Predictor(stacked, self.spec, reference=self.reference)
+        return Predictor(stacked, self.spec, reference=self.reference, for_others=self.for_others)
 
     def _ice_cells(self, rows: Rows, sweeps: Sequence[Sweep], query: Query, cells: IceCells) -> Floats:
         workers = self._workers
@@ -123,10 +131,10 @@ class Predictor:
 
     def predict(self, rows: Rows, query: Query) -> Floats:
         """Rows by the query's width, for the rows as they are."""
-        query = self._relative(query)
+        route, query = self._checked_on(query).route, self._relative(query)
 
         def work(span: slice) -> Floats:
-            return self.route.predict(rows[span].frame(), query)
+            return route.predict(rows[span].frame(), query)
 
         halves = 2 if len(rows) > LEAST_CHUNK_ROWS else 1
         answers = np.concatenate(list(on_threads(work, self._chunks(rows, halves), self._threads)))

@@ -5,7 +5,7 @@ predictions, and refuses a model whose prediction for a row does not belong to t
 
 import logging
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -94,6 +94,7 @@ class SelfCheck:
         inputs: ModelInput | None = None,
     ) -> None:
         self.model, self.outcome, self.n_jobs = model, outcome, n_jobs
+        self.route_name: str | None = None  # once it has been chosen
         self._table, self._rows, self._inputs = table, rows, inputs
         positions = inputs.positions if inputs else model.first.positions(table)
         pool = np.random.default_rng(1).permutation(len(rows))
@@ -137,8 +138,24 @@ class SelfCheck:
 
     @lazy
     def predictor(self) -> Predictor:
+        """Its route has been compared on every quantity."""
+        return self._predictor(_queries(self.spec))
+
+    @lazy
+    def first_predictor(self) -> Predictor:
+        """
+        Each of a survival forest's methods takes longer than all its curves. So its other quantities are
+        compared when one of them is first asked for.
+        """
+        if not (self.model.final.scores_mortality and self.model.is_rowwise):
+            return self.predictor
+        first = _queries(self.spec)[0]
+        return replace(self._predictor([first]), for_others=(first.quantity, lambda: self.predictor))
+
+    def _predictor(self, queries: list[Query]) -> Predictor:
         with caching(Cache()):
-            route = self._route()
+            route = self._route(queries)
+        self.route_name = route.name
         if self.model.is_rowwise:
             return Predictor(route, self.spec, self.n_jobs)
         query = _queries(self.spec)[0]
@@ -185,10 +202,13 @@ class SelfCheck:
         return _build(self.model) if isinstance(self.predictor.route, ParsedRoute) else None
 
     @lazy
-    def _expected(self) -> dict[Query, Floats]:
+    def _parsed_routes(self) -> list[Route]:
+        return parsed_routes(self.model, self.spec, self.predictions)
+
+    def _expected(self, queries: list[Query]) -> dict[Query, Floats]:
         """On the probes, for each quantity that does not repeat another."""
         distinct: dict[Query, Floats] = {}
-        for query in _queries(self.spec):
+        for query in queries:
             own = self.spec.read(self.predictions, query)
             if not any(np.array_equal(own, earlier) for earlier in distinct.values()):
                 distinct[query] = own
@@ -196,18 +216,20 @@ class SelfCheck:
 
     def _of_member(self, member: Model) -> tuple[Spec, Route]:
         check = SelfCheck(member, self._table, self._rows, None, self.n_jobs, self.spec.inputs)
-        return check.spec, check._route()
+        return check.spec, check._route(_queries(check.spec))
 
-    def _route(self) -> Route:
+    def _route(self, queries: list[Query]) -> Route:
         kind, n_jobs = self.model.final.kind, self.n_jobs if self.model.thread_safe else 1
+        expect = cache(partial(self._expected, queries))
         for make in (
-            partial(parsed_routes, self.model, self.spec, self.predictions),
+            lambda: self._parsed_routes,
             partial(wrapper_routes, self.model, self.spec, self._of_member),
             partial(encoded_routes, self.model, self.spec, self.predictions, self._probes.rows),
         ):
             try:
-                for route in together([make, lambda: self._expected], n_jobs)[0]:
-                    if self._predicts_alike(route) and self._sweeps_alike(route):
+                routes, expected = together([make, expect], n_jobs)
+                for route in routes:
+                    if self._predicts_alike(route, expected) and self._sweeps_alike(route, expected):
                         return route
                     log.info("A %s route does not match this %s.", route.name, kind)
             except Exception:
@@ -215,7 +237,7 @@ class SelfCheck:
                 log.info("A fast route failed on this %s.", kind, exc_info=True)
         return whole_route(self.model, self.spec, self.predictions)
 
-    def _predicts_alike(self, route: Route) -> bool:
+    def _predicts_alike(self, route: Route, expected: dict[Query, Floats]) -> bool:
         probes, encoding = self._probes, route.encoding
         if encoding is None:
             predict = partial(route.predict, probes.rows.frame())
@@ -228,11 +250,11 @@ class SelfCheck:
             if not np.allclose(swept[differs], matrix[differs], SINGLE_PRECISION, atol=0, equal_nan=True):
                 return False
             predict = partial(route.predict_encoded, swept)
-        return all(agree(predict(query), own, route.tolerance) for query, own in self._expected.items())
+        return all(agree(predict(query), own, route.tolerance) for query, own in expected.items())
 
-    def _sweeps_alike(self, route: Route) -> bool:
+    def _sweeps_alike(self, route: Route, expected: dict[Query, Floats]) -> bool:
         """Runs the code that draws ICE lines and means, on the columns that move the predictions most."""
-        probes, (query, own) = self._probes, next(iter(self._expected.items()))
+        probes, (query, own) = self._probes, next(iter(expected.items()))
         by_movement = probes.changed[np.argsort(-np.abs(own - own[probes.origin]).max(axis=1))]
         columns = pd.unique(by_movement[by_movement >= 0])[:SWEPT_COLUMNS].tolist()
         places = [np.flatnonzero(probes.changed == at) for at in columns]

@@ -214,9 +214,9 @@ def _survival_spec(own: Predictions, inputs: ModelInput) -> Spec:
     if adapter.has_score:
         quantities.add("score")
     is_event_time = adapter.event_times
-    if own.hazard:
+    if (adapter.scores_mortality and is_event_time is not None) or own.hazard:
         quantities |= {"cumhaz", "mortality"}
-        if is_event_time is None:
+        if is_event_time is None and own.hazard:
             is_event_time = np.diff(own.hazard[1], axis=1, prepend=0).max(axis=0) > 0
     return Spec(
         inputs, "survival", frozenset(quantities), times=times, is_event_time=is_event_time, better=better

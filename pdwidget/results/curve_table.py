@@ -65,9 +65,18 @@ def write(curves: Mapping[str, Any]) -> pd.DataFrame:
                 of_points[name] = [None] * points if (part := getattr(line, name)) is None else part
             for name, cells in of_points.items():
                 columns[name].extend(cells)
-    # True and False are 1 and 0, because a spreadsheet translates the words.
-    whole = {name: "Int64" for name, kind in COLUMNS.items() if kind is int}
-    return pd.DataFrame(columns).astype(dict.fromkeys(NUMBERS, float)).astype(whole)
+    return pd.DataFrame({name: _typed(cells, COLUMNS[name]) for name, cells in columns.items()}, copy=False)
+
+
+def _typed(cells: list[Any], kind: type) -> Any:
+    """True and False are 1 and 0, because a spreadsheet translates the words."""
+    if kind not in (float, int):
+        return cells
+    numbers = np.array(cells, float)
+    if kind is float:
+        return numbers
+    missing = np.isnan(numbers)
+    return pd.arrays.IntegerArray(np.where(missing, 0, numbers).astype(np.int64), missing)
 
 
 def read(table: Any, labels: Mapping[Hashable, str]) -> dict[str, Any]:

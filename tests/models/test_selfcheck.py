@@ -14,6 +14,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sksurv.ensemble import RandomSurvivalForest
 
 from pdwidget import Explainer
 from pdwidget.models.adapters import sklearn as reader
@@ -21,7 +22,8 @@ from pdwidget.models.routes.batched import EncodedRoute
 from pdwidget.models.routes.encoding import Encoding
 from pdwidget.models.routes.linear import LinearRoute
 from pdwidget.models.routes.trees.ensemble import Ensemble
-from tests.datasets import friedman
+from pdwidget.models.routes.trees.leaves import LeafCurves
+from tests.datasets import friedman, survival_outcome
 from tests.oracle import assert_close, assert_exact
 
 X, y = friedman(300, 5)
@@ -265,3 +267,30 @@ def test_survival_curves_in_a_table_are_refused_with_a_way_out():
 
     with pytest.raises(ValueError, match=r"gives a table.*lambda rows"):
         Explainer(Tabular(), X).curves()
+
+
+@pytest.mark.parametrize("ask", ["curves", "ice", "what_if", "predict"])
+def test_a_survival_forest_whose_hazard_is_misread_is_caught_before_that_is_used(monkeypatch, ask):
+    rows, outcome = X[:80], survival_outcome(y[:80] / 10, np.random.default_rng(0))
+    forest = RandomSurvivalForest(3, random_state=0).fit(rows, outcome)
+
+    def found(ex):
+        if ask == "predict":
+            return ex.state.models[0].predictor.predict(
+                ex.state.rows, ex.state.spec.overall((0.2,), "cumhaz")
+            )
+        if ask == "what_if":
+            return ex.what_if(rows[:2], "x0", scale="mortality").to_frame().estimate
+        return ex.curves("x0", scale="cumhaz", ice=ask == "ice").to_frame().estimate
+
+    expected, read = found(Explainer(forest, rows)), LeafCurves.read
+
+    def misread(*arguments):
+        leaves = read(*arguments)
+        return dataclasses.replace(leaves, jumps=[2 * leaves.jumps[0], leaves.jumps[1]])
+
+    monkeypatch.setattr(LeafCurves, "read", misread)
+    ex = Explainer(forest, rows)
+    assert ex.curves("x0").route == "trees"
+    assert_close(found(ex), expected)
+    assert ex.curves("x1", scale="cumhaz").route == "predict"

@@ -37,7 +37,7 @@ class Forest(Estimator):
             values = np.concatenate([tree.value[:, 0] for tree in trees]) / len(trees)
             leaves = Margins(values, np.zeros(len(trees), np.intp), np.zeros(1), IDENTITY)
         else:
-            curves = [(tree.value, np.flatnonzero(tree.children_left < 0)) for tree in trees]
+            curves = [(tree.value, tree.children_left) for tree in trees]
             leaves = LeafCurves.read(curves, model.unique_times_, model.is_event_time_)
         return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32))
 

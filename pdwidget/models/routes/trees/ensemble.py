@@ -27,8 +27,9 @@ from pdwidget.models.routes.trees.leaves import Leaves, Terms
 from pdwidget.models.routes.trees.structure import Structure
 
 # Counting rows is quickest on long sets. Listing them is quickest when the ICE values stay in the cache.
-MOST_COUNTED_ROWS = 4096
-MOST_LISTED_ROWS = 1024
+MOST_COUNTED_ROWS = 4096  # 64 words, the most that the kernel can list
+MOST_LISTED_ROWS = 2048
+LEAST_HALVED_ROWS = 512  # each block visits every node, which costs more than a second core saves
 TREE_GROUP_NODES = 30_000
 
 Index = tuple[Ints, Ints, Any]
@@ -76,7 +77,8 @@ class Ensemble(ParsedModel):
             return _per_sweep(parts, walks)
 
         cells = sum(int(points.first_point[-1]) for points in walks) * len(terms.offsets)
-        most = min(MOST_LISTED_ROWS, max(64, BLOCK_CELLS // cells), max(64, -(-len(matrix) // 2)))
+        half = max(LEAST_HALVED_ROWS, -(-len(matrix) // 2))
+        most = min(MOST_LISTED_ROWS, max(64, BLOCK_CELLS // cells), half)
         return list(spans(len(matrix), self._block_rows(most))), margins
 
     def sums(

@@ -8,6 +8,7 @@ loop from being vectorised.
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import njit, types
 from numba.extending import intrinsic
 
@@ -29,6 +30,20 @@ def lowest_bit(_: Any, word: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(types.boolean, False))
 
     return types.uint64(types.uint64), generate
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, place: Any) -> Any:
+    """Starts to bring an element into the cache, and does not wait for it."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        address, number = builder.gep(data, [args[1]]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, number, number, number])
+        call = builder.module.declare_intrinsic("llvm.prefetch", [address.type], kind)
+        builder.call(call, [address, number(0), number(3), number(1)])
+
+    return types.void(array, types.uint64), generate
 
 
 @kernel
@@ -81,11 +96,19 @@ def index_values(
 
 
 @njit(inline="always")
-def _list_rows(bits: Any, word: Any, listed: Ints, stop: Any) -> Any:
-    while bits:
-        listed[stop] = (U(word) << U(6)) + lowest_bit(bits)
-        bits &= bits - ONE
-        stop += ONE
+def _list_rows(sets: Any, start: Any, other: Any, words: Any, listed: Ints, stop: Any) -> Any:
+    """The rows of the set at `start`, less those of any `other` set. Most of its words are empty."""
+    occupied, without = ZERO, ZERO if other == start else ~ZERO
+    for word in range(words):
+        occupied |= U(sets[start + word] & ~(sets[other + word] & without) != ZERO) << word
+    while occupied:
+        word = lowest_bit(occupied)
+        occupied &= occupied - ONE
+        bits = sets[start + word] & ~(sets[other + word] & without)
+        while bits:
+            listed[stop] = (word << U(6)) + lowest_bit(bits)
+            bits &= bits - ONE
+            stop += ONE
     return stop
 
 
@@ -158,9 +181,8 @@ def walk(
                         sets[own + word] = ZERO
                 # `listed` holds the leaf's own rows, then those that would arrive. A sum has only row 0.
                 own_stop, own_weight = U(has_rows and not per_row), 1.0
-                if per_row:
-                    for word in range(words):
-                        own_stop = _list_rows(sets[own + word], word, listed, own_stop)
+                if has_rows and per_row:
+                    own_stop = _list_rows(sets, own, own, words, listed, own_stop)
                 elif has_rows:
                     own_count = ZERO
                     for word in range(words):
@@ -173,8 +195,7 @@ def walk(
                     swept, mask, start = U(sweeps[slot]), masks[slot], slot * words
                     stop, weight = own_stop + U(not per_row), 1.0
                     if mask and per_row:
-                        for word in range(words):
-                            stop = _list_rows(sets[start + word] & ~sets[own + word], word, listed, stop)
+                        stop = _list_rows(sets, start, own, words, listed, stop)
                     elif mask:
                         arriving = ZERO
                         for word in range(words):
@@ -200,6 +221,14 @@ def walk(
 
             column = U(feature[node])
             split_sweep = sweep_of_feature[column]
+            # Most libraries store nodes in the order of this walk, and a forest's sets outgrow the cache.
+            later = U(test_start[node]) + U(8)
+            if later < U(len(tests)):
+                prefetch(row_set, U(tests[later]))
+                prefetch(point_set, U(tests[later]))
+                coming = U(row_set[U(tests[later - U(5)])]) * words
+                for word in range(ZERO, words, U(8)):
+                    prefetch(row_sets, coming + U(word))
             gaps = U(row_missing[column]) * U(missing_left[node]) * words
             for word in range(words):
                 goes_left[word] = row_sets[gaps + word]

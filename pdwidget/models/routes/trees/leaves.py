@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy import sparse
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.models.links import Link, Readout
@@ -56,27 +57,26 @@ class LeafCurves:
     """
 
     trees: int
-    nodes: int
     times: Floats
     is_event_time: Bools
-    node: Ints
-    time: Ints
-    jumps: Floats  # of the hazard and of survival, already divided by the number of trees
+    jumps: list[sparse.csr_array]  # of the hazard and of survival: nodes by times, over the number of trees
 
     @classmethod
     def read(cls, trees: Sequence[tuple[Floats, Ints]], times: Floats, is_event_time: Bools) -> "LeafCurves":
-        """From each tree's curves (nodes, times, 2) and its leaves."""
+        """From each tree's curves (nodes, times, 2) and its nodes' left children."""
         from pdwidget.models.routes.trees.reading import find_jumps
 
-        most = max(len(leaves) for _, leaves in trees) * len(times)
-        node, time, jumps = np.empty(most, np.int32), np.empty(most, np.int32), np.empty((most, 2))
-        parts, nodes = [], 0
-        for curves, leaves in trees:
-            found = find_jumps(curves, leaves, node, time, jumps)
-            parts.append((node[:found] + nodes, time[:found].copy(), jumps[:found] / len(trees)))
-            nodes += len(curves)
-        node, time, jumps = (np.concatenate(part) for part in zip(*parts, strict=True))
-        return cls(len(trees), nodes, times, is_event_time, node, time, jumps)
+        most = max(len(curves) for curves, _ in trees) * len(times)
+        time, jumps = np.empty(most, np.int32), np.empty((most, 2))
+        parts = []
+        for curves, left in trees:
+            counts = np.zeros(len(curves), np.int32)
+            found = find_jumps(curves, left, counts, time, jumps)
+            parts.append((counts, time[:found].copy(), jumps[:found].copy()))
+        counts, time, jumps = (np.concatenate(part) for part in zip(*parts, strict=True))
+        starts, shape = np.append(0, np.cumsum(counts)), (len(counts), len(times))
+        matrices = [sparse.csr_array((own / len(trees), time, starts), shape) for own in jumps.T]
+        return cls(len(trees), times, is_event_time, matrices)
 
     def terms(self, query: Query) -> Terms:
         """Each quantity is a start plus a sum of jumps, with weights that depend on the time alone."""
@@ -89,8 +89,5 @@ class LeafCurves:
             curve, weights, offsets = 0, self.times <= horizons, np.zeros(len(horizons))
         else:
             curve, weights, offsets = 0, np.cumsum(self.is_event_time[::-1])[None, ::-1], np.zeros(1)
-        sums = [
-            np.bincount(self.node, weight[self.time] * self.jumps[:, curve], self.nodes) for weight in weights
-        ]
-        trees, values = np.arange(self.trees), np.column_stack(sums).astype(float, copy=False)
-        return Terms(trees, trees * 0, values, offsets, Readout(list(range(len(sums)))))
+        trees, values = np.arange(self.trees), self.jumps[curve] @ weights.T.astype(float)
+        return Terms(trees, trees * 0, values, offsets, Readout(list(range(len(weights)))))

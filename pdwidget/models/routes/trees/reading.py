@@ -49,10 +49,12 @@ def number_cuts(
 
 
 @kernel
-def find_jumps(curves: Floats, leaves: Ints, node: Ints, time: Ints, jumps: Floats) -> int:
-    """List the jumps of the leaves' curves (nodes, times, [hazard, survival]), and count them."""
+def find_jumps(curves: Floats, left: Ints, counts: Ints, time: Ints, jumps: Floats) -> int:
+    """List the jumps of the leaves' curves (nodes, times, [hazard, survival]). `counts` is by node."""
     found, times = 0, curves.shape[1]
-    for leaf in leaves:
+    for leaf in range(len(left)):
+        if left[leaf] >= 0:
+            continue
         hazard, survival = 0.0, 1.0
         for start in range(0, times, STRETCH):
             if curves[leaf, times - 1, 0] == hazard and curves[leaf, times - 1, 1] == survival:
@@ -64,7 +66,8 @@ def find_jumps(curves: Floats, leaves: Ints, node: Ints, time: Ints, jumps: Floa
             for step in range(start, stop):
                 rise, change = curves[leaf, step, 0] - hazard, curves[leaf, step, 1] - survival
                 if rise or change:
-                    node[found], time[found], jumps[found, 0], jumps[found, 1] = leaf, step, rise, change
+                    time[found], jumps[found, 0], jumps[found, 1] = step, rise, change
                     hazard, survival = curves[leaf, step, 0], curves[leaf, step, 1]
+                    counts[leaf] += 1
                     found += 1
     return found

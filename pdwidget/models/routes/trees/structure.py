@@ -62,15 +62,17 @@ def assemble(trees: Sequence[Tree], features: int) -> Structure:
     coded, run_ends = _run_ends(trees, roots)
     counts = (left >= 0).astype(np.int32)
     counts[[root + node for root, tree in zip(roots, trees, strict=True) for node in tree.levels]] = 0
+    numeric = np.flatnonzero(counts > 0)
     np.add.at(counts, coded, 1)
     test_start = np.zeros(len(left) + 1, np.int32)
     np.cumsum(counts, out=test_start[1:])
-    thresholds = np.repeat(joined("threshold", np.float64), counts)
+    node_of_test = np.sort(np.append(numeric, coded)) if len(coded) else numeric
+    thresholds = joined("threshold", np.float64)[node_of_test]
     thresholds[test_start[coded] + np.arange(len(coded)) - np.searchsorted(coded, coded)] = run_ends
 
     tests, cut_start = np.empty(len(thresholds), np.int32), np.zeros(features + 1, np.int32)
     cuts = np.empty(len(thresholds))
-    number_cuts(np.repeat(feature, counts), thresholds, np.argsort(thresholds), tests, cut_start, cuts)
+    number_cuts(feature[node_of_test], thresholds, np.argsort(thresholds), tests, cut_start, cuts)
     missing_left, cuts = joined("missing_left", np.bool_), cuts[: cut_start[-1]].copy()
     return Structure(roots, left, right, feature, missing_left, test_start, tests, cut_start, cuts, depth)
 
