@@ -22,7 +22,8 @@ ALL_CAUSES = "all causes"
 @dataclass(frozen=True)
 class Scale:
     """
-    `title` is the y title, with `{target}` (a class, or the response's name) and `{time}` to fill in.
+    `title` is the y title, with `{target}` (a class, or the response's name) to fill in. On a timed scale,
+    `until` joins the horizon to it.
     `additive` says whether differences on the scale can be added up, as a contrast needs.
     `curved` says that the transform bends, so that it must come before any mean.
     """
@@ -37,6 +38,7 @@ class Scale:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     additive: bool = True
     curved: bool = False
+    until: str = "at"
 
     @property
     def timed(self) -> bool:
@@ -65,15 +67,15 @@ SCALES = {scale.name: scale for scale in (
     Scale("logodds", "classification", "logodds", "Log-odds", "Log-odds of {target}"),
     Scale("odds", "classification", "logodds", "Odds", "Odds of {target}",
           transform=np.exp, bounds=_POSITIVE, additive=False, curved=True),
-    Scale("incidence", "survival", "incidence", "Incidence", "Cumulative incidence of {target} by {time}",
-          bounds=_UNIT, additive=False),
-    Scale("surv", "survival", "surv", "Survival", "Survival probability at {time}",
+    Scale("incidence", "survival", "incidence", "Incidence", "Cumulative incidence of {target}",
+          until="by", bounds=_UNIT, additive=False),
+    Scale("surv", "survival", "surv", "Survival", "Survival probability",
           better="higher", bounds=_UNIT, additive=False),
-    Scale("risk", "survival", "surv", "Risk", "Risk of the event by {time}",
-          transform=_complement, better="lower", bounds=_UNIT, additive=False),
-    Scale("rmst", "survival", "rmst", "RMST", "Restricted mean survival up to {time}",
-          better="higher", bounds=_POSITIVE),
-    Scale("cumhaz", "survival", "cumhaz", "Cumulative hazard", "Cumulative hazard at {time}",
+    Scale("risk", "survival", "surv", "Risk", "Risk of the event",
+          until="by", transform=_complement, better="lower", bounds=_UNIT, additive=False),
+    Scale("rmst", "survival", "rmst", "RMST", "Restricted mean survival",
+          until="up to", better="higher", bounds=_POSITIVE),
+    Scale("cumhaz", "survival", "cumhaz", "Cumulative hazard", "Cumulative hazard",
           better="lower", bounds=_POSITIVE),
     Scale("mortality", "survival", "mortality", "Mortality", "Mortality", better="lower", bounds=_POSITIVE),
     Scale("score", None, "score", "Model score", "Model score"),

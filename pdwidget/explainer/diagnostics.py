@@ -84,6 +84,7 @@ def diagnostics(state: ExplainerState, settings: Settings, most_bins: int, order
         level=settings.level,
         rows=tuple(len(data) for data in tables),
         averaged=len(state.rows_by(groups[0].feature if groups[0] else None)),
+        weighted=state.weights is not None,
         weight_name=state.data.weight_name,
         by=groups[0].feature.title if groups[0] else None,
         examined=examined,

@@ -25,7 +25,7 @@ from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
-from pdwidget.results.what_if import AFTER, BEFORE, MEAN, OVER_TIME, Case, WhatIf
+from pdwidget.results.what_if import AFTER, BEFORE, MEAN, OVER_TIME, RowPrediction, WhatIf
 
 PAIRED_FEATURES = 40  # among which unseen pairs are sought: those that move the row most
 STEPS_BEYOND = 5  # from the end of the grid to a row's value
@@ -79,7 +79,7 @@ def what_if(state: ExplainerState, rows: Rows, settings: Settings, edited: Rows 
                     for row, name in enumerate(names)
                 ]
             cases += [
-                Case(
+                RowPrediction(
                     name,
                     model.name,
                     target,

@@ -18,6 +18,7 @@ from pdwidget.results.measure import Measure
 BINS, MOST_BINS = 10, 100
 ORDERS = {"importance": "Importance", "misfit": "Misfit"}
 FALSE_ALARMS = 0.05  # the chance that a right model has any feature named
+BIN_NUMBERS = ("weight", "observed", "lower", "upper", "predicted", "partial")
 ESTIMATES = {
     "share": "shares",
     "rate": "rates",
@@ -39,6 +40,7 @@ class Diagnostics(Result):
     level: float
     rows: tuple[int, ...]  # of X, and of the training rows if there are any
     averaged: int  # the rows behind partial dependence
+    weighted: bool
     weight_name: str
     by: str | None
     examined: int  # the features that these were chosen from by their misfit, or else their own number
@@ -50,7 +52,7 @@ class Diagnostics(Result):
     @property
     def label(self) -> str:
         """The y title. It is of the outcome as much as of the prediction."""
-        return self.measure.label.removeprefix("Predicted ")
+        return self.measure.target_in_words if self.measure.scale == "response" else self.measure.label
 
     @property
     def misfit(self) -> pd.DataFrame:
@@ -91,16 +93,18 @@ class Diagnostics(Result):
             f"for {caption.in_words(models)}" if models else "",
             f"by {self.by}" if self.by else "",
         ]
-        weighted = self.weight_name != "Rows"
-        has_gaps = any(np.isnan(fit.observed[fit.rows > 0]).any() for own in self.parts for fit in own.fits)
-        gap = "follow-up ends before the horizon" if self.measure.time is not None else "a share is 0 or 1"
+        averaged = caption.averaged(self.averaged, self.rows[0], self.weighted, bool(self.by))
+        has_empty_bins = any(
+            np.isnan(fit.observed[fit.rows > 0]).any() for own in self.parts for fit in own.fits
+        )
+        reason = "follow-up ends before the horizon" if self.measure.time is not None else "a share is 0 or 1"
         return caption.sentence(
             f"{', '.join(filter(None, how))}: points are observed {ESTIMATES.get(self.kind, 'means')} with "
             f"{100 * self.level:g}% confidence intervals, and the mean prediction is for the same rows, "
             f"from {rows}",
-            f"partial dependence is {caption.averaged(self.averaged, self.rows[0], weighted, bool(self.by))}",
+            f"partial dependence is {averaged}",
             f"bars show the {self.weight_name.lower()} in each bin",
-            f"a bin has no point where {gap}" * has_gaps,
+            f"a bin has no point where {reason}" * has_empty_bins,
             *self.measure.notes,
             caption.hidden_levels(axes),
         )
@@ -113,21 +117,11 @@ class Diagnostics(Result):
             for fit in part.fits:
                 columns: dict[str, Any] = {"feature": [axis.feature] * len(axis.levels)}
                 columns |= {"value": axis.numbers, "level": axis.levels, "rows": fit.rows.astype(int)}
-                names = (
-                    "weight",
-                    "observed",
-                    "lower",
-                    "upper",
-                    "predicted",
-                    "partial",
-                    "group",
-                    "model",
-                    "data",
-                )
+                names = (*BIN_NUMBERS, "group", "model", "data")
                 columns |= {name: getattr(fit, name) for name in names}
                 columns |= {"bin": part.ranges, "scale": measure.scale, "time": measure.time}
                 tables.append(pd.DataFrame(columns | {"target": measure.subject}, dtype=object)[fit.rows > 0])
-        numbers = ["value", "weight", "observed", "lower", "upper", "predicted", "partial", "time"]
+        numbers = ["value", *BIN_NUMBERS, "time"]
         table = pd.concat(tables, ignore_index=True).astype(dict.fromkeys(numbers, float))
         return table.infer_objects()
 

@@ -1,19 +1,14 @@
-"""Turns a result into specs, pictures and files."""
+"""The kinds of file, their widths, and a chart as a spec, a notebook's output or a page."""
 
 import json
 import re
 from base64 import b64encode
 from functools import cache
-from os import PathLike
-from pathlib import Path
-from typing import Any, Protocol
-
-import pandas as pd
+from typing import Any
 
 from pdwidget.charts.theme import Chart
 from pdwidget.common.errors import check_number, listing
-from pdwidget.results.pictures import PIXELS_PER, Spec, Svg, pdf, svg, vega
-from pdwidget.results.spreadsheet import to_csv
+from pdwidget.results.pictures import PIXELS_PER, Spec, svg
 
 FORMATS = {
     ".svg": "SVG",
@@ -25,7 +20,6 @@ FORMATS = {
     ".csv": "CSV",
 }
 NARROWEST, WIDEST = 150, 10_000
-SLACK = 0.03  # the share by which a picture, and so its text, is scaled rather than laid out again
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -35,12 +29,6 @@ PAGE = """<!doctype html>
 </body>
 </html>
 """
-
-
-class Exportable(Protocol):
-    def to_frame(self) -> pd.DataFrame: ...
-    def to_vegalite(self, **options: Any) -> Spec: ...
-    def _pages(self, **options: Any) -> list[Chart]: ...
 
 
 def vegalite(chart: Chart) -> Spec:
@@ -67,65 +55,6 @@ def picture_bundle(spec: Spec) -> tuple[dict[str, Any], dict[str, Any]]:
     return {"image/png": b64encode(png).decode()}, {"image/png": {"width": round(drawn.size[0])}}
 
 
-def save(
-    result: Exportable,
-    path: str | PathLike[str],
-    width: float | str | None,
-    resolution: float | None,
-    **options: Any,
-) -> None:
-    path = Path(path).expanduser()
-    ending = next((ending for ending in FORMATS if path.name.lower().endswith(ending)), None)
-    if ending is None:
-        raise ValueError(f"path: {path.name!r} must end in one of {listing(FORMATS)}.")
-    path.write_bytes(contents(result, ending, width, resolution, **options))
-
-
-def contents(
-    result: Exportable,
-    ending: str,
-    width: float | str | None = None,
-    resolution: float | None = None,
-    *,
-    pages: bool = True,
-    **options: Any,
-) -> bytes:
-    """The bytes of a file with this ending."""
-    pixels = width_in_pixels(width)
-    if resolution is None:
-        resolution = 300 if width is None or (isinstance(width, str) and "px" not in width) else 96
-    check_number("resolution", resolution)
-    if not 10 <= resolution <= 2400:
-        raise ValueError(f"resolution must be from 10 to 2,400 dots per inch, not {resolution}.")
-    if ending == ".csv":
-        return to_csv(result.to_frame())
-
-    if ending == ".html":
-        return _page(result.to_vegalite(width=pixels, **options)).encode()
-    if ending.endswith(".json"):
-        spec = result.to_vegalite(width=pixels, **options)
-        return json.dumps(vega(spec) if ending == ".vg.json" else spec, allow_nan=False).encode()
-
-    def draw(width: float | None) -> list[Svg]:
-        if ending == ".pdf" and pages:
-            return [svg(vegalite(chart)) for chart in result._pages(width=width, **options)]
-        dots = resolution / PIXELS_PER["in"] if ending == ".png" else None
-        return [svg(result.to_vegalite(width=width, **options), dots)]
-
-    drawn, least = draw(pixels), 0.0
-    if pixels and abs(excess := max(page.size[0] for page in drawn) - pixels) > SLACK * pixels:
-        # Labels have a width only once drawn. A second layout allows for it, so little is left to scale.
-        # A chart with few cells or panels stops growing, and scaling it up would enlarge its text.
-        drawn, least = draw(max(pixels - excess, pixels / 2)), pixels
-    widest = max(page.size[0] for page in drawn)
-    # The pages' axes line up at the left, and the whole stands in the middle.
-    drawn = [page.padded(max(widest, least), max(least - widest, 0) / 2) for page in drawn]
-    pixels = pixels or widest
-    if ending == ".svg":
-        return drawn[0].scaled(pixels).encode()
-    return drawn[0].png(pixels, resolution) if ending == ".png" else pdf(drawn, pixels)
-
-
 def width_in_pixels(width: float | str | None) -> float | None:
     if width is None:
         return None
@@ -145,7 +74,7 @@ def width_in_pixels(width: float | str | None) -> float | None:
     return pixels
 
 
-def _page(spec: Spec) -> str:
+def html_page(spec: Spec) -> str:
     # A "</script>" in a user's label would otherwise end the script.
     text = json.dumps(spec, allow_nan=False).replace("<", "\\u003c")
     return PAGE.format(libraries=_libraries(), spec=text)

@@ -34,7 +34,7 @@ class Measure:
         time = "t" if self.time is None else time_text(self.time)
         horizon = f"{time} {self.time_unit}" if self.time_unit else f"time {time}"
         scale = SCALES[self.scale]
-        title = scale.title.format(target=self._target_in_words(), time=horizon)
+        title = scale.title.format(target=self.target_in_words) + f" {scale.until} {horizon}" * scale.timed
         is_of_all_causes = scale.timed and scale.quantity != "incidence" and self.target is not None
         return self.title or (f"{title}, {ALL_CAUSES}" if is_of_all_causes else title)
 
@@ -47,6 +47,15 @@ class Measure:
     def subject(self) -> Any:
         """A table's `target`: the class or output, or else the response's name."""
         return self.response if self.target is None else self.target
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        """The notes, to stand under a chart."""
+        return tuple(f"{note[0].upper()}{note[1:]}." for note in self.notes)
+
+    @property
+    def time_title(self) -> str:
+        return f"Time ({self.time_unit})" if self.time_unit else "Time"
 
     @property
     def bounds(self) -> tuple[float, float]:
@@ -67,13 +76,14 @@ class Measure:
     def over_time(self, contrast: str | None) -> str:
         """As `compared`, where the horizon is the x axis."""
         scale = SCALES[str(self.scale)]
-        name = scale.title.rsplit(" ", 2)[0].format(target=self._target_in_words())
+        name = scale.title.format(target=self.target_in_words)
         name += f", {ALL_CAUSES}" * (scale.quantity != "incidence" and self.target is not None)
         name += f", {contrast}" * bool(contrast)
         has_unit = self.time_unit and scale.quantity == "rmst" and contrast != "ratio"
         return f"{name} ({self.time_unit})" if has_unit else name
 
-    def _target_in_words(self) -> str:
+    @property
+    def target_in_words(self) -> str:
         family = SCALES[self.scale].family if self.scale else None
         noun = "class" if family == "classification" else "cause" if family == "survival" else "output"
         if isinstance(self.target, list):

@@ -19,7 +19,7 @@ from pdwidget.results.base import Result
 LONGEST_NAME = 32
 
 
-class Path(Protocol):
+class Partitions(Protocol):
     """The partitions of the levels, from all apart (step 0) to all together."""
 
     @property
@@ -43,7 +43,7 @@ class LevelMerge(Result):
     axis: Axis
     levels: tuple[Any, ...]  # as the user writes them, one for each point of the axis
     label: str  # of the scale that the means are on
-    merges: Path
+    merges: Partitions
     penalty: float
     refit_means: Floats | None = None  # (refits, levels)
 

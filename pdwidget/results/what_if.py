@@ -20,7 +20,7 @@ OVER_TIME = "(time)"
 
 
 @dataclass(frozen=True)
-class Case:
+class RowPrediction:
     """One prediction for one row. Features go by their titles."""
 
     group: str
@@ -35,7 +35,7 @@ class Case:
 class WhatIf(Curves):
     """How the prediction for each of a few rows moves with each of some features."""
 
-    cases: tuple[Case, ...] = ()
+    cases: tuple[RowPrediction, ...] = ()
     over_time: Panel | None = None
 
     @property
@@ -76,7 +76,7 @@ class WhatIf(Curves):
         )
         return " ".join([whole, *self.warnings])
 
-    def _whose(self, case: Case) -> str:
+    def _whose(self, case: RowPrediction) -> str:
         parts = [[getattr(own, name) for own in self.cases] for name in ("group", "model", "target")]
         own = (case.group.lower(), case.model, case.target)
         return ", ".join(str(name) for name, every in zip(own, parts, strict=True) if len(set(every)) > 1)

@@ -1,7 +1,7 @@
 """Controls as plain data: what the browser draws, and the trait values that each answer stands for."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -53,6 +53,7 @@ class Control:
     why_not: str | None = None  # disables it
     note: str | None = None  # a few words beside it
     turns_on: tuple[str, ...] = ()  # other traits, when this one gets a value
+    parse: Callable[[Any], Any] | None = None  # from an answer to the trait's value, as for typed text
 
     @property
     def id(self) -> str:
@@ -68,7 +69,11 @@ class Control:
         """The traits' values, for an answer in the terms of `value`."""
         value: Any
         also: Changes = {}
-        if self.kind in ("checks", "picker"):
+        if self.kind == "output":
+            return {}
+        if self.parse:
+            value = self.parse(answer)
+        elif self.kind in ("checks", "picker"):
             value, default = [self.options[at].value for at in answer], DEFAULTS[self.trait]
             value = default if value in ([], [default]) else value
         elif self.options:

@@ -9,7 +9,7 @@ from typing import Any
 
 from pdwidget.common.parallel import using
 from pdwidget.common.progress import Cancelled, Watcher, watching
-from pdwidget.results import files
+from pdwidget.results.base import contents
 from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.views.base import REPORT, TABLE_FORMATS, View
@@ -55,7 +55,7 @@ class Downloads:
         if ending in TABLE_FORMATS:
             return file_name(view), view.table()._contents(Path(ending).suffix)
         size = order["width"], order["resolution"]
-        return file_name(view), files.contents(view, ending, *size, theme=order["theme"])
+        return file_name(view), contents(view, ending, *size, theme=order["theme"])
 
     def _report(self, request: Request) -> tuple[str, bytes]:
         from pdwidget.widget import report  # it loads Altair, which the first picture does not wait for

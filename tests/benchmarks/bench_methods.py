@@ -12,6 +12,7 @@ from threadpoolctl import threadpool_limits
 from pdwidget import Explainer
 from pdwidget.effects.merging import merge_path
 from pdwidget.results import files
+from pdwidget.results.base import contents
 from tests import datasets
 from tests.benchmarks.timing import duration, header, row, timed, verdict
 
@@ -116,11 +117,11 @@ def exports(model, X, y):
         "40 panels": ex.curves(nvars=40),
     }
     header("Export", *files.FORMATS.values())
-    files.contents(figures["6 panels"], ".html")  # starts the converter
+    contents(figures["6 panels"], ".html")  # starts the converter
     for name, curves in figures.items():
-        calls = (lambda own=curves, ending=ending: files.contents(own, ending) for ending in files.FORMATS)
+        calls = (lambda own=curves, ending=ending: contents(own, ending) for ending in files.FORMATS)
         row(name, *(duration(timed(call, most=3, budget=0.5)[0]) for call in calls))
-    seconds = timed(lambda: files.contents(figures["6 panels, 1,000 ICE lines"], ".png"), most=3)[0]
+    seconds = timed(lambda: contents(figures["6 panels, 1,000 ICE lines"], ".png"), most=3)[0]
     print()
     header("Large picture", "Time", "Target")
     row("A PNG of 6 panels with 1,000 ICE lines", duration(seconds), verdict("1.5 s", seconds <= 1.5))

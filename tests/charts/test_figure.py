@@ -11,7 +11,8 @@ import vl_convert
 
 from pdwidget import Explainer
 from pdwidget.charts import ranges
-from pdwidget.results import files, pictures
+from pdwidget.results import pictures
+from pdwidget.results.base import contents
 from tests.charts import examples
 from tests.charts.rendering import drawn, marks, texts
 
@@ -166,7 +167,7 @@ def test_an_export_holds_no_row_label_and_no_other_column():
     X.index = [f"patient-{n}" for n in range(40)]
     curves = Explainer(lambda rows: rows.dose * np.sin(rows.private), X).curves("dose", ice=True)
     exported = json.dumps([curves.to_vega(), curves.to_vegalite(which="continuous")])
-    exported += files.contents(curves, ".csv").decode() + files.contents(curves, ".svg").decode()
+    exported += contents(curves, ".csv").decode() + contents(curves, ".svg").decode()
     assert re.findall(r"patient|private|987654\.", exported) == []
     # The hand-built ICE lines belong to the rows from 7000 on.
     assert not re.search(r"[ \[]7001\b", json.dumps(examples.curves(ice=3).to_vegalite()))

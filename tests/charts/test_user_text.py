@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from pdwidget.results import files
+from pdwidget.results.base import contents
 from pdwidget.results.measure import Measure
 from tests.charts import examples
 from tests.charts.examples import AWKWARD
@@ -90,6 +90,6 @@ def test_control_characters_and_equal_titles_leave_a_readable_picture():
 
 
 def test_a_page_has_only_its_own_scripts(awkward):
-    plain, page = (files.contents(result, ".html") for result in (examples.curves(), awkward["levels"][0]))
+    plain, page = (contents(result, ".html") for result in (examples.curves(), awkward["levels"][0]))
     assert page.count(b"</script>") == plain.count(b"</script>")
     assert b"<b>x" not in page

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from pdwidget import Explainer
-from pdwidget.results import files
+from pdwidget.results.base import contents
 from tests.charts.rendering import drawn, texts
 
 
@@ -50,7 +50,7 @@ def test_a_default_export_holds_no_exact_salary(rows, cents):
         100 * rng.integers(200, 1500, rows) + rng.integers(1, 50, rows) + cents * rng.integers(1, 99, rows)
     )
     curves = Explainer(lambda X: np.log(X.salary), pd.DataFrame({"salary": salary})).curves()
-    exported = b" ".join(files.contents(curves, ending) for ending in (".vl.json", ".csv")).decode()
+    exported = b" ".join(contents(curves, ending) for ending in (".vl.json", ".csv")).decode()
     numbers = np.array(re.findall(r"\d+\.?\d*", exported), dtype=float)
     assert np.abs(numbers[:, None] - salary).min() > 0.005
 

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 from pdwidget import Curves, Explainer
-from pdwidget.results import files
+from pdwidget.results.base import contents
 from pdwidget.results.measure import Band, Measure
 from tests import datasets
 from tests.charts import examples
@@ -45,14 +45,14 @@ def test_a_stored_table_still_opens_and_keeps_its_columns():
     assert {"Bilirubin", "Survival probability at time 1788 (higher is better)"} <= set(
         texts(curves.to_vegalite())
     )
-    written = files.contents(curves, ".csv").decode("utf-8-sig").splitlines()
+    written = contents(curves, ".csv").decode("utf-8-sig").splitlines()
     assert [",".join(line.split(",")[:12]) for line in written] == STORED.read_text().splitlines()
 
 
 def test_a_table_that_release_0_2_wrote_opens_whole():
     path = STORED.with_name("curves-0.2.csv")
     curves, stored = Curves.from_frame(path), pd.read_csv(path)
-    found = pd.read_csv(io.BytesIO(files.contents(curves, ".csv")))
+    found = pd.read_csv(io.BytesIO(contents(curves, ".csv")))
     pd.testing.assert_frame_equal(found[stored.columns], stored, rtol=1e-14)
     assert [panel.axis.kind for panel in curves.panels] == ["numeric", "integer", "categorical", "date"]
     assert [panel.reference for panel in curves.panels] == [0, 2, 2, 0]
@@ -224,7 +224,7 @@ def test_shuffled_rows_and_other_libraries():
 
 def test_levels_that_a_spreadsheet_made_numbers_are_text_again():
     curves = examples.curves(over=[examples.axes()[1], examples.categorical("stage", ["1", "2", "10"])])
-    assert_same(Curves.from_frame(pd.read_csv(io.BytesIO(files.contents(curves, ".csv")))), curves)
+    assert_same(Curves.from_frame(pd.read_csv(io.BytesIO(contents(curves, ".csv")))), curves)
 
 
 def test_a_table_with_no_scale_warns():

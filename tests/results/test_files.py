@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from pypdf import PdfReader
 
-from pdwidget.results import files
+from pdwidget.results.base import contents
 from tests.charts import examples
 from tests.ui.hosts import chromium
 
@@ -40,7 +40,7 @@ def test_a_png_has_the_chosen_width_and_resolution(curves, tmp_path, width, reso
 
 
 def test_a_pdf_is_one_vector_page_of_the_chosen_width(curves):
-    content = files.contents(curves, ".pdf", "17cm", theme="manuscript")
+    content = contents(curves, ".pdf", "17cm", theme="manuscript")
     (box,) = re.findall(rb"/MediaBox \[0 0 ([\d.]+)", content)
     assert float(box) == pytest.approx(17 / 2.54 * 72, abs=0.01)
     assert b"/FontFile" in content
@@ -54,9 +54,7 @@ def test_a_long_grids_pdf_has_pages_that_each_stand_alone():
     )
 
     def pages(**options):
-        return PdfReader(
-            io.BytesIO(files.contents(curves, ".pdf", "85mm", theme="manuscript", **options))
-        ).pages
+        return PdfReader(io.BytesIO(contents(curves, ".pdf", "85mm", theme="manuscript", **options))).pages
 
     several = pages(y_title="Survival")
     words = [page.extract_text() for page in several]
@@ -73,7 +71,7 @@ def test_a_long_grids_pdf_has_pages_that_each_stand_alone():
 @pytest.mark.parametrize("name", examples.GALLERY)
 def test_a_figure_is_laid_out_for_its_width_so_text_keeps_its_size(name, millimetres):
     result, options = examples.GALLERY[name]()
-    content = files.contents(result, ".svg", f"{millimetres}mm", theme="manuscript", **options)
+    content = contents(result, ".svg", f"{millimetres}mm", theme="manuscript", **options)
     root = ElementTree.fromstring(content)
     assert float(root.get("width")) == pytest.approx(millimetres / 25.4 * 96, abs=0.01)
     assert float(root.get("width")) / float(root.get("viewBox").split()[2]) == pytest.approx(1, abs=0.05)
@@ -113,7 +111,7 @@ def test_a_result_shows_as_a_sharp_picture_with_a_short_repr(curves):
 
 def test_no_cell_of_a_csv_is_a_formula():
     names = ("=1+1", "+1", "-a", "@SUM(A1)", " =2", "\t=3", "-1-1", "-1.5", "plain")
-    saved = pd.read_csv(io.BytesIO(files.contents(examples.importance(names), ".csv")))
+    saved = pd.read_csv(io.BytesIO(contents(examples.importance(names), ".csv")))
     assert saved["feature"].tolist() == [*(f"'{name}" for name in names[:-2]), "-1.5", "plain"]
 
 

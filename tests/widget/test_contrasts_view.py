@@ -75,10 +75,10 @@ def test_on_other_rows_the_estimates_are_shown_with_the_reason_for_no_intervals(
 def test_refits_wait_to_be_asked_for_and_tighten_as_they_arrive(cox):
     _, X, y = cox
     request = Request(Explainer(CoxPHSurvivalAnalysis(alpha=5).fit(X, y), X, y), Traits(view="contrasts"))
-    assert views.compute(request).contrasts.band is None
+    assert views.compute(request).result.band is None
     early = []
     last = views.compute(request.but(bands=True, refits=8), on_partial=early.append)
-    assert [own.contrasts.band and own.contrasts.band.refits for own in (*early, last)] == [None, 5, 8]
+    assert [own.result.band and own.result.band.refits for own in (*early, last)] == [None, 5, 8]
     assert [own.awaits_bands for own in (*early, last)] == [True, True, False]
 
 

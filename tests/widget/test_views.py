@@ -27,8 +27,8 @@ class Spread(View):
 
     @classmethod
     def compute(cls, request, previous, on_partial):
-        points = request.explainer.run(request.traits).to_frame()
-        return cls(points.groupby("feature", as_index=False)["estimate"].std())
+        curves = request.explainer.run(request.traits)
+        return cls(curves.to_frame().groupby("feature", as_index=False)["estimate"].std(), result=curves)
 
     @classmethod
     def controls(cls, request, shown):

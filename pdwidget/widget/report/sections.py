@@ -91,8 +91,8 @@ def _if_possible(name: str, request: Request, make: Callable[[], Section]) -> Se
 
 def _importance(request: Request) -> Section:
     def stop(_: Request, view: ImportanceView) -> Stop:
-        text, tables = [prose.caption(view.importance.caption)], {"Ranking": view.to_frame()}
-        return Stop(view, text, tables, view.importance.features[: view.top], hint=view.hint(request))
+        text, tables = [prose.caption(view.result.caption)], {"Ranking": view.to_frame()}
+        return Stop(view, text, tables, view.result.features[:BARS], hint=view.hint(request))
 
     return _section("importance", request.but(nvars=BARS), lambda _: [], stop)
 
@@ -145,12 +145,12 @@ def _check_size(opening: Request, offer: Offer) -> None:
 
 def _diagnostics(opening: Request, times: Sequence[float]) -> Section:
     def stop(request: Request, view: DiagnosticsView) -> Stop:
-        shown, hidden = privacy.without_small_bins(view.diagnostics)
+        shown, hidden = privacy.without_small_bins(view.result)
         text = [prose.caption(view.caption + prose.small_bins(hidden, privacy.FEWEST_ROWS))]
         tables = {"Diagnostics": shown.to_frame(), "Tests of fit": shown.misfit}
         features = [name for name in shown.features for _ in shown.rows]
         verdict = [prose.finding(note) for note in view.notes]
-        view = replace(view, diagnostics=shown, notes=())
+        view = replace(view, result=shown, notes=())
         return Stop(view, verdict + text, tables, features, hint=view.hint(request))
 
     def make() -> Section:

@@ -75,6 +75,6 @@ def describe(request: Request, shown: View | None) -> dict[str, Any]:
         "controls": [control.to_wire() for control in controls(request, shown).values()],
         "notes": list(shown.notes) if shown else [],
         "hint": shown.hint(request) if shown else "",
-        "caption": shown.caption if shown and not shown.is_draft else None,
+        "caption": (shown.caption or None) if shown and not shown.is_draft else None,
         "formats": files.FORMATS | tables | (report if request.capabilities else {}),
     }

@@ -1,12 +1,14 @@
 """What a view is. An instance holds the results on screen, so an export is the very thing that is shown."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
+import pandas as pd
+
 from pdwidget.charts.plot import Plot
-from pdwidget.charts.theme import theme_named
+from pdwidget.charts.theme import Chart, theme_named
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.results.base import Result
 from pdwidget.results.table import FORMATS, FormattedTable
@@ -26,6 +28,8 @@ class View(Result):
     plot_labels: ClassVar[dict[str, str]] = {}  # for a screen reader, by the keys of `plots`
     has_table: ClassVar[bool] = False
 
+    result: Result  # whose numbers, chart and caption an export holds, unless the view overrides them
+    options: Mapping[str, Any] = field(default_factory=dict)  # of its `chart()`, as the traits set them
     notes: tuple[str, ...] = ()  # sentences under the chart
     screen_width: float | None = None
     provisional: int = 0  # how many panels, the last ones, are drawn from a few rows
@@ -53,9 +57,9 @@ class View(Result):
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
         """Those that apply, beside the View menu. `shown` may still be that of an earlier request."""
 
-    @abstractmethod
     def plots(self, theme: str, width: float) -> dict[str, Plot]:
         """The charts that are drawn whole. A mark with a `pick` field can be clicked."""
+        return {}
 
     def picture(self, width: float) -> dict[str, Any]:
         """A `Picture` of js/src/wire.ts."""
@@ -79,8 +83,17 @@ class View(Result):
         return self.name.lower()
 
     @property
-    def caption(self) -> str | None:
-        return None
+    def caption(self) -> str:
+        return self.result.caption
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.result.to_frame()
+
+    def chart(self, *, theme: str = "notebook", width: float | None = None, **options: Any) -> Chart:
+        return self.result.chart(theme=theme, width=self._width(theme, width), **{**self.options, **options})
+
+    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
+        return self.result._pages(theme=theme, width=self._width(theme, width), **{**self.options, **options})
 
     @property
     def is_draft(self) -> bool:

@@ -4,10 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
-import pandas as pd
-
 from pdwidget.charts.plot import Plot
-from pdwidget.charts.theme import Chart
 from pdwidget.common.contrasts import CONTRASTS, why_no_contrast
 from pdwidget.explainer.band_kinds import band_kind, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
@@ -43,7 +40,7 @@ class ContrastsView(View):
     plot_labels: ClassVar = {"contrasts": "Forest plot of each feature's contrasts"}
     has_table = True
 
-    contrasts: Contrasts
+    result: Contrasts
     is_partial: bool = False
 
     @classmethod
@@ -55,8 +52,7 @@ class ContrastsView(View):
         def view(**changes: Any) -> Any:
             with explainer.state.in_use() as state:
                 own = contrasts(state, replace(traits, **changes), kind, traits.values, times, top_only=True)
-            notes = tuple(f"{note[0].upper()}{note[1:]}." for note in own.measure.notes)
-            return cls(own, is_partial=bool(changes) and bool(traits.bands), notes=notes)
+            return cls(own, is_partial=bool(changes) and bool(traits.bands), notes=own.measure.sentences)
 
         if _has_free_intervals(capabilities, traits):
             estimates = view()
@@ -81,7 +77,7 @@ class ContrastsView(View):
         scale = scale_of(capabilities, traits)
         kinds = [(kind, name) for kind, name in CONTRASTS.items() if not why_no_contrast(kind, scale)]
         yield from measure_controls(request, several_targets=True)
-        yield from feature_controls(request, shown.contrasts.features if shown else [])
+        yield from feature_controls(request, shown.result.features if shown else [])
         menu = select("contrast", "Contrast", _kind(capabilities, traits), kinds)
         if _has_free_intervals(capabilities, traits):
             request = request.but(bands=True)
@@ -94,36 +90,21 @@ class ContrastsView(View):
         yield from placed("more", [*rank_controls(request), *kind])
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
-        features = self.contrasts.features
+        features = self.result.features
         return {"view": "curves", "focus": features[at]} if what == "contrasts" and at < len(features) else {}
 
     def hint(self, request: Request) -> str:
         return "Click a row to open its feature."
 
     @property
-    def caption(self) -> str:
-        return self.contrasts.caption
-
-    @property
     def awaits_bands(self) -> bool:
         return self.is_partial
 
-    def to_frame(self) -> pd.DataFrame:
-        return self.contrasts.to_frame()
-
     def table(self) -> FormattedTable:
-        return self.contrasts.table()
+        return self.result.table()
 
     def plots(self, theme: str, width: float) -> dict[str, Plot]:
-        return {"contrasts": self.contrasts._forest().plot(theme, width)}
-
-    def chart(
-        self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
-    ) -> Chart:
-        return self.contrasts.chart(theme=theme, width=self._width(theme, width), title=title)
-
-    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
-        return self.contrasts._pages(theme, self._width(theme, width), **options)
+        return {"contrasts": self.result._forest().plot(theme, width)}
 
 
 def _without_curves(request: Request, capabilities: Capabilities) -> Request:

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
-import pandas as pd
-
 from pdwidget.charts.figure import Figure
 from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import THEMES, Chart
@@ -41,7 +39,7 @@ class CurvesView(View):
     name = "Curves"
     plot_labels: ClassVar = {"over_time": "Survival over time"}
 
-    curves: Curves
+    curves: Curves  # of the grid. `result` has the enlarged feature too, which may be outside it
     figure: Figure
     overlays: Overlays | None = None  # handed on, so that the next view need not compute them again
 
@@ -103,10 +101,11 @@ class CurvesView(View):
         drawn |= {"columns": traits.columns, "share_y": traits.share_y, "y_range": traits.y_range}
         drawn["show_ice"] = traits.ice
         figure = Figure(curves.panels, curves.label, curves.by, pending=len(curves.pending), **drawn)
-        assumed = [f"{note[0].upper()}{note[1:]}." for note in curves.measure.notes]
         if traits.contrast == "ratio" and traits.why_no_ratio:
             notes = (*notes, f"No ratio is drawn, because {traits.why_no_ratio}.")
-        return cls(curves, figure, overlays, notes=(*notes, *_range_notes(figure), *assumed))
+        notes = (*notes, *_range_notes(figure), *curves.measure.sentences)
+        result = curves.including(figure.focus.panel) if figure.focus else curves
+        return cls(curves, figure, overlays, result=result, notes=notes)
 
     def _holding(self, previous: Self) -> Self:
         """While a slider is dragged, the y axis stays where it was."""
@@ -153,11 +152,6 @@ class CurvesView(View):
         return " ".join(words for words, applies in unused.items() if applies)
 
     @property
-    def all_curves(self) -> Curves:
-        """With the enlarged feature, which may be outside the grid."""
-        return self.curves.including(self.figure.focus.panel) if self.figure.focus else self.curves
-
-    @property
     def subject(self) -> str:
         features = self.curves.features
         named = " ".join(map(str, features)) if len(features) <= 3 else f"{len(features)} features"
@@ -166,16 +160,11 @@ class CurvesView(View):
     @property
     def caption(self) -> str:
         over_time = self.figure.focus and self.figure.focus.over_time
-        return self.all_curves.caption + (
-            f" {over_time.caption}" if isinstance(over_time, TimeCurves) else ""
-        )
+        return self.result.caption + (f" {over_time.caption}" if isinstance(over_time, TimeCurves) else "")
 
     @property
     def awaits_bands(self) -> bool:
         return not self.curves.pending
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.all_curves.to_frame()
 
     def plots(self, theme: str, width: float) -> dict[str, Plot]:
         return _whole_plots(self.figure.layout(THEMES[theme], width).over_time)
@@ -188,18 +177,12 @@ class CurvesView(View):
         return wire.encode(_whole_plots(grid.over_time), self.plot_labels, (self.figure, grid), **draft)
 
     def chart(
-        self,
-        which: str = "both",
-        theme: str = "notebook",
-        *,
-        width: float | None = None,
-        y_title: str | None = None,
-        title: str | None = None,
+        self, which: str = "both", theme: str = "notebook", *, width: float | None = None, **titles: Any
     ) -> Chart:
-        return self.figure.titled(y_title, title).chart(which, theme, self._width(theme, width))
+        return self.figure.titled(**titles).chart(which, theme, self._width(theme, width))
 
     def _pages(
-        self, which: str = "both", theme: str = "notebook", width: float | None = None, **titles: Any
+        self, theme: str = "notebook", width: float | None = None, which: str = "both", **titles: Any
     ) -> list[Chart]:
         return self.figure.titled(**titles).pages(which, theme, self._width(theme, width))
 

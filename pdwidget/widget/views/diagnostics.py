@@ -4,10 +4,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
-import pandas as pd
-
-from pdwidget.charts.plot import Plot
-from pdwidget.charts.theme import Chart
 from pdwidget.common.scales import SCALES
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.results.diagnostics import ORDERS, Diagnostics
@@ -35,8 +31,7 @@ SLIDER_BINS = 30
 class DiagnosticsView(View):
     name = "Diagnostics"
 
-    diagnostics: Diagnostics
-    share_y: bool
+    result: Diagnostics
 
     @classmethod
     def why_not(cls, capabilities: Capabilities) -> str | None:
@@ -53,7 +48,7 @@ class DiagnosticsView(View):
         found = explainer.diagnostics(
             traits.features, target=one_target(explainer.capabilities, traits), **asked
         )
-        return cls(found, traits.share_y, notes=(found.verdict,))
+        return cls(found, options={"share_y": traits.share_y}, notes=(found.verdict,))
 
     @classmethod
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
@@ -66,7 +61,7 @@ class DiagnosticsView(View):
             elif len(scales) > 1:
                 names = [(name, SCALES[name].menu_name) for name in scales]
                 yield select("scale", "Scale", scale_of(capabilities, request.traits).name, names)
-        yield from feature_controls(request, shown.diagnostics.features if shown else [])
+        yield from feature_controls(request, shown.result.features if shown else [])
         has_several = len(request.titles) > 1
         if has_several:
             yield select("order", "Order by", traits.order, ORDERS.items()).but(place="draw")
@@ -76,40 +71,21 @@ class DiagnosticsView(View):
             yield toggle("share_y", "Shared y", traits.share_y).but(place="draw")
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
-        features, per_feature = self.diagnostics.features, len(self.diagnostics.rows)
+        features, per_feature = self.result.features, len(self.result.rows)
         if what != "panel" or at >= per_feature * len(features):
             return {}
         return {"view": "curves", "focus": features[at // per_feature]}
 
     def hint(self, request: Request) -> str:
-        return f"Bars show {self.diagnostics.weight_name.lower()}. Click a panel to open its curve."
+        return f"Bars show {self.result.weight_name.lower()}. Click a panel to open its curve."
 
     @property
     def subject(self) -> str:
-        return f"diagnostics of {self.diagnostics.label}"
-
-    @property
-    def caption(self) -> str:
-        return self.diagnostics.caption
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.diagnostics.to_frame()
-
-    def plots(self, theme: str, width: float) -> dict[str, Plot]:
-        return {}
+        return f"diagnostics of {self.result.label}"
 
     def picture(self, width: float) -> dict[str, Any]:
-        figure = self.diagnostics._figure("notebook", width, share_y=self.share_y)
+        figure = self.result._figure("notebook", width, **self.options)
         return wire.encode({}, {}, (figure, figure.layout(wire.THEME, width)))
-
-    def chart(self, *, theme: str = "notebook", width: float | None = None, **options: Any) -> Chart:
-        options = {"share_y": self.share_y} | options
-        return self.diagnostics.chart(theme=theme, width=self._width(theme, width), **options)
-
-    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
-        return self.diagnostics._pages(
-            theme, self._width(theme, width), **{"share_y": self.share_y} | options
-        )
 
 
 def _scales(capabilities: Capabilities) -> list[str]:

@@ -4,48 +4,42 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-import pandas as pd
-
 from pdwidget.charts.plot import Plot
-from pdwidget.charts.theme import THEMES, Chart
+from pdwidget.charts.theme import THEMES
 from pdwidget.results.importance import Importance
 from pdwidget.widget.controls import Changes, Control, rank_controls
 from pdwidget.widget.request import Request
 from pdwidget.widget.views.base import View
 
 FEWEST_BARS = 30
+WIDEST = THEMES["notebook"].width
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ImportanceView(View):
     name = "Importance"
+    caption = ""  # the widget then gives that of its curves
     plot_labels: ClassVar = {"importance": "Importance of each feature"}
 
-    importance: Importance
-    top: int
+    result: Importance
 
     @classmethod
     def compute(cls, request: Request, previous: Self | None, on_partial: Callable[[Self], None]) -> Self:
-        return cls(request.explainer.importance(request.traits.rank), max(request.traits.nvars, FEWEST_BARS))
+        top = max(request.traits.nvars, FEWEST_BARS)
+        return cls(request.explainer.importance(request.traits.rank), options={"top": top})
 
     @classmethod
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
         return rank_controls(request)
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
-        return {"view": "curves", "focus": self.importance.features[at]} if what == "importance" else {}
+        return {"view": "curves", "focus": self.result.features[at]} if what == "importance" else {}
 
     def hint(self, request: Request) -> str:
         return "Click a bar to open its feature."
 
-    def to_frame(self) -> pd.DataFrame:
-        return self.importance.to_frame()
-
     def plots(self, theme: str, width: float) -> dict[str, Plot]:
-        return {"importance": self.importance._plot(theme, min(width, THEMES["notebook"].width), self.top)}
+        return {"importance": self.result._plot(theme, min(width, WIDEST), **self.options)}
 
-    def chart(
-        self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
-    ) -> Chart:
-        width = self._width(theme, width)
-        return self.plots(theme, width)["importance"].finished(theme, title, width)
+    def _width(self, theme: str, width: float | None) -> float:
+        return min(super()._width(theme, width), WIDEST)

@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
-import pandas as pd
-
 from pdwidget.charts.plot import Plot, joined
 from pdwidget.charts.theme import Chart, theme_named
 from pdwidget.explainer.capabilities import Capabilities
@@ -21,6 +19,7 @@ SLIDER_FEATURES = 15
 @dataclass(frozen=True, eq=False, repr=False)
 class InteractionsView(View):
     name = "Interactions"
+    caption = ""  # the widget then gives that of its curves
     plot_labels: ClassVar = {
         "pair": "Interaction strength of each pair",
         "surface": "Surface of two features",
@@ -44,7 +43,7 @@ class InteractionsView(View):
         ranked = explainer.interactions(max(traits.nvars, 2), rank=traits.rank, **asked)
         grid: dict[str, Any] = {"grid": traits.grid} if isinstance(traits.grid, Mapping) else {}
         surface = None if pair is None else explainer.surface(pair[0], pair[1], **asked, **grid)
-        return cls(ranked, surface, traits.surface)
+        return cls(ranked, surface, traits.surface, result=surface or ranked)
 
     @classmethod
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
@@ -69,9 +68,6 @@ class InteractionsView(View):
             f"surface {self.surface.a.feature} {self.surface.b.feature}" if self.surface else "interactions"
         )
 
-    def to_frame(self) -> pd.DataFrame:
-        return (self.surface or self.interactions).to_frame()
-
     def plots(self, theme: str, width: float) -> dict[str, Plot]:
         if self.surface is None:
             return {"pair": self.interactions._plot(theme, min(width, 700))}
@@ -85,11 +81,14 @@ class InteractionsView(View):
         }
 
     def chart(
-        self, *, theme: str = "notebook", width: float | None = None, title: str | None = None
+        self, *, theme: str = "notebook", width: float | None = None, title: str | None = None, **unknown: Any
     ) -> Chart:
         width = self._width(theme, width)
         plots, apart = list(self.plots(theme, width).values()), {"scale": {"fill": "independent"}}
-        return joined(plots, _is_beside(theme, width), resolve=apart).finished(theme, title, width)
+        return joined(plots, _is_beside(theme, width), resolve=apart).finished(theme, title, width, **unknown)
+
+    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
+        return [self.chart(theme=theme, width=width, **options)]
 
 
 def _is_beside(theme: str, width: float) -> bool:

@@ -1,7 +1,8 @@
 """One row's curves, with a form that edits the row."""
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -9,7 +10,6 @@ import pandas as pd
 
 from pdwidget.charts.axes import positions
 from pdwidget.charts.panel import Line, Panel
-from pdwidget.charts.plot import Plot
 from pdwidget.charts.theme import Chart
 from pdwidget.common import limits
 from pdwidget.common.methods import MISSING
@@ -41,7 +41,7 @@ MOST_FIELDS = 24
 
 
 @dataclass(frozen=True, eq=False)
-class Entry:
+class RowValue:
     """A feature that has a panel, and its number in the row."""
 
     grid: Grid  # the points that a click can set
@@ -54,8 +54,7 @@ class WhatIfView(View):
     name = "What if"
 
     result: WhatIf
-    entries: tuple[Entry, ...]
-    share_y: bool
+    values: tuple[RowValue, ...]
 
     @classmethod
     def compute(cls, request: Request, previous: Self | None, on_partial: Callable[[Self], None]) -> Self:
@@ -68,41 +67,35 @@ class WhatIfView(View):
             result = what_if(state, before, settings, now if traits.edits else None)
             features = [state.table.feature(name) for name in result.features]
             grids = [own.grid for own in panel_grids(state, features, settings)]
-        entries = map(Entry, grids, numbers_of(before, features)[0], numbers_of(now, features)[0])
-        return cls(result, tuple(entries), traits.share_y, notes=tuple(result.warnings))
+        values = map(RowValue, grids, numbers_of(before, features)[0], numbers_of(now, features)[0])
+        return cls(result, tuple(values), options={"share_y": traits.share_y}, notes=tuple(result.warnings))
 
     @classmethod
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
         traits, index = request.traits, request.explainer.state.table.index
         label = index[0] if traits.row is None else "" if isinstance(traits.row, dict | list) else traits.row
-        yield RowField("text", "row", "Row", str(label), index=index, note="given" if label == "" else None)
+        note = "given" if label == "" else None
+        yield Control("text", "row", "Row", str(label), note=note, parse=partial(_row_label, index))
         yield from measure_controls(request)
         yield from feature_controls(request, shown.result.features if shown else [])
         if shown:
             yield from placed("draw", shown._form(traits.edits or {}))
-            if len(shown.entries) > 1:
+            if len(shown.values) > 1:
                 yield toggle("share_y", "Shared y", traits.share_y).but(place="more")
 
     def _form(self, edits: Mapping[Hashable, Any]) -> Controls:
-        for entry in self.entries[:MOST_FIELDS]:
+        for entry in self.values[:MOST_FIELDS]:
             feature = entry.grid.feature
             now, before = _text(feature, entry.now), _text(feature, entry.before)
-            shared: dict[str, Any] = {
-                "part": str(feature.positions[0]),
-                "edits": edits,
-                "feature": feature.name,
-            }
-            shared["note"] = f"was {before or 'missing'}" if now != before else None
+            note = f"was {before or 'missing'}" if now != before else None
+            field = Control("text", "edits", feature.title, now, part=str(feature.positions[0]), note=note)
             if feature.categorical and len(feature.levels.values) <= limits.LEVELS:
                 levels = [*map(Option, feature.levels.texts, feature.levels.values)]
                 levels += [Option(MISSING, None)] * bool(feature.missing_count or np.isnan(entry.now))
                 at = len(levels) - 1 if np.isnan(entry.now) else int(entry.now)
-                yield ValueField("select", "edits", feature.title, at, tuple(levels), **shared)
-            else:
-                yield ValueField("text", "edits", feature.title, now, holds=feature.holds, **shared)
-        yield PredictionLine(
-            "output", "row", "Prediction", self._readout(), part="prediction", note=self._doubt()
-        )
+                field = field.but(kind="select", value=at, options=tuple(levels))
+            yield field.but(parse=partial(_with_edit, edits, feature, field.options))
+        yield Control("output", "row", "Prediction", self._readout(), part="prediction", note=self._warning())
         if edits:
             yield button("edits", "Reset", None).but(bare=True)
 
@@ -113,12 +106,12 @@ class WhatIfView(View):
             parts.append(" ".join(filter(None, [model, " → ".join(in_digits(values))])))
         return ", ".join(parts)
 
-    def _doubt(self) -> str | None:
+    def _warning(self) -> str | None:
         case = self.result.cases[-1]
         return "outside the data" if case.outside else "unlike any real row" if case.unseen else None
 
     def clicked(self, request: Request, what: str, at: int) -> Changes:
-        points = [(entry.grid, point) for entry in self.entries for point in range(len(entry.grid))]
+        points = [(entry.grid, point) for entry in self.values for point in range(len(entry.grid))]
         if what != "point" or at >= len(points):
             return {}
         grid, point = points[at]
@@ -133,16 +126,6 @@ class WhatIfView(View):
     def subject(self) -> str:
         return f"what if {self.result.label}"
 
-    @property
-    def caption(self) -> str:
-        return self.result.caption
-
-    def to_frame(self) -> pd.DataFrame:
-        return self.result.to_frame()
-
-    def plots(self, theme: str, width: float) -> dict[str, Plot]:
-        return {}
-
     def picture(self, width: float) -> dict[str, Any]:
         result = self.result
         if result.cases[0].group != BEFORE:
@@ -151,23 +134,16 @@ class WhatIfView(View):
             result = replace(
                 result, panels=panels, over_time=result.over_time and _with_room(result.over_time)
             )
-        figure = result._figure(None, share_y=self.share_y)
+        figure = result._figure(None, **self.options)
         points, first = [], 0
-        for panel, entry in zip(result.panels, self.entries, strict=True):
+        for panel, entry in zip(result.panels, self.values, strict=True):
             x = _places(panel, entry.grid)
             points.append({"what": "point", "first": first, "x": x, "hasMissing": entry.grid.has_missing})
             first += len(entry.grid)
         return wire.encode({}, {}, (figure, figure.layout(wire.THEME, width)), points)
 
-    def chart(
-        self, which: str = "both", theme: str = "notebook", *, width: float | None = None, **options: Any
-    ) -> Chart:
-        options = {"share_y": self.share_y} | options
-        return self.result.chart(which, theme, width=self._width(theme, width), **options)
-
-    def _pages(self, theme: str = "notebook", width: float | None = None, **options: Any) -> list[Chart]:
-        options = {"share_y": self.share_y} | options
-        return self.result._pages(theme=theme, width=self._width(theme, width), **options)
+    def chart(self, which: str = "both", theme: str = "notebook", **options: Any) -> Chart:
+        return super().chart(which=which, theme=theme, **options)
 
 
 def _with_room(panel: Panel) -> Panel:
@@ -197,32 +173,18 @@ def _text(feature: Feature, number: float) -> str:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class RowField(Control):
-    index: Any = None
-
-    def changes(self, answer: Any) -> Changes:
-        (label,) = self.index[[position_of(self.index, answer.strip())]].tolist()
-        return {"row": label}
+def _row_label(index: pd.Index, text: str) -> Hashable:
+    return index[[position_of(index, text.strip())]].tolist()[0]
 
 
-@dataclass(frozen=True, eq=False)
-class ValueField(Control):
-    edits: Mapping[Hashable, Any] = field(default_factory=dict)  # the others, which stay
-    feature: Hashable = None
-    holds: str = "levels"
-
-    def changes(self, answer: Any) -> Changes:
-        value = self.options[answer].value if self.options else answer.strip() or None
-        if value is not None and self.holds in ("numbers", "durations"):
-            try:
-                value = float(value)
-            except ValueError:
-                raise ValueError(f"{self.label} must be a number, such as 1234.5, not {answer!r}.") from None
-            value = str(pd.Timedelta(days=value)) if self.holds == "durations" else value
-        return {"edits": {**self.edits, self.feature: value}}
-
-
-class PredictionLine(Control):
-    def changes(self, answer: Any) -> Changes:
-        return {}
+def _with_edit(
+    edits: Mapping[Hashable, Any], feature: Feature, levels: Sequence[Option], answer: Any
+) -> dict[Hashable, Any]:
+    value = levels[answer].value if levels else answer.strip() or None
+    if value is not None and feature.holds in ("numbers", "durations"):
+        try:
+            value = float(value)
+        except ValueError:
+            raise ValueError(f"{feature.title} must be a number, such as 1234.5, not {answer!r}.") from None
+        value = str(pd.Timedelta(days=value)) if feature.holds == "durations" else value
+    return {**edits, feature.name: value}
