@@ -1,5 +1,6 @@
 """The groups of rows that `by` draws a curve for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -39,6 +40,14 @@ class Group:
 
     def among(self, rows: Rows) -> Rows:
         return cached((self, rows), lambda: rows[self.holds(rows.positions)])
+
+
+def memberships(groups: Sequence[Group], numbers: Floats) -> Ints:
+    """Each row's place among the groups of one feature, or -1. `numbers` are as a `Dataset` gives them."""
+    members = np.full(len(numbers), -1, np.int16)
+    for place, group in enumerate(groups):
+        members[group.contains(numbers)] = place
+    return np.where(numbers == -1, -1, members) if groups[0].feature.categorical else members
 
 
 def why_no_groups(feature: Feature) -> str | None:

@@ -13,16 +13,16 @@ import numpy as np
 from scipy import special
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.common.kernel import kernel
 from pdwidget.common.progress import checkpoint
 from pdwidget.data.bins import Bins
 from pdwidget.data.risk_sets import survival_influence
+from pdwidget.effects.bin_sums import cells_of, sums_of
+from pdwidget.models.query import Query
 
 Estimate = Literal["mean", "positive", "share", "rate", "quantile", "surv", "incidence", "rmst", "cumhaz"]
 SHARES = ("share", "surv", "incidence")
 ROUNDING = 1e-12
 PRECISION = 1e-6  # of a model that predicts in single precision
-BLOCK = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,18 +72,30 @@ def cells(bins: Bins, numbers: Floats, groups: Ints | None) -> Ints:
     grid = bins.grid
     levels = grid.numbers if grid.feature.categorical else np.empty(0)
     starts = np.empty(0, np.int16) if groups is None else (groups * len(grid)).astype(np.int16)
-    return np.asarray(
-        _cells_of(numbers, bins.cuts, levels, len(grid) - 1 if grid.has_missing else -1, starts)
-    )
+    return np.asarray(cells_of(numbers, bins.cuts, levels, len(grid) - 1 if grid.has_missing else -1, starts))
 
 
-def compared(cases: Observations, cells: Ints, count: int, level: float) -> BinMeans:
+def compared(observations: Observations, cells: Ints, count: int, level: float) -> BinMeans:
     with np.errstate(all="ignore"):
-        if cases.kind == "quantile":
-            return _quantiles(cases, cells, count, level)
-        if cases.causes is None:
-            return _means(cases, cells, count, level)
-        return _survival(cases, cases.causes, cells, count, level)
+        if observations.kind == "quantile":
+            return _quantiles(observations, cells, count, level)
+        if observations.causes is None:
+            return _means(observations, cells, count, level)
+        return _survival(observations, observations.causes, cells, count, level)
+
+
+def on_scale(found: BinMeans, query: Query) -> BinMeans:
+    """From the scale on which rows average to the query's."""
+    if query.quantity == "response":  # y and the predictions have each had `inverse` already
+        return found
+    values = np.array([found.observed, found.lower, found.upper, found.predicted])
+    if query.quantity == "logodds":
+        with np.errstate(all="ignore"):
+            values = np.where((values > 0) & (values < 1), special.logit(values), np.nan)
+    observed, *ends, predicted = query.transformed(values)
+    lower, upper = np.sort(ends, axis=0)
+    lower, upper = (np.where(np.isnan(upper), np.nan, own) for own in (lower, upper))
+    return replace(found, observed=observed, lower=lower, upper=upper, predicted=predicted)
 
 
 def misfit(chi_squares: Floats) -> tuple[float, int, float]:
@@ -98,31 +110,45 @@ def surprise(chi_square: float, df: int) -> float:
 
 
 def _means(
-    cases: Observations, cells: Ints, count: int, level: float, known: Floats | None = None
+    observations: Observations, cells: Ints, count: int, level: float, known: Floats | None = None
 ) -> BinMeans:
     """`known` is how many rows a share of exactly 0 or 1 rests on, if not on all."""
-    centre = float(cases.y[0]) if cases.kind in ("mean", "positive") else 0.0
-    sums = Sums(*_sums_of(cells, count, cases.y, cases.predicted, cases.weights, cases.exposure, centre).T)
-    apart = sums if cases.units is None else _sums_of_units(cases, cases.units, cells, count, centre)
+    centre = float(observations.y[0]) if observations.kind in ("mean", "positive") else 0.0
+    sums = Sums(
+        *sums_of(
+            cells,
+            count,
+            observations.y,
+            observations.predicted,
+            observations.weights,
+            observations.exposure,
+            centre,
+        ).T
+    )
+    apart = (
+        sums
+        if observations.units is None
+        else _sums_of_units(observations, observations.units, cells, count, centre)
+    )
     observed, predicted, squared = sums.y / sums.weight, sums.predicted / sums.weight, sums.weight**2
     shift, size = observed - centre, squared / apart.squares
     variance = (apart.shifted_squares - 2 * shift * apart.shifted + shift**2 * apart.squares).clip(
         0
     ) / squared
 
-    if cases.kind in SHARES:
+    if observations.kind in SHARES:
         observed = observed.clip(0, 1)
         size = size if known is None else np.fmin(size, known)
-        lower, upper = _share_interval(cases.kind, observed, variance, size, level)
-    elif cases.kind == "rate":
+        lower, upper = _share_interval(observations.kind, observed, variance, size, level)
+    elif observations.kind == "rate":
         lower, upper = _rate_interval(observed, variance, sums.spread / squared, level)
     else:
-        lower, upper = _mean_interval(cases, observed, variance, size, level)
+        lower, upper = _mean_interval(observations, observed, variance, size, level)
 
     # A small cell with no event has no spread, so it gets at least what its prediction implies.
     own = apart.residual_squares / squared
-    shape = predicted * (1 - predicted) if cases.kind in SHARES else predicted
-    implied = (1 if cases.kind in ("mean", "rmst") else shape.clip(0)) * sums.spread / squared
+    shape = predicted * (1 - predicted) if observations.kind in SHARES else predicted
+    implied = (1 if observations.kind in ("mean", "rmst") else shape.clip(0)) * sums.spread / squared
     usable = np.isfinite(own + implied)
     dispersion = (own * squared)[usable].sum() / (implied * squared)[usable].sum()
     least = np.fmax(dispersion * implied, (PRECISION * observed) ** 2 + np.finfo(float).tiny)
@@ -130,19 +156,17 @@ def _means(
     return BinMeans(sums.rows, sums.weight, observed, lower, upper, predicted, chi_square)
 
 
-def _sums_of_units(cases: Observations, units: Ints, cells: Ints, count: int, centre: float) -> Sums:
+def _sums_of_units(observations: Observations, units: Ints, cells: Ints, count: int, centre: float) -> Sums:
     """The rows of a cell that belong together count as one."""
-    weights = _weights(cases)
+    weights = _weights(observations)
     kept = np.flatnonzero((cells >= 0) & (weights > 0))
     keys, places = np.unique(units[kept] * count + cells[kept], return_inverse=True)
     totals = np.bincount(places, weights[kept]).astype(float)
     y, predicted = (
         np.bincount(places, (weights * own)[kept]) / totals if len(own) else own
-        for own in (cases.y, cases.predicted)
+        for own in (observations.y, observations.predicted)
     )
-    return Sums(
-        *_sums_of((keys % count).astype(np.int16), count, y, predicted, totals, np.empty(0), centre).T
-    )
+    return Sums(*sums_of((keys % count).astype(np.int16), count, y, predicted, totals, np.empty(0), centre).T)
 
 
 def _share_interval(kind: Estimate, share: Floats, variance: Floats, size: Floats, level: float) -> Floats:
@@ -164,52 +188,60 @@ def _rate_interval(rate: Floats, variance: Floats, poisson: Floats, level: float
     return np.array([lower, special.gammaincinv(events + 1, 1 - tail)]) * per_event
 
 
-def _mean_interval(cases: Observations, mean: Floats, variance: Floats, size: Floats, level: float) -> Floats:
+def _mean_interval(
+    observations: Observations, mean: Floats, variance: Floats, size: Floats, level: float
+) -> Floats:
     """Student's. An outcome that is never negative is usually skewed, so it takes the log scale."""
-    if cases.kind in ("rmst", "cumhaz"):
+    if observations.kind in ("rmst", "cumhaz"):
         reach = special.ndtri(0.5 + level / 2) * np.sqrt(variance)
     else:
         df = np.where(size > 1 + ROUNDING, np.fmax(size - 1, 1), np.nan)
         reach = special.stdtrit(df, 0.5 + level / 2) * np.sqrt(variance * (df + 1) / df)
     reach = np.array([[-1], [1]]) * np.where(reach > 0, reach, np.nan)
-    if cases.kind == "rmst":
-        return np.where(mean < cases.horizon * (1 - ROUNDING), (mean + reach).clip(0, cases.horizon), np.nan)
-    ends = mean + reach if cases.kind == "mean" else mean * np.exp(reach / mean)
+    if observations.kind == "rmst":
+        return np.where(
+            mean < observations.horizon * (1 - ROUNDING), (mean + reach).clip(0, observations.horizon), np.nan
+        )
+    ends = mean + reach if observations.kind == "mean" else mean * np.exp(reach / mean)
     return np.where(np.isfinite(ends).all(axis=0), ends, np.nan)
 
 
-def _survival(cases: Observations, causes: Ints, cells: Ints, count: int, level: float) -> BinMeans:
-    weights, pseudo, predicted = _weights(cases), np.zeros(len(cells)), cases.predicted.copy()
+def _survival(observations: Observations, causes: Ints, cells: Ints, count: int, level: float) -> BinMeans:
+    weights, pseudo, predicted = _weights(observations), np.zeros(len(cells)), observations.predicted.copy()
     known = np.full(count, np.nan)
     for cell, at in _members(cells, count, weights):
-        own, time, entry = weights[at], cases.y[at], None if cases.entry is None else cases.entry[at]
+        own, time, entry = (
+            weights[at],
+            observations.y[at],
+            None if observations.entry is None else observations.entry[at],
+        )
         estimate, influence = survival_influence(
-            cases.kind, causes[at], time, own, cases.horizon, cases.cause, entry
+            observations.kind, causes[at], time, own, observations.horizon, observations.cause, entry
         )
         pseudo[at] = estimate + influence * own.sum()
-        followed = own[(causes[at] > 0) | (time >= cases.horizon)]
+        followed = own[(causes[at] > 0) | (time >= observations.horizon)]
         known[cell] = followed.sum() ** 2 / (followed**2).sum()
-        if cases.kind == "cumhaz" and len(predicted):
+        if observations.kind == "cumhaz" and len(predicted):
             # The frail fail first, so a mixed group's hazard is less than the mean of its rows' hazards.
             survival = np.average(predicted[at], weights=own)
             predicted[at] = 1 - np.log(survival) - predicted[at] / survival
-    return _means(replace(cases, y=pseudo, predicted=predicted), cells, count, level, known)
+    return _means(replace(observations, y=pseudo, predicted=predicted), cells, count, level, known)
 
 
-def _quantiles(cases: Observations, cells: Ints, count: int, level: float) -> BinMeans:
+def _quantiles(observations: Observations, cells: Ints, count: int, level: float) -> BinMeans:
     """
     A cell's quantile is no mean of its rows' quantiles. So the residuals' quantile is added to the mean
     prediction, which it leaves as it is if the right share of rows lies below their predictions.
     """
-    weights, share = _weights(cases), cases.quantile
-    predicted = cases.predicted if len(cases.predicted) else np.zeros(len(cells))
-    residuals = cases.y - predicted
+    weights, share = _weights(observations), observations.quantile
+    predicted = observations.predicted if len(observations.predicted) else np.zeros(len(cells))
+    residuals = observations.y - predicted
     below = np.where(residuals == 0, share, residuals < 0)
-    shares = replace(cases, kind="share", y=below, predicted=np.full(len(cells), share))
+    shares = replace(observations, kind="share", y=below, predicted=np.full(len(cells), share))
     means, quantiles = np.full(count, np.nan), np.full((3, count), np.nan)
     for cell, at in _members(cells, count, weights):
         own = weights[at]
-        apart = own if cases.units is None else np.bincount(cases.units[at], own)
+        apart = own if observations.units is None else np.bincount(observations.units[at], own)
         reach = special.ndtri(0.5 + level / 2) * np.sqrt(share * (1 - share) * (apart**2).sum()) / own.sum()
         wanted = [share, share - reach, share + reach] if reach < min(share, 1 - share) else [share]
         means[cell] = np.average(predicted[at], weights=own)
@@ -221,8 +253,8 @@ def _quantiles(cases: Observations, cells: Ints, count: int, level: float) -> Bi
     return replace(found, observed=observed, lower=lower, upper=upper, predicted=means)
 
 
-def _weights(cases: Observations) -> Floats:
-    return cases.weights if len(cases.weights) else np.ones(len(cases.y))
+def _weights(observations: Observations) -> Floats:
+    return observations.weights if len(observations.weights) else np.ones(len(observations.y))
 
 
 def _members(cells: Ints, count: int, weights: Floats) -> Iterator[tuple[int, Ints]]:
@@ -232,56 +264,3 @@ def _members(cells: Ints, count: int, weights: Floats) -> Iterator[tuple[int, In
     for cell in np.flatnonzero(np.diff(ends)):
         checkpoint()
         yield int(cell), order[ends[cell] : ends[cell + 1]]
-
-
-@kernel
-def _cells_of(x: Floats, cuts: Floats, levels: Floats, missing: int, starts: Ints) -> Ints:
-    """
-    Each row's bin, plus its entry in `starts` if there are any: the first cell of its group.
-    It is -1 for a level that is not among `levels`, or where `missing` or the start is.
-    """
-    cells = np.empty(len(x), np.int16)
-    values, bins = np.empty(BLOCK), np.empty(BLOCK, np.int64)
-    for first in range(0, len(x), BLOCK):
-        size = min(BLOCK, len(x) - first)
-        for row in range(size):
-            values[row], bins[row] = x[first + row], 0
-        # Counting needs no branch, so for a few cuts it is several times quicker than a search.
-        for cut in cuts:
-            for row in range(size):
-                bins[row] += values[row] > cut
-        for row in range(size):
-            cell, start = bins[row], starts[first + row] if len(starts) else 0
-            if np.isnan(values[row]):
-                cell = missing
-            elif len(levels) and levels[cell] != values[row]:
-                cell = -1
-            cells[first + row] = -1 if cell < 0 or start < 0 else start + cell
-    return cells
-
-
-@kernel
-def _sums_of(
-    cells: Ints, count: int, y: Floats, predicted: Floats, weights: Floats, exposure: Floats, centre: float
-) -> Floats:
-    """
-    Cells by the fields of `Sums`. An empty array stands for no predictions, or for ones.
-    Squares are taken about `centre`, since a mean far from 0 would use up their digits.
-    """
-    sums = np.zeros((count, 9))
-    for row in range(len(cells)):
-        cell, weight = cells[row], weights[row] if len(weights) else 1.0
-        if cell < 0 or weight == 0:
-            continue
-        prediction, square = predicted[row] if len(predicted) else 0.0, weight * weight
-        shifted, residual = y[row] - centre, y[row] - prediction
-        sums[cell, 0] += 1
-        sums[cell, 1] += weight
-        sums[cell, 2] += square
-        sums[cell, 3] += square / exposure[row] if len(exposure) else square
-        sums[cell, 4] += weight * y[row]
-        sums[cell, 5] += weight * prediction
-        sums[cell, 6] += square * shifted
-        sums[cell, 7] += square * shifted * shifted
-        sums[cell, 8] += square * residual * residual
-    return sums

@@ -49,6 +49,34 @@ def effect_sizes(
     )
 
 
+def largest_effects(
+    predictors: Sequence[Predictor],
+    rows: Rows,
+    features: Sequence[Feature],
+    query: Query,
+    seed: int,
+    bounds: Floats,
+    count: int,
+) -> list[Feature]:
+    """The first `count` by `effect_sizes`. A feature is measured only if its bound leaves it a chance."""
+    sizes, left = np.zeros(len(features)), np.argsort(-bounds, kind="stable")
+    while len(left := left[bounds[left] > np.sort(sizes)[-count]]):
+        # The first to fill the places are measured together, and then two at a time, one for each core.
+        places, left = np.split(left, [max(count - int(np.count_nonzero(sizes)), 2)])
+        some = [features[at] for at in places]
+        sizes[places] = effect_sizes(
+            predictors=predictors, rows=rows, features=some, query=query, seed=seed
+        ).values
+    return [features[at] for at in np.argsort(-sizes, kind="stable")[:count]]
+
+
+def effect_bounds(
+    predictors: Sequence[Predictor], rows: Rows, features: Sequence[Feature], query: Query, seed: int
+) -> Floats:
+    bounds = [[effect_bound(own, rows, feature, query, seed) for own in predictors] for feature in features]
+    return np.asarray(np.mean(bounds, axis=1))
+
+
 def effect_bound(predictor: Predictor, rows: Rows, feature: Feature, query: Query, seed: int) -> float:
     """
     An upper confidence bound on the effect size, from two points of each row's curve.

@@ -1,4 +1,4 @@
-"""Whether a row pairs values that never go together in the real rows."""
+"""Whether a row has a value, or a pair of values, that no real row has."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,25 @@ import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.cache import cached
+from pdwidget.data.dataset import Dataset
 from pdwidget.data.feature import Feature
 from pdwidget.data.rows import Rows
 
 REACH = 0.1  # a value is near another if at most this share of the rows lies between them
 FALSE_ALARMS = 0.01  # the chance that a row of unrelated features has such a pair
 MOST_PAIRS = 3
+
+
+def is_outside(feature: Feature, value: float, training: Dataset) -> bool:
+    """Of X, and of the training rows too."""
+    if np.isnan(value):
+        is_new = not feature.missing_count
+    else:
+        is_new = not (feature.categorical or feature.extent[0] <= value <= feature.extent[1])
+    if not (is_new and training.is_train):
+        return is_new
+    seen = np.append(training.numbers(feature), feature.extent if not feature.categorical else [])
+    return not (np.isnan(seen).any() if np.isnan(value) else np.nanmin(seen) <= value <= np.nanmax(seen))
 
 
 def unseen_pairs(features: Sequence[Feature], row: Floats, sample: Rows) -> list[tuple[Feature, Feature]]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.lazy import lazy
 from pdwidget.data.outcome import Outcome
 from pdwidget.models.spec import Spec
 
@@ -25,7 +26,7 @@ class Scores:
         values, errors = np.mean(list(by_model), axis=0)
         return cls(values, errors, unit)
 
-    @property
+    @lazy
     def order(self) -> list[int]:
         """Best first. Equal features keep their order."""
         return list(np.argsort(-self.values, kind="stable").tolist())

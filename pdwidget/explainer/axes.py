@@ -84,15 +84,17 @@ def _build(feature: Feature, size: int, given: Grid | None, point: Grid | None) 
     return PanelGrid(grid, axis_of(grid, ordered), int(grid.nearest(point.numbers)[0]))
 
 
-def axis_of(grid: Grid, ordered: Floats) -> Axis:
+def bare_axis(grid: Grid) -> Axis:
+    """With no counts and no rug."""
     feature = grid.feature
-    if feature.categorical:
-        values, rug, hidden = np.full(len(grid), np.nan), None, len(feature.levels.values) - len(grid.present)
-    else:
-        values, rug, hidden = grid.numbers, _rug(ordered), 0
-    return Axis(
-        feature.name, feature.title, feature.kind, values, grid.texts, grid.counts(ordered), rug, hidden
-    )
+    values = np.full(len(grid), np.nan) if feature.categorical else grid.numbers
+    hidden = len(feature.levels.values) - len(grid.present) if feature.categorical else 0
+    return Axis(feature.name, feature.title, feature.kind, values, grid.texts, hidden_levels=hidden)
+
+
+def axis_of(grid: Grid, ordered: Floats) -> Axis:
+    rug = None if grid.feature.categorical else _rug(ordered)
+    return replace(bare_axis(grid), counts=grid.counts(ordered), rug=rug)
 
 
 def group_rows(grid: Grid, group: Group) -> tuple[Ints, Floats | None]:

@@ -11,9 +11,9 @@ from pdwidget.explainer.api import Explainer
 from pdwidget.explainer.axes import by_feature
 from pdwidget.explainer.band_kinds import band_kind
 from pdwidget.explainer.curves import chosen_features
+from pdwidget.explainer.panels import check_size
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings, as_list
-from pdwidget.explainer.size import check_size
 from pdwidget.explainer.values import interventions_of
 
 # With these at their defaults, the check is not worth a wait for the model's first answers.

@@ -1,30 +1,35 @@
 """Assembles `Curves`: picks the features, and offers their panels and then their bands as they come."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
 import numpy as np
 
+from pdwidget.common.cache import cached
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.data.feature import Feature
+from pdwidget.effects.effect_size import ROUGH_POINTS, rough_effects
 from pdwidget.explainer.axes import by_feature, panel_grids
 from pdwidget.explainer.band_kinds import band_kind
 from pdwidget.explainer.estimates import Estimand, is_estimated
-from pdwidget.explainer.panels import panel_places, panels_of
-from pdwidget.explainer.provisional import provisional_rows, roughly_ranked
-from pdwidget.explainer.queries import resolved
+from pdwidget.explainer.panels import check_size, panel_places, panels_of
+from pdwidget.explainer.queries import overall_query, resolved, with_notes
 from pdwidget.explainer.rankings import is_ranked, strongest
-from pdwidget.explainer.settings import Settings, as_list
-from pdwidget.explainer.size import check_size
+from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.explainer.uncertainty import band_of, early_counts, show_early
 from pdwidget.explainer.values import interventions_of
 from pdwidget.models.query import Query
 from pdwidget.results.curves import Curves
+
+# What a slow model can afford before its exact curves: about as many rows as six calls on the sample.
+RANKING_SHARE, CURVES_SHARE = 2, 4  # predictions, for each row of the sample
+MOST_ROWS = 1_000  # of the sample that count
+LEAST_ROWS = 3
 
 
 def curves(
@@ -51,7 +56,7 @@ def curves(
         by=by.title if by else None,
     )
     plain = [own for own in estimands if own.method == "pd"]
-    most_rows = on_provisional and provisional_rows(state, settings, len(plain))
+    most_rows = on_provisional and _provisional_rows(state, settings, len(plain))
 
     def offer(coming: list[Feature]) -> None:
         rough, names = [replace(own, most_rows=most_rows) for own in plain], [own.name for own in coming]
@@ -61,13 +66,13 @@ def curves(
             on_provisional(replace(result, panels=(*result.panels, *panels), pending=tuple(names)))
 
     if most_rows and settings.features is None:
-        drawable = _drawable(state, query)
+        drawable = state.drawable(query)
         if not is_ranked(state, settings.rank, drawable):
             with suppress(Exception):  # a fault that matters comes again with all the rows
-                offer(roughly_ranked(state, drawable)[: settings.nvars])
+                offer(_roughly_ranked(state, drawable)[: settings.nvars])
     features = chosen_features(state, settings, query)
     axes = panel_grids(state, features, settings)
-    result = replace(result, measure=replace(measure, notes=(*measure.notes, *state.table.notes(features))))
+    result = replace(result, measure=with_notes(state, measure, features))
     # A fast route gives every panel of partial dependence in about the time of one.
     is_quick = state.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
     step = len(axes) if is_quick or not (on_partial or most_rows) else 1
@@ -120,17 +125,37 @@ def _require_ratios(result: Curves) -> None:
         warn(f"contrast: a ratio needs two positive means, so parts of {listing(lacking)} are left empty.")
 
 
-def _drawable(state: ExplainerState, query: Query) -> list[Feature]:
-    return [own for own in state.features if not state.why_no_curve(own, query)]
-
-
 def chosen_features(state: ExplainerState, settings: Settings, query: Query) -> list[Feature]:
     if settings.features is None:
-        return strongest(state, settings.rank, _drawable(state, query), settings.nvars)
+        return strongest(state, settings.rank, state.drawable(query), settings.nvars)
     grids = by_feature(state, settings.grid, "grid")
-    named = dict.fromkeys(state.table.feature(name, "features") for name in as_list(settings.features))
-    features = [state.feature(own.name, "features", has_grid=own in grids) for own in named]
+    features = [
+        state.feature(own.name, "features", has_grid=own in grids) for own in state.named(settings.features)
+    ]
     for feature in features:
-        if reason := state.why_no_curve(feature, query):
-            raise ValueError(f"features: {reason}")
+        state.require_curve(feature, query, "features")
     return features
+
+
+def _provisional_rows(state: ExplainerState, settings: Settings, series: int) -> int | None:
+    """For each of so many series in a panel. `None` where the exact curves would come about as soon."""
+    if state.route != "predict" or "pd" not in settings.methods:
+        return None
+    chosen = settings.nvars if settings.features is None else len(as_list(settings.features))
+    points = settings.grid if isinstance(settings.grid, int) else DEFAULT_POINTS
+    rows = _affordable(state, CURVES_SHARE, min(chosen, len(state.features)) * points * series)
+    return rows if 4 * rows * series <= len(state.rows) else None
+
+
+def _roughly_ranked(state: ExplainerState, features: Sequence[Feature]) -> list[Feature]:
+    def compute() -> list[Feature]:
+        count = _affordable(state, RANKING_SHARE, ROUGH_POINTS * len(features))
+        rows, query = state.some_rows(count, "effect"), overall_query(state)
+        sizes = [rough_effects(own.predictor.stacked, rows, features, query) for own in state.models]
+        return [features[at] for at in np.argsort(-np.mean(sizes, axis=0), kind="stable")]
+
+    return cached(("rough ranking", tuple(features)), compute)
+
+
+def _affordable(state: ExplainerState, share: int, points: int) -> int:
+    return max(share * min(len(state.rows), MOST_ROWS) // points, LEAST_ROWS)

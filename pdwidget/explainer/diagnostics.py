@@ -6,11 +6,10 @@ from itertools import product
 from typing import cast
 
 import numpy as np
-from scipy import special
 
 from pdwidget.charts.diagnostics import FeatureFit, Fit, Misfit
-from pdwidget.charts.panel import Axis, Observed
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.charts.panel import Observed
+from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached, cached_together
 from pdwidget.common.errors import check_choice, check_count, listing
 from pdwidget.common.parallel import on_threads
@@ -19,14 +18,15 @@ from pdwidget.data.bins import Bins, quantile_bins
 from pdwidget.data.dataset import Dataset
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid
-from pdwidget.data.groups import Group
+from pdwidget.data.groups import Group, memberships
 from pdwidget.effects import calibration
 from pdwidget.effects.calibration import BinMeans, Estimate, Observations
+from pdwidget.explainer.axes import bare_axis
 from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.explained import ExplainedModel
-from pdwidget.explainer.queries import resolved
-from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.queries import resolved, with_notes
+from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
 from pdwidget.results.diagnostics import BINS, MOST_BINS, ORDERS, Diagnostics
@@ -42,7 +42,7 @@ def diagnostics(state: ExplainerState, settings: Settings, most_bins: int, order
     groups = state.groups(settings.by)
     tables = [state.data, *([state.training] if state.training.is_train else [])]
     features = _features(state, settings, query, every=order == "misfit")
-    checks = {data: _Check(state, data, query, groups, settings.level) for data in tables}
+    checks = {data: _OutcomeCheck(state, data, query, groups, settings.level) for data in tables}
 
     def binned(feature: Feature) -> Bins:
         return cached(("bins", feature, most_bins, groups), lambda: _bins(state, feature, most_bins, groups))
@@ -76,11 +76,11 @@ def diagnostics(state: ExplainerState, settings: Settings, most_bins: int, order
 
     return Diagnostics(
         tuple(
-            FeatureFit(_axis(own.grid), tuple(own.texts), tuple(fits[at]), tuple(misfits[at]))
+            FeatureFit(bare_axis(own.grid), tuple(own.texts), tuple(fits[at]), tuple(misfits[at]))
             for at, own in enumerate(bins)
         ),
-        replace(measure, notes=(*measure.notes, *state.table.notes([own.grid.feature for own in bins]))),
-        kind=checks[state.data].cases.kind,
+        with_notes(state, measure, [own.grid.feature for own in bins]),
+        kind=checks[state.data].observations.kind,
         level=settings.level,
         rows=tuple(len(data) for data in tables),
         averaged=len(state.rows_by(groups[0].feature if groups[0] else None)),
@@ -95,9 +95,9 @@ def observed(state: ExplainerState, grid: Grid, query: Query, settings: Settings
     """y alone, so it calls no model. Levels are those of the grid."""
     groups = state.groups(settings.by)
     bins = Bins.at(grid) if grid.feature.categorical else _bins(state, grid.feature, BINS, groups)
-    (found,) = _Check(state, state.data, query, groups, settings.level).compared([bins], None)
+    (found,) = _OutcomeCheck(state, state.data, query, groups, settings.level).compared([bins], None)
     group, point = np.divmod(kept := np.flatnonzero(found.rows), len(bins.grid))
-    axis = _axis(bins.grid)
+    axis = bare_axis(bins.grid)
     return Observed(
         axis.values[point],
         tuple(axis.levels[at] for at in point),
@@ -123,11 +123,11 @@ def _features(state: ExplainerState, settings: Settings, query: Query, every: bo
     """A column that the model leaves out can be named too: misfit along it says that it is needed."""
     if settings.features is None:
         return state.features if every else chosen_features(state, settings, query)
-    named = dict.fromkeys(state.table.feature(name, "features") for name in as_list(settings.features))
+    named = state.named(settings.features)
     for feature in named:
         if feature.why_no_panel:
             raise ValueError(f"features: {feature.name!r} has no bins, because {feature.why_no_panel}.")
-    return list(named)
+    return named
 
 
 def _bins(state: ExplainerState, feature: Feature, most: int, groups: Groups) -> Bins:
@@ -151,32 +151,32 @@ def _partial(state: ExplainerState, estimand: Estimand, bins: Sequence[Bins]) ->
     return [curves[own.grid][:, 0] if own.grid in curves else np.full(len(own.grid), np.nan) for own in bins]
 
 
-def _axis(grid: Grid) -> Axis:
-    feature = grid.feature
-    values = np.full(len(grid), np.nan) if feature.categorical else grid.numbers
-    hidden = len(feature.levels.values) - len(grid.present) if feature.categorical else 0
-    return Axis(feature.name, feature.title, feature.kind, values, grid.texts, hidden_levels=hidden)
-
-
-class _Check:
+class _OutcomeCheck:
     """Holds predictions against y on every row of one table."""
 
     def __init__(
         self, state: ExplainerState, data: Dataset, query: Query, groups: Groups, level: float
     ) -> None:
         self.state, self.data, self.query, self.groups, self.level = state, data, query, groups, level
-        self.cases = _cases(state, data, query)
+        self.observations = _observations(state, data, query)
         self._predictions: dict[ExplainedModel, Floats] = {}
 
     def compared(self, bins: Sequence[Bins], model: ExplainedModel | None) -> list[BinMeans]:
         def compute(new: list[int]) -> list[BinMeans]:
-            cases = self.cases if model is None else replace(self.cases, predicted=self._predicted(model))
-            members = self._members()
+            observations = (
+                self.observations
+                if model is None
+                else replace(self.observations, predicted=self._predicted(model))
+            )
+            groups = [own for own in self.groups if own]
+            members = memberships(groups, self.data.numbers(groups[0].feature)) if groups else None
 
             def one(own: Bins) -> BinMeans:
                 cells = calibration.cells(own, self.data.numbers(own.grid.feature), members)
                 count = len(own.grid) * len(self.groups)
-                return self._on_scale(calibration.compared(cases, cells, count, self.level))
+                return calibration.on_scale(
+                    calibration.compared(observations, cells, count, self.level), self.query
+                )
 
             jobs = self.state.table.column_jobs(self.state.n_jobs)
             return list(on_threads(one, [bins[at] for at in new], jobs))
@@ -195,31 +195,8 @@ class _Check:
             )
         return self._predictions[model]
 
-    def _members(self) -> Ints | None:
-        """Each row's group, or -1."""
-        if self.groups[0] is None:
-            return None
-        by = self.groups[0].feature
-        numbers = self.data.numbers(by)
-        members = np.full(len(numbers), -1, np.int16)
-        for number, group in enumerate(filter(None, self.groups)):
-            members[group.contains(numbers)] = number
-        return np.where(numbers == -1, -1, members) if by.categorical else members
 
-    def _on_scale(self, found: BinMeans) -> BinMeans:
-        if self.query.quantity == "response":  # y and the predictions have each had `inverse` already
-            return found
-        values = np.array([found.observed, found.lower, found.upper, found.predicted])
-        if self.query.quantity == "logodds":
-            with np.errstate(all="ignore"):
-                values = np.where((values > 0) & (values < 1), special.logit(values), np.nan)
-        observed, *ends, predicted = self.query.transformed(values)
-        lower, upper = np.sort(ends, axis=0)
-        lower, upper = (np.where(np.isnan(upper), np.nan, own) for own in (lower, upper))
-        return replace(found, observed=observed, lower=lower, upper=upper, predicted=predicted)
-
-
-def _cases(state: ExplainerState, data: Dataset, query: Query) -> Observations:
+def _observations(state: ExplainerState, data: Dataset, query: Query) -> Observations:
     spec, place = state.spec, query.outputs[0]
     outcome = data.observed(state.inverse) if data.is_train else state.outcome
     if outcome is None:

@@ -12,10 +12,10 @@ from pdwidget.inference.influence import NO_COVARIANCE, Influence, influence_of,
 from pdwidget.inference.learner import learner_of
 from pdwidget.inference.refits import Refits, why_not_reproduced
 from pdwidget.models.adapters.regression import Regression
-from pdwidget.models.exposure import require_as_recorded, require_log_link, require_rates
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.recorded import Recorded
+from pdwidget.models.response import require_as_recorded, require_log_link, require_rates
 from pdwidget.models.selfcheck import SelfCheck
 from pdwidget.models.spec import Spec
 

@@ -1,7 +1,7 @@
 """What the widget shows around an enlarged panel, a brushed set of rows and clustered ICE lines."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -21,19 +21,17 @@ from pdwidget.explainer.axes import panel_grid
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged, whole_panel_grid
+from pdwidget.explainer.state import ExplainerState
 from pdwidget.explainer.values import interventions_of
 from pdwidget.results.merge import LevelMerge
-
-if TYPE_CHECKING:
-    from pdwidget.explainer.api import Explainer
 
 MOST_PHRASES = 3
 RULE_ROWS = 2_000
 
 
-def histogram(ex: "Explainer", feature: Any, log: bool = False) -> Bars:
+def histogram(state: ExplainerState, feature: Any, log: bool = False) -> Bars:
     """Of the rows, or of their weight or exposure. It spans the middle of a column that has far outliers."""
-    with ex.state.in_use() as state:
+    with state.in_use():
         column = state.feature(feature, has_grid=True)
         if column.categorical:
             raise ValueError(f"feature: {feature!r} has levels, which are counted and have no histogram.")
@@ -43,11 +41,11 @@ def histogram(ex: "Explainer", feature: Any, log: bool = False) -> Bars:
         return Bars(state.data.weight_name, counts.astype(float), edges)
 
 
-def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | None:
+def observed(state: ExplainerState, feature: Any, settings: Settings) -> Observed | None:
     """y itself, by level or quantile bin. `None` where the curves show nothing that y can be held against."""
     from pdwidget.explainer import diagnostics  # numba and SciPy are slow to import
 
-    with ex.state.in_use() as state:
+    with state.in_use():
         query, _ = resolved(state, settings)
         is_change = settings.centred or all(METHODS[name].contrast for name in settings.methods)
         if state.outcome is None or is_change or not query.scale.observable or query.width > 1:
@@ -56,9 +54,9 @@ def observed(ex: "Explainer", feature: Any, settings: Settings) -> Observed | No
         return diagnostics.observed(state, grid, query, settings)
 
 
-def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
+def set_apart(state: ExplainerState, positions: Ints, among: Ints) -> list[str]:
     """What tells the rows at `positions` from the rest of `among`. Empty if nothing beats chance."""
-    with ex.state.in_use() as state:
+    with state.in_use():
         among = np.union1d(among, positions).astype(np.intp)
         chosen, (X, categorical) = np.isin(among, positions), _numbers(state.features, among)
         return [
@@ -68,7 +66,7 @@ def set_apart(ex: "Explainer", positions: Ints, among: Ints) -> list[str]:
 
 
 def clusters(
-    ex: "Explainer", feature: Any, settings: Settings, ice: Floats, k: int
+    state: ExplainerState, feature: Any, settings: Settings, ice: Floats, k: int
 ) -> tuple[Ints, list[str]]:
     """
     Up to `k` clusters of the first model's and class's lines, by shape. Lines that are all parallel make one.
@@ -76,7 +74,7 @@ def clusters(
     Returns each line's cluster, where 0 is the largest, and each cluster's rule.
     """
     check_count("k", k, 1, limits.GROUPS)
-    with ex.state.in_use() as state:
+    with state.in_use():
         labels = shape_clusters(ice, k, state.seed)
         if not labels.any():
             return labels, ["all rows"]
@@ -129,9 +127,9 @@ def _words(condition: Condition, columns: list[Feature]) -> str:
     )
 
 
-def level_merges(ex: "Explainer", feature: Any, settings: Settings) -> LevelMerge:
+def level_merges(state: ExplainerState, feature: Any, settings: Settings) -> LevelMerge:
     """Of all of a feature's levels, drawn or not, for the first model and class. It starts no refit."""
-    with ex.state.in_use() as state:
+    with state.in_use():
         target = targets_of(state, resolved(state, settings)[0])[0]
         own = whole_panel_grid(state, state.feature(feature, has_grid=True))
         return merged(state, state.models[0], own, replace(settings, target=target, method="pd"))

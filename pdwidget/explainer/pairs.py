@@ -50,7 +50,7 @@ def interactions(state: ExplainerState, settings: Settings) -> Interactions:
     check_count("nvars", settings.nvars, 2, limits.INTERACTION_FEATURES)
     model = state.only_model("Ranking interactions")
     query, measure = resolved(state, settings, single="a ranking of pairs")
-    if len(drawable := {own for own in state.features if not state.why_no_curve(own, query)}) < 2:
+    if len(drawable := set(state.drawable(query))) < 2:
         raise ValueError("Interactions need two features, but the model has one.")
     features = [own for own in ranked(state, settings.rank) if own in drawable][: settings.nvars]
 

@@ -7,21 +7,50 @@ from itertools import product
 import numpy as np
 
 from pdwidget.charts.panel import Line, Panel
+from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
 from pdwidget.common.contrasts import ratios
 from pdwidget.common.methods import METHODS
 from pdwidget.data.feature import Feature
+from pdwidget.data.grid import SHOWN_LEVELS
+from pdwidget.data.groups import groups_of
 from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
-from pdwidget.explainer.axes import PanelGrid, group_rows
+from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.queries import targets_of
-from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.explainer.uncertainty import draws_of
+from pdwidget.explainer.values import interventions_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
+
+
+def check_size(state: ExplainerState, settings: Settings, targets: int) -> None:
+    """Of the points that would be drawn, which are known before any ranking or prediction."""
+    grids = by_feature(state, settings.grid, "grid")
+
+    def most_points(feature: Feature) -> int:
+        if hasattr(grids.get(feature), "__len__"):
+            return min(len(grids[feature]), limits.GRID_POINTS)
+        if feature.categorical:
+            return min(len(feature.levels.values), SHOWN_LEVELS)
+        return DEFAULT_POINTS if isinstance(settings.grid, Mapping) else settings.grid
+
+    if settings.features is None:
+        sizes = sorted(map(most_points, state.features))[-settings.nvars :]
+    else:
+        sizes = list(map(most_points, state.named(settings.features)))
+    groups = 1 if settings.by is None else len(groups_of(state.table.feature(settings.by, "by")))
+    lines = groups * len(settings.methods) + settings.ice * min(settings.ice_lines, len(state.rows))
+    lines *= len(interventions_of(state, settings))
+    if (points := sum(sizes) * lines * len(state.models) * targets) > limits.DRAWN_POINTS:
+        raise ValueError(
+            f"These settings would draw up to {points:,} points, and the limit is {limits.DRAWN_POINTS:,}. "
+            "Lower nvars, grid or ice_lines."
+        )
 
 
 def panel_places(estimands: list[Estimand], axes: list[PanelGrid]) -> dict[Estimand, list[int]]:

@@ -1,5 +1,6 @@
 """From a user's scale, time and target to a query that the models can answer."""
 
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 from pandas.api.types import is_list_like
 
 from pdwidget.common import limits
+from pdwidget.common.cache import cached
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import ALL_CAUSES, SCALES, Scale
-from pdwidget.explainer.response import response_title
+from pdwidget.data.feature import Feature
+from pdwidget.explainer.options import Options
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.links import LOG
@@ -57,6 +60,12 @@ def resolved(
     # XGBoost's score is the hazard itself.
     is_log_hazard = is_log_hazard and not any(own.model.final.link is LOG for own in state.models)
     return query, replace(measure, title="Log relative hazard" if is_log_hazard else None, notes=state.notes)
+
+
+def with_notes(state: ExplainerState, measure: Measure, features: Sequence[Feature]) -> Measure:
+    """Adds what a caption says of the dummy groups and derived columns among these features."""
+    notes = cached(("notes", *features), lambda: state.table.notes(features))
+    return replace(measure, notes=(*measure.notes, *notes))
 
 
 def targets_of(state: ExplainerState, query: Query) -> list[Any]:
@@ -120,6 +129,22 @@ def _places(state: ExplainerState, target: Any, scale: Scale) -> tuple[list[int]
 
 def _response(state: ExplainerState, scale: str) -> str | None:
     name = state.outcome.name if state.outcome and state.spec.family == "regression" else None
-    title = response_title(name, state.options, scale, is_rate=state.data.exposure is not None)
+    title = _response_title(name, state.options, scale, is_rate=state.data.exposure is not None)
     quantiles = state.spec.quantiles
     return quantile_of(quantiles[0], title) if len(quantiles) == 1 else title
+
+
+def _response_title(name: Hashable | None, options: Options, scale: str, is_rate: bool) -> str | None:
+    """y's label, or else its name with what was done to it."""
+    labels: Mapping[Any, str] = options.labels or {}
+    title = None if name is None else str(labels.get(name, name))
+    if is_rate:
+        unit = options.exposure if isinstance(options.exposure, str) else "exposure"
+        return f"{title or 'count'} per unit of {labels.get(unit, unit)}"
+    if options.inverse is None or scale != "response" or name is None or name in labels:
+        return title
+    return (
+        f"{options.inverse.__name__}({title})"
+        if isinstance(options.inverse, np.ufunc)
+        else f"{title}, back-transformed"
+    )

@@ -4,13 +4,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from pdwidget.common.cache import cached, is_cached
 from pdwidget.common.errors import check_choice
 from pdwidget.common.methods import RANKINGS
 from pdwidget.data.feature import Feature
-from pdwidget.effects.effect_size import effect_bound, effect_sizes
+from pdwidget.effects.effect_size import effect_bounds, largest_effects
 from pdwidget.effects.registry import OBJECTIONS, RANKING_FUNCTIONS
 from pdwidget.effects.scores import Scores
 from pdwidget.explainer.queries import overall_query
@@ -53,23 +51,9 @@ def is_ranked(state: ExplainerState, method: str, among: Sequence[Feature]) -> b
 
 
 def _strongest(state: ExplainerState, among: Sequence[Feature], count: int) -> list[Feature]:
-    predictors, query = [model.predictor for model in state.models], overall_query(state)
-
-    def bound(feature: Feature) -> float:
-        return float(
-            np.mean([effect_bound(own, state.rows, feature, query, state.seed) for own in predictors])
-        )
-
-    bounds = np.array(cached(("effect bounds", tuple(among)), lambda: [bound(own) for own in among]))
-    sizes, left = np.zeros(len(among)), np.argsort(-bounds, kind="stable")
-    while len(left := left[bounds[left] > np.sort(sizes)[-count]]):
-        # The first to fill the places are measured together, and then two at a time, one for each core.
-        places, left = np.split(left, [max(count - int(np.count_nonzero(sizes)), 2)])
-        features = [among[at] for at in places]
-        sizes[places] = effect_sizes(
-            predictors=predictors, rows=state.rows, features=features, query=query, seed=state.seed
-        ).values
-    return [among[at] for at in np.argsort(-sizes, kind="stable")[:count]]
+    asked = [model.predictor for model in state.models], state.rows, among, overall_query(state), state.seed
+    bounds = cached(("effect bounds", tuple(among)), lambda: effect_bounds(*asked))
+    return largest_effects(*asked, bounds, count)
 
 
 def why_no_ranking(state: ExplainerState, method: str) -> str | None:

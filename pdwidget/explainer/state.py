@@ -28,13 +28,13 @@ from pdwidget.data.table import Table
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.options import Options
 from pdwidget.explainer.recorded import CompleteRows, complete_rows
-from pdwidget.explainer.response import Inverse
 from pdwidget.explainer.settings import as_list
 from pdwidget.inference.learner import COMPARED_ROWS
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.competing_risks import CompetingRisks, with_causes_in_order
 from pdwidget.models.model import Model
 from pdwidget.models.query import Query
+from pdwidget.models.response import inverted, require_as_fitted
 from pdwidget.models.routes.base import slowest
 from pdwidget.models.snapshot import snapshot
 from pdwidget.models.spec import Spec, in_common
@@ -60,7 +60,7 @@ class ExplainerState:
             raise ValueError(
                 "exposure is for counts, and inverse for a transformed response. Pass one of them."
             )
-        self.inverse = None if options.inverse is None else Inverse(options.inverse)
+        self.inverse = None if options.inverse is None else partial(inverted, options.inverse)
         self.outcome, self.weights = self.data.observed(self.inverse), self.data.mean_weights
         self.rows = self.all_rows = replace(self.data.rows, weights=self.weights)
         if options.sample is not None and options.sample < len(self.table):
@@ -132,7 +132,7 @@ class ExplainerState:
             rows = self.some_rows(COMPARED_ROWS, "compared")
             y = self.data.outcome.responses(1)[rows.positions]
             for model in self.models:
-                self.inverse.require_as_fitted(y, model.predictor.predict(rows, spec.overall()))
+                require_as_fitted(self.inverse, y, model.predictor.predict(rows, spec.overall()))
         return replace(spec, inverse=self.inverse)
 
     @property
@@ -169,6 +169,14 @@ class ExplainerState:
             )
         return feature
 
+    def named(self, names: Any) -> list[Feature]:
+        """The features of a `features` argument, each once. The model need not read them."""
+        return list(dict.fromkeys(self.table.feature(name, "features") for name in as_list(names)))
+
+    def drawable(self, query: Query) -> list[Feature]:
+        """Those of `features` that have a curve on this scale."""
+        return [own for own in self.features if not self.why_no_curve(own, query)]
+
     @property
     def strata(self) -> set[int]:
         """The positions of the columns that any Cox model is stratified by."""
@@ -191,7 +199,7 @@ class ExplainerState:
         if reason := self.why_no_curve(feature, query):
             raise ValueError(f"{argument}: {reason}")
 
-    @property
+    @lazy
     def notes(self) -> tuple[str, ...]:
         """For a caption: what the predictions assume, and which rows are left out."""
         notes = []

@@ -12,23 +12,23 @@ from pdwidget.common.cache import cached
 from pdwidget.data.cases import numbers_of
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid
+from pdwidget.data.points import through_values
 from pdwidget.data.risk_sets import step_times
 from pdwidget.data.rows import Rows
 from pdwidget.effects.partial import ice_lines
-from pdwidget.effects.plausibility import unseen_pairs
+from pdwidget.effects.plausibility import is_outside, unseen_pairs
 from pdwidget.explainer.axes import PanelGrid, panel_grids
 from pdwidget.explainer.curves import chosen_features
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.explained import ExplainedModel
-from pdwidget.explainer.queries import resolved, targets_of
+from pdwidget.explainer.panels import check_size
+from pdwidget.explainer.queries import resolved, targets_of, with_notes
 from pdwidget.explainer.settings import Settings
-from pdwidget.explainer.size import check_size
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.models.query import Query
 from pdwidget.results.what_if import AFTER, BEFORE, MEAN, OVER_TIME, RowPrediction, WhatIf
 
 PAIRED_FEATURES = 40  # among which unseen pairs are sought: those that move the row most
-STEPS_BEYOND = 5  # from the end of the grid to a row's value
 TIME_STEPS = 200
 
 
@@ -36,7 +36,7 @@ def what_if(state: ExplainerState, rows: Rows, settings: Settings, edited: Rows 
     """With `edited`, `rows` is that one row as it was. It alone sets the order, so an edit moves no panel."""
     query, measure = resolved(state, settings)
     check_size(state, settings, query.width)
-    usable = [own for own in state.features if not state.why_no_curve(own, query)]
+    usable = state.drawable(query)
     _require_missing_taken(state, rows, usable)
     ranked = _by_reach(state, rows, usable, settings, query)
     features = (
@@ -48,14 +48,18 @@ def what_if(state: ExplainerState, rows: Rows, settings: Settings, edited: Rows 
         names, rows = [BEFORE, AFTER], Rows.of(pd.concat([rows.frame(), edited.frame()], ignore_index=True))
     own = numbers_of(rows, features)
     bases = panel_grids(state, features, settings)
-    grids = [_through(base.grid, values) for base, values in zip(bases, own.T, strict=True)]
+    grids = [through_values(base.grid, values) for base, values in zip(bases, own.T, strict=True)]
     targets = targets_of(state, query)
 
     judged = list(dict.fromkeys([*ranked[:PAIRED_FEATURES], *features[:PAIRED_FEATURES]]))
     unseen = [unseen_pairs(judged, row, state.rows) for row in numbers_of(rows, judged)]
     every = list(dict.fromkeys([*state.features, *features]))
     outside = [
-        [feature for feature, value in zip(every, row, strict=True) if _is_outside(state, feature, value)]
+        [
+            feature
+            for feature, value in zip(every, row, strict=True)
+            if is_outside(feature, value, state.training)
+        ]
         for row in numbers_of(rows, every)
     ]
 
@@ -94,13 +98,13 @@ def what_if(state: ExplainerState, rows: Rows, settings: Settings, edited: Rows 
         tuple(
             Panel(_axis(base, grid), tuple(own)) for base, grid, own in zip(bases, grids, lines, strict=True)
         ),
-        replace(measure, notes=(*measure.notes, *state.table.notes(features))),
+        with_notes(state, measure, features),
         route=state.route,
         rows=len(state.rows),
         total_rows=len(state.table),
         weighted=state.weights is not None,
         cases=tuple(cases),
-        over_time=_over_time(state, rows, names, query, measure.time_unit) if query.scale.timed else None,
+        over_time=_over_time(state, rows, names, query, measure.time_title) if query.scale.timed else None,
     )
 
 
@@ -139,19 +143,6 @@ def _by_reach(
     return cached(("reach", rows, query, *(grid.key for grid in grids)), compute)
 
 
-def _through(grid: Grid, values: Floats) -> Grid:
-    """With the rows' own values, and a few points on the way to any that lies beyond an end."""
-    feature, numbers, present = grid.feature, np.union1d(grid.numbers, values), values[~np.isnan(values)]
-    if len(numbers) == len(grid):
-        return grid
-    if feature.holds == "numbers" and len(present) and len(grid.present) > 2 * STEPS_BEYOND:
-        low, high = grid.present[[0, -1]]
-        for end, value in ((low, min(present.min(), low)), (high, max(present.max(), high))):
-            steps = np.linspace(end, value, STEPS_BEYOND + 1)[1:-1]
-            numbers = np.union1d(numbers, steps.round() if feature.kind == "integer" else steps)
-    return cached(("grid", feature, numbers.tobytes()), lambda: Grid(feature, numbers))
-
-
 def _means(state: ExplainerState, estimand: Estimand, bases: list[Grid], grids: list[Grid]) -> list[Floats]:
     """The grid's own points are shared with the curves, so an edit costs only its new point."""
     is_new = [~np.isin(grid.numbers, base.numbers) for grid, base in zip(grids, bases, strict=True)]
@@ -177,21 +168,7 @@ def _axis(base: PanelGrid, grid: Grid) -> Axis:
     return replace(axis, kind=kind, values=grid.numbers, levels=grid.texts, counts=None)
 
 
-def _is_outside(state: ExplainerState, feature: Feature, value: float) -> bool:
-    """Of X, and of the training rows too."""
-    if np.isnan(value):
-        is_outside = not feature.missing_count
-    else:
-        is_outside = not (feature.categorical or feature.extent[0] <= value <= feature.extent[1])
-    if not (is_outside and state.training.is_train):
-        return is_outside
-    seen = np.append(state.training.numbers(feature), feature.extent if not feature.categorical else [])
-    return not (np.isnan(seen).any() if np.isnan(value) else np.nanmin(seen) <= value <= np.nanmax(seen))
-
-
-def _over_time(
-    state: ExplainerState, rows: Rows, names: Sequence[str], query: Query, unit: str | None
-) -> Panel:
+def _over_time(state: ExplainerState, rows: Rows, names: Sequence[str], query: Query, title: str) -> Panel:
     """The same measure at every time, with the horizon marked."""
     every = np.unique(np.concatenate([model.spec.times for model in state.models]))
     steps = step_times(every[every <= state.spec.times[-1]], TIME_STEPS)  # type: ignore[index]
@@ -215,5 +192,4 @@ def _over_time(
             lines += [
                 replace(line, estimate=own[row], group=name, mark=horizon) for row, name in enumerate(names)
             ]
-    title = f"Time ({unit})" if unit else "Time"
     return Panel(Axis(OVER_TIME, title, "numeric", times, (None,) * len(times)), tuple(lines))

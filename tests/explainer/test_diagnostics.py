@@ -80,7 +80,7 @@ def test_the_enlarged_panel_has_the_same_points(houses):
     ex = Explainer(*houses)
     table, drawn = (
         ex.diagnostics("ratio", by="city").to_frame(),
-        explore.observed(ex, "ratio", Settings(by="city")),
+        explore.observed(ex.state, "ratio", Settings(by="city")),
     )
     close(table[["value", "observed", "lower"]].T, [drawn.values, drawn.estimate, drawn.lower])
 
@@ -251,7 +251,7 @@ def test_refusals_name_the_cause(trial):
 
 def test_rows_at_a_level_that_the_grid_leaves_out_join_no_bin(houses):
     _, X, y = houses
-    drawn = explore.observed(Explainer(*houses), "city", Settings(grid={"city": ["e", None]}))
+    drawn = explore.observed(Explainer(*houses).state, "city", Settings(grid={"city": ["e", None]}))
     close(drawn.estimate, [y[X.city == "e"].mean(), y[X.city.isna()].mean()])
-    drawn = explore.observed(Explainer(*houses), "city", Settings(grid={"city": [None]}))
+    drawn = explore.observed(Explainer(*houses).state, "city", Settings(grid={"city": [None]}))
     close(drawn.estimate, y[X.city.isna()].mean())

@@ -92,7 +92,7 @@ def test_xgboost_predicts_with_an_offset_of_zero():
 
 def test_the_observed_outcome_is_events_over_exposure():
     ex = Explainer(xgboost(X, claims, offset), policies, claims, exposure="years")
-    observed = explore.observed(ex, "power", Settings())
+    observed = explore.observed(ex.state, "power", Settings())
     assert_close(
         observed.estimate, claims.groupby(policies.power).sum() / policies.years.groupby(policies.power).sum()
     )
@@ -160,13 +160,13 @@ def test_inverse_gives_all_that_a_transformed_target_gives():
         lambda ex: ex.curves(method=["pd", "ale"], bands="bootstrap", refits=4).to_frame().upper,
         lambda ex: ex.importance("permutation").to_frame().importance,
         lambda ex: ex.surface("area", "rooms").to_frame().interaction,
-        lambda ex: explore.observed(ex, "rooms", Settings()).estimate,
+        lambda ex: explore.observed(ex.state, "rooms", Settings()).estimate,
         lambda ex: ex.surrogate().to_frame().estimate,
     ):
         assert_close(call(ours), call(theirs), 1e-7)
     found, expected = ours.surrogate().fidelity(houses, log_price), theirs.surrogate().fidelity(houses, price)
     assert found.model_score == pytest.approx(expected.model_score)
-    assert not explore.observed(ours, "rooms", Settings(scale="link"))
+    assert not explore.observed(ours.state, "rooms", Settings(scale="link"))
 
 
 def test_a_wrong_inverse_is_refused():

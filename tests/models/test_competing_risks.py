@@ -164,7 +164,7 @@ def test_the_observed_outcome_is_aalen_johansen_with_weights_as_repeated_rows(mg
     models, X, y = mgus2
     weights = np.resize([1, 2, 3], len(X))
     ex = Explainer(CompetingRisks(models), X, y, sample_weight=weights)
-    found = explore.observed(ex, "male", Settings(target="progression", time=120)).estimate
+    found = explore.observed(ex.state, "male", Settings(target="progression", time=120)).estimate
     repeated = y.assign(male=X["male"]).loc[y.index.repeat(weights)]
     for male, rows in repeated.groupby("male"):
         codes = rows["cause"].map({"censored": 0, "progression": 1, "death": 2}).to_numpy()

@@ -37,7 +37,7 @@ def test_outputs_are_named_by_their_quantile_and_the_median_is_the_default(model
     assert curves.measure.name == "Predicted 0.9 quantile of price"
     assert Curves.from_frame(curves.to_frame()).measure.name == "Predicted 0.9 quantile"
     expected = Y.groupby(X["city"]).agg(lambda own: np.quantile(own, 0.9, method="inverted_cdf"))
-    np.testing.assert_allclose(explore.observed(ex, "city", Settings(target=0.9)).estimate, expected)
+    np.testing.assert_allclose(explore.observed(ex.state, "city", Settings(target=0.9)).estimate, expected)
     assert ex.importance("permutation").unit == "Loss in pinball D²"
 
 

@@ -260,7 +260,7 @@ def test_strata_and_y_are_found_after_the_fitted_table_is_sorted():
 
 def test_the_observed_survival_allows_for_delayed_entry():
     model = smf.phreg("time ~ arm", df, status="event", entry=df.time / 2).fit()
-    observed = explore.observed(Explainer(model, df), "arm", Settings(time=4.0))
+    observed = explore.observed(Explainer(model, df).state, "arm", Settings(time=4.0))
     for found, (_, rows) in zip(observed.estimate, df.groupby("arm"), strict=True):
         times, survival = kaplan_meier_estimator(rows.event > 0, rows.time, time_enter=rows.time / 2)
         assert found == pytest.approx(survival[times <= 4][-1])

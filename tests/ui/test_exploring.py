@@ -21,7 +21,7 @@ def test_a_click_enlarges_a_panel_with_its_histogram_outcome_and_log_axis(lab):
 
     lab.execute("""
         from pdwidget.explainer import explore, settings
-        seen = explore.observed(w.explainer, "bili", settings.Settings())
+        seen = explore.observed(w.explainer.state, "bili", settings.Settings())
     """)
     reading.x.agrees(reading.points[:, 0], lab.value("seen.values"))
     reading.y.agrees(reading.points[:, 1], lab.value("seen.estimate"))

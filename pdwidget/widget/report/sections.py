@@ -100,7 +100,7 @@ def _importance(request: Request) -> Section:
 def _curves(opening: Request, times: Sequence[float]) -> Section:
     explainer = opening.explainer
     measures, switches = choices.measures(opening, times, several_targets=True), choices.switches(opening)
-    histogram = cache(lambda feature: explore.histogram(explainer, feature))
+    histogram = cache(lambda feature: explore.histogram(explainer.state, feature))
     of_measure: dict[str, tuple[pd.DataFrame, Markup]] = {}
 
     def offer(request: Request) -> list[Control]:

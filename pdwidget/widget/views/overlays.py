@@ -76,7 +76,7 @@ class Overlays:
         if len(rows := np.intersect1d(among, np.array(request.brushed, dtype=int))):
             subsets.append(self._subset("Selected rows", rows, brushed=True))
             apart = self._once(
-                ("apart", request.brushed), lambda: explore.set_apart(self.explainer, rows, among)
+                ("apart", request.brushed), lambda: explore.set_apart(self.explainer.state, rows, among)
             )
             verdict = f"Set apart by: {'; '.join(apart)}" if apart else NOTHING_APART
             notes.append(f"{len(rows):,} of {len(among):,} lines selected. {verdict}.")
@@ -90,7 +90,7 @@ class Overlays:
         if panel.axis.kind != "categorical":
             bars = self._once(
                 ("histogram", feature, plain.log_x),
-                lambda: explore.histogram(explainer, feature, plain.log_x),
+                lambda: explore.histogram(explainer.state, feature, plain.log_x),
             )
             panel = replace(panel, bars=bars)
         if traits.observed:
@@ -133,7 +133,7 @@ class Overlays:
         ice, rows = pooled_ice(replace(panel, lines=lines), undivided=True)
         labels, rules = self._once(
             ("clusters", feature, count),
-            lambda: explore.clusters(self.explainer, feature, self.settings, ice, count),
+            lambda: explore.clusters(self.explainer.state, feature, self.settings, ice, count),
         )
         if len(rules) < count:
             warn(f"These ICE lines have fewer than {count} distinct shapes.")
@@ -149,7 +149,7 @@ class Overlays:
         return Subset(label, rows, np.ones(len(rows)) if weights is None else weights, brushed)
 
     def _ask(self, question: Callable[..., Any], feature: Hashable) -> Any:
-        return self._once((question, feature), lambda: question(self.explainer, feature, self.settings))
+        return self._once((question, feature), lambda: question(self.explainer.state, feature, self.settings))
 
     def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         with self.explainer.state.in_use():

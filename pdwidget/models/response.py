@@ -1,4 +1,7 @@
-"""Checks that a model which is given an exposure does predict rates."""
+"""A response in other units than the model's own: per unit of exposure, or back-transformed by `inverse`."""
+
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -12,6 +15,7 @@ MANY_ROWS = 100  # that have events. With fewer, only a larger miss counts
 LEAST_LOG_RATIO = 0.25  # a smaller miss may be the model's own, or chance
 
 _FOR_RATES = "If it was fitted on rates, pass those as y and the exposure as sample_weight=."
+CLEARLY = 1.5
 
 
 def require_log_link(spec: Spec, kind: str) -> None:
@@ -55,3 +59,26 @@ def require_rates(rates: Floats, counts: Floats, exposure: Floats, weights: Floa
                 f"exposure: as rates, the predictions give {expected / events:.2f} times the events in "
                 f"y. It seems to have been fitted on {fitted_on}."
             )
+
+
+def inverted(inverse: Callable[[Any], Any], values: Floats) -> Floats:
+    """The user's function, on an array of any shape."""
+    try:
+        with np.errstate(all="ignore"):
+            return np.asarray(inverse(np.array(values, dtype=float).ravel()), float).reshape(values.shape)
+    except (TypeError, ValueError) as error:
+        raise ValueError(
+            f"inverse must take a flat array and return as many numbers, as np.exp does: {error}"
+        ) from error
+
+
+def require_as_fitted(inverse: Callable[[Floats], Floats], y: Floats, predictions: Floats) -> None:
+    """Refuses a y that lies far from the model's own output, and nearer to its inverse."""
+    spread, miss, miss_of_inverse = (
+        np.median(np.abs(y - own)) for own in (np.median(y), predictions, inverse(predictions))
+    )
+    if miss > spread > 0 and miss > CLEARLY * miss_of_inverse:
+        raise ValueError(
+            "y seems to be in the response's own units already, and inverse would be applied to it too. "
+            "Pass y as the model was fitted on it, such as its logarithm."
+        )
