@@ -34,13 +34,12 @@ def rounded(grid: Grid, ordered: Floats) -> Grid:
     step = np.maximum(step, 1) if feature.kind == "integer" else step
 
     least, most = np.ceil(ordered[0] / step - 1e-4), np.floor(ordered[-1] / step + 1e-4)
-    multiples = np.array(
-        [float(f"{own:.15g}") for own in np.clip(np.rint(points / step), least, most) * step]
-    )
+    multiples = np.clip(np.rint(points / step), least, most) * step
+    multiples = np.array([float(f"{own:.15g}") for own in multiples.tolist()])
     holders = ordered.searchsorted(points, "right") - ordered.searchsorted(points)
     is_kept = (holders == 0) | (holders >= SHARED_BY) | (step < 1e-12 * np.abs(points))
     points = np.unique(np.where(is_kept, points, multiples))
-    if feature.kind == "numeric" and feature.holds == "numbers":
+    if feature.kind == "numeric" and feature.holds == "numbers" and feature.series.dtype != np.float64:
         # The axis must show the value that the model gets, which a narrow float type rounds.
         points = np.unique(feature.as_numbers(series_of(Grid(feature, points).cells)))
     return Grid(feature, np.append(points, [np.nan] * grid.has_missing))

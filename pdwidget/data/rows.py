@@ -55,7 +55,9 @@ class Rows:
 
     def frame(self, replaced: Mapping[int, Cells] | None = None) -> pd.DataFrame:
         """A frame of its own, with the columns at some positions replaced."""
-        frame = self.source.frame.take(self.offsets)
+        source, offsets = self.source.frame, self.offsets
+        is_run = len(offsets) > 1 and (np.diff(offsets) == 1).all()  # which is quicker to copy than to take
+        frame = source.iloc[offsets[0] : offsets[-1] + 1].copy() if is_run else source.take(offsets)
         frame.index = pd.RangeIndex(len(frame))
         for position, values in (replaced or {}).items():
             frame.isetitem(position, for_a_frame(values))

@@ -23,7 +23,7 @@ class ModelInput:
 
     def raw(self, frame: pd.DataFrame) -> Any:
         if self.positions != list(range(frame.shape[1])):
-            frame = frame.iloc[:, self.positions]
+            frame = frame.take(self.positions, axis=1)
         if self.types:
             frame = frame.astype({frame.columns[place]: dtype for place, dtype in self.types.items()})
             # To pandas, unordered levels in another order are the same type, so `astype` leaves them.

@@ -8,6 +8,9 @@ the peers, and names them in PDWIDGET_RSCRIPT and PDWIDGET_MARGINALEFFECTS (that
 import json
 import os
 import subprocess
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,32 +78,33 @@ def beside_risk_regression():
     report("The same as a curve, from over_time", ours, theirs, target, estimates, errors)
 
 
+def poisson_curve(fit, X):
+    grid = {marginal_effects.FEATURE: marginal_effects.GRID}
+    return Explainer(fit, X, sample=None, n_jobs=1).curves(list(grid), grid=grid, bands=True).to_frame()
+
+
+def poisson_seconds():
+    """Of a process's first call, and of later ones."""
+    call = partial(poisson_curve, *marginal_effects.poisson())
+    with threadpool_limits(1):
+        return timed(call, most=1)[0], timed(call)[0]
+
+
 def beside_marginaleffects():
+    """Its first call in a process compiles with JAX. On each side, a first call imports what it needs."""
     peer = json.loads(run("PDWIDGET_MARGINALEFFECTS", "-P", marginal_effects.__file__))
     (fit, X), feature = marginal_effects.poisson(), marginal_effects.FEATURE
-
-    def explainer():
-        return Explainer(fit, X, sample=None, n_jobs=1)
-
-    def call():
-        return explainer().curves(feature, grid={feature: marginal_effects.GRID}, bands=True).to_frame()
-
-    call()
-    ours, curve = timed(call)
-    estimate, se = peer["curve"]
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        seconds = fresh.submit(poisson_seconds).result()
+    curve, (estimate, se) = poisson_curve(fit, X), peer["curve"]
     errors = (curve.upper - curve.estimate) / 1.959964, se
-    report(
-        "Poisson curve on randhie, with its band",
-        ours,
-        peer["seconds"],
-        40,
-        (curve.estimate, estimate),
-        errors,
-    )
+    for call, ours, theirs in zip(["a first call", "later calls"], seconds, peer["seconds"], strict=True):
+        work = f"Poisson curve on randhie, with its band: {call}"
+        report(work, ours, theirs, 40, (curve.estimate, estimate), errors)
     for kind in ("difference", "ratio", "slope"):
         values = None if kind == "slope" else {feature: marginal_effects.COMPARED}
         found, (estimate, se) = (
-            explainer().contrasts(feature, values=values, contrast=kind).to_frame(),
+            Explainer(fit, X, sample=None).contrasts(feature, values=values, contrast=kind).to_frame(),
             peer[kind],
         )
         own = np.log(found.estimate) if kind == "ratio" else found.estimate

@@ -1,4 +1,4 @@
-"""A script for marginaleffects' own environment. Prints, as JSON, its seconds and numbers for one curve."""
+"""A script for marginaleffects' own environment. Prints, as JSON, one curve's seconds and numbers."""
 
 import json
 from statistics import median
@@ -23,7 +23,7 @@ def main():
 
     fit, _ = poisson()
     seconds = []
-    for _ in range(3):
+    for _ in range(4):
         start = perf_counter()
         curve = avg_predictions(fit, variables={FEATURE: GRID}, by=FEATURE).sort(FEATURE)
         seconds.append(perf_counter() - start)
@@ -36,7 +36,7 @@ def main():
     numbers = {
         name: [own[part].to_list() for part in ("estimate", "std_error")] for name, own in found.items()
     }
-    print(json.dumps({"seconds": median(seconds), **numbers}))
+    print(json.dumps({"seconds": [seconds[0], median(seconds[1:])], **numbers}))
 
 
 if __name__ == "__main__":

@@ -158,3 +158,29 @@ def test_refits_take_the_route_and_do_not_keep_their_models():
     table = ex.curves("x3", bands="bootstrap", refits=6, grid=4).to_frame()
     assert (table.lower < table.upper).all()
     assert b"RandomForestClassifier" not in pickle.dumps(route_of(ex))
+
+
+def impurity(model):
+    return Explainer(model, X).importance("impurity").to_frame().set_index("feature").importance[X.columns]
+
+
+def test_a_wrapper_has_the_impurity_ranking_of_its_members():
+    model = logged(FOREST).fit(X, y)
+    assert_close(impurity(model), impurity(model.regressor_))
+    model = CalibratedClassifierCV(VOTERS, cv=2).fit(X, LABELS[2])
+    folds = [impurity(own.estimator) for own in model.calibrated_classifiers_]
+    assert_close(impurity(model), np.mean(folds, axis=0))
+
+
+def test_bagged_trees_credit_the_columns_that_they_were_given():
+    model, expected = en.BaggingRegressor(**BAGS).fit(X, y), np.zeros(X.shape[1])
+    for tree, columns in zip(model.estimators_, model.estimators_features_, strict=True):
+        np.add.at(expected, columns, tree.tree_.compute_feature_importances(normalize=False) * len(X) / 3)
+    assert_close(impurity(model), expected)
+
+
+def test_members_that_do_not_count_alike_have_no_impurity_ranking():
+    both = [("one", FOREST), ("other", FOREST)]
+    for model in (en.VotingRegressor(both, weights=[1, 9]), en.StackingRegressor(both, cv=2)):
+        with pytest.raises(ValueError, match="needs trees that record it"):
+            impurity(model.fit(X, y))

@@ -148,18 +148,16 @@ class LightGBM(Booster):
         stored = self._sections[1:]
         if self._objective[0] not in _LINKS or any(tree.get("is_linear") == "1" for tree in stored):
             return None
-        trees, values, zero_is_missing = zip(*map(_read_tree, stored), strict=True)
+        trees, values, zero_is_missing = _read_trees(stored)
         margin_of_tree, offsets = np.arange(len(trees)) % self.margin_count, np.zeros(self.margin_count)
-        leaves = Margins(
-            np.concatenate(values)[:, None] / self._averaged_over, margin_of_tree, offsets, self.link
-        )
+        leaves = Margins(values[:, None] / self._averaged_over, margin_of_tree, offsets, self.link)
         dtypes = sample.dtypes if isinstance(sample, pd.DataFrame) else []
         coded = [position for position, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
         levels = dict(zip(coded, map(pd.Index, self._booster.pandas_categorical or []), strict=False))
         cast = _Input(
             takes_infinity=True,
             levels=levels,
-            zero_is_missing=sorted(set().union(*zero_is_missing)),
+            zero_is_missing=zero_is_missing,
             coded=sorted({int(tree.feature[node]) for tree in trees for node in tree.levels}),
         )
         return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
@@ -245,30 +243,37 @@ def _aliases(*names: str) -> set[str]:
     return set(_ConfigAliases.get(*names))
 
 
-def _read_tree(tree: dict[str, str]) -> tuple[Tree, Floats, set[int]]:
-    """Splits and leaves are numbered apart. Here the leaves follow the splits."""
+def _read_trees(stored: list[dict[str, str]]) -> tuple[list[Tree], Floats, list[int]]:
+    """
+    Also the nodes' values, and the columns in which zero is missing. Splits and leaves are numbered apart.
+    Here each tree's leaves follow its splits.
+    """
 
-    def numbers(name: str, dtype: type) -> Any:
-        return np.array(tree.get(name, "").split(), dtype=dtype)
+    def numbers(name: str, dtype: type, trees: list[dict[str, str]] = stored) -> Any:
+        return np.array(" ".join(tree.get(name, "") for tree in trees).split(), dtype=dtype)
 
-    values, feature = numbers("leaf_value", float), numbers("split_feature", int)
-    threshold, decision = numbers("threshold", float), numbers("decision_type", int)
+    splits = numbers("num_leaves", int) - 1
+    feature, threshold = numbers("split_feature", int), numbers("threshold", float)
+    decision, tree_of = numbers("decision_type", int), np.repeat(np.arange(len(stored)), splits)
     left, right = (numbers(side, int) for side in ("left_child", "right_child"))
-    left, right = (np.where(child < 0, len(feature) + ~child, child) for child in (left, right))
+    left, right = (np.where(child < 0, splits[tree_of] + ~child, child) for child in (left, right))
     is_coded, missing = (decision & _CATEGORICAL) > 0, decision >> 2
     as_zero_goes_left = np.where(
         missing == _NOTHING_IS_MISSING, threshold >= 0, (decision & _DEFAULT_LEFT) > 0
     )
-    bounds, words = numbers("cat_boundaries", int), numbers("cat_threshold", int)
-    levels = {
-        int(node): bit_positions(words[bounds[int(threshold[node])] : bounds[int(threshold[node]) + 1]])
-        for node in np.flatnonzero(is_coded)
-    }
-    padding = np.full(len(values), -1)
-    left, right, feature_or_leaf, threshold, missing_left = (
-        np.concatenate([of_splits, padding])
-        for of_splits in (left, right, feature, threshold, as_zero_goes_left & ~is_coded)
-    )
-    zero_is_missing = set(feature[(missing == _ZERO_IS_MISSING) & ~is_coded].tolist())
-    node_values = np.concatenate([np.zeros(len(feature)), values])
-    return Tree(left, right, feature_or_leaf, threshold, missing_left, levels), node_values, zero_is_missing
+    is_split = np.repeat(np.tile([True, False], len(stored)), np.column_stack([splits, splits + 1]).ravel())
+    fields, values = np.full((5, len(is_split)), -1.0), np.zeros(len(is_split))
+    fields[:, is_split] = left, right, feature, threshold, as_zero_goes_left & ~is_coded
+    values[~is_split] = numbers("leaf_value", float)
+
+    trees = []
+    starts = np.cumsum(2 * splits + 1)[:-1]
+    by_tree = zip(np.split(fields, starts, axis=1), np.split(is_coded, np.cumsum(splits)[:-1]), strict=True)
+    for tree, (own, coded) in zip(stored, by_tree, strict=True):
+        levels = {}
+        if coded.any():
+            bounds, words = numbers("cat_boundaries", int, [tree]), numbers("cat_threshold", int, [tree])
+            for node in np.flatnonzero(coded).tolist():
+                levels[node] = bit_positions(words[bounds[int(own[3, node])] : bounds[int(own[3, node]) + 1]])
+        trees.append(Tree(own[0], own[1], own[2], own[3], own[4], levels))
+    return trees, values, np.unique(feature[(missing == _ZERO_IS_MISSING) & ~is_coded]).tolist()

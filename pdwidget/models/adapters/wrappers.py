@@ -46,6 +46,8 @@ class MemberColumns:
 
 
 class Combiner(Estimator):
+    members_count_alike = True
+
     @property
     def fitted(self) -> list[Any]:
         """The members that its fit made."""
@@ -126,12 +128,18 @@ def _normalised(shares: Floats, if_empty: float) -> Floats:
 
 
 class Voting(Combiner):
+    @property
+    def members_count_alike(self) -> bool:  # type: ignore[override]
+        return self.estimator.weights is None
+
     def combination(self, method: str) -> Combination | None:
         mean = partial(weighted_mean, weights=self.estimator._weights_not_none)
         return self._of_each(method, mean, linear=True)
 
 
 class Stacking(Combiner):
+    members_count_alike = False
+
     def combination(self, method: str) -> Combination | None:
         model, final = self.estimator, self.estimator.final_estimator_
         # A tree may split exactly at a member's answer, where a rounding error would change the side.

@@ -1,6 +1,7 @@
 """XGBoost's boosters and their scikit-learn wrappers."""
 
 import json
+import re
 from collections.abc import Hashable
 from copy import copy
 from dataclasses import dataclass
@@ -31,6 +32,8 @@ _LINKS: dict[str, Link] = {
     **dict.fromkeys([*_LOGISTIC, "binary:logitraw"], Logit()),
     **dict.fromkeys(["multi:softprob", "multi:softmax"], Softmax()),
 }
+# Parsing these arrays of each tree would double the time that reading a model takes.
+_UNREAD = re.compile(rb'"(?:base_weights|parents|sum_hessian)":\[[^]]*\],')
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +58,7 @@ class XGBoost(Booster):
 
     @lazy
     def _learner(self) -> Any:
-        return json.loads(self._booster.save_raw("json"))["learner"]
+        return json.loads(_UNREAD.sub(b"", self._booster.save_raw("json")))["learner"]
 
     @property
     def _objective(self) -> str:

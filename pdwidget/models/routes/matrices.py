@@ -46,9 +46,8 @@ class Cast:
         if not apart:
             return np.asarray(table.to_numpy(self.dtype))
         matrix, plain = np.empty(table.shape, self.dtype, order="F"), np.delete(range(table.shape[1]), apart)
-        matrix[:, plain] = table.iloc[:, plain].to_numpy(self.dtype)
-        for at in apart:
-            cells = table.iloc[:, at]
+        matrix[:, plain] = table.take(plain, axis=1).to_numpy(self.dtype)
+        for at, (_, cells) in zip(apart, table.take(apart, axis=1).items(), strict=True):
             matrix[:, at] = (
                 _codes(cells, self.levels[at])
                 if at in self.levels
@@ -59,6 +58,7 @@ class Cast:
 
 def _codes(cells: pd.Series, levels: pd.Index) -> Floats:
     """NaN for a missing value, and for a value that is none of the levels."""
-    own = pd.Categorical(cells)
-    codes = np.append(levels.get_indexer(own.categories), -1)
+    own = cells.array if isinstance(cells.array, pd.Categorical) else pd.Categorical(cells)
+    is_same = levels.dtype == own.categories.dtype and levels.equals(own.categories)
+    codes = np.append(np.arange(len(levels)) if is_same else levels.get_indexer(own.categories), -1)
     return np.where(codes < 0, np.nan, codes)[own.codes]

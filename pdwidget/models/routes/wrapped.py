@@ -34,18 +34,24 @@ def wrapper_routes(model: Model, spec: Spec, checked: Callable[[Model], Checked]
     combinations = {method: wrapper.combination(method) for method in methods.values() if method}
     if not all(methods.values()) or not all(combinations.values()):
         return []
-    inner = [Model.of(member) for member in wrapper.fitted]
-    members = [
-        checked(replace(own, steps=(*model.steps, *wrapper.steps_before(place), *own.steps)))
-        for place, own in enumerate(inner)
-    ]
+    members = [checked(own) for own in members_of(model, wrapper)]
     routes = [route for _, route in members]
-    if all(isinstance(route, BatchedRoute) for route in routes) and not any(own.steps for own in inner):
+    if all(isinstance(route, BatchedRoute) for route in routes) and not any(
+        Model.of(own).steps for own in wrapper.fitted
+    ):
         return []
     plans = {method: _asking(members, own) for method, own in combinations.items() if own}
     if not all(plans.values()):
         return []
     return [CombinedRoute(routes, partial(_plan, spec, plans), model.thread_safe)]
+
+
+def members_of(model: Model, wrapper: Combiner) -> list[Model]:
+    """Each behind every step that its rows pass through."""
+    return [
+        replace(own, steps=(*model.steps, *wrapper.steps_before(place), *own.steps))
+        for place, own in enumerate(map(Model.of, wrapper.fitted))
+    ]
 
 
 def _method(spec: Spec, quantity: Quantity) -> str | None:
