@@ -4,7 +4,7 @@ deviation is how far one standard error of one source moves a mean.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -25,6 +25,8 @@ from pdwidget.models.routes.linear import Linear
 STEP = 1e-5  # of a standard error: so short that a ratio of means is as good as linear over it
 NUDGE = 1e-7  # of the margins' size, for the slope of the link
 AREA_PARTS = 24
+BINS_PER_UNIT = 64
+SATURATED_MARGIN = 30  # this far from the usual log hazard, survival is 0 or 1
 
 
 def deviations(influence: Influence, rows: Rows, sweep: Sweep, query: Query, left_out: float) -> Floats:
@@ -121,6 +123,31 @@ class _Mean:
         step = NUDGE * (np.abs(self.margins[..., margin]).max() or 1)
         return (self.values(query, step * np.eye(self.margins.shape[-1])[margin]) - values) / step
 
+    def survival_slopes(self, times: tuple[float, ...], weights: Floats) -> Floats:
+        """
+        Times by points: the slopes of survival, summed with these weights (points by rows) of one stratum.
+        The rows are first shared out between evenly spaced margins, which are far fewer.
+        """
+        from scipy.special import xlogy
+
+        if not weights.any():
+            return np.zeros((len(times), len(weights)))
+        typical = self.margins[np.unravel_index(weights.argmax(), weights.shape)]
+        margins = self.margins[..., 0]
+        middle = np.median(margins[0])
+        margins = np.clip(margins, middle - SATURATED_MARGIN, middle + SATURATED_MARGIN)
+        places = (margins - margins.min()) * BINS_PER_UNIT
+        bins, count = places.astype(np.intp), int(places.max()) + 2
+        above, cells = weights * (places - bins), (bins + count * np.arange(len(bins))[:, None]).ravel()
+        shares = sum(
+            np.bincount(cells + step, own.ravel(), count * len(bins))
+            for step, own in enumerate([weights - above, above])
+        )
+        binned = np.tile(typical, (count, 1))
+        binned[:, 0] = margins.min() + np.arange(count) / BINS_PER_UNIT
+        survival = self.model.readout(Query(SCALES["surv"], times=times))(binned)
+        return np.asarray(xlogy(survival, survival).T @ np.reshape(shares, (-1, count)).T)
+
 
 def _through_coefficients(influence: Influence, mean: _Mean, query: Query, values: Floats) -> Floats:
     found = np.zeros((len(influence.coefficients), query.width, len(values)))
@@ -140,17 +167,19 @@ def _through_coefficients(influence: Influence, mean: _Mean, query: Query, value
 def _through_hazard(influence: Influence, mean: _Mean, query: Query, values: Floats) -> Floats:
     """A change in the log of the baseline hazard at a time moves a prediction there as the margin does."""
     assert influence.cox is not None
-    widths = np.eye(query.width)
+    times, widths = query.times, np.eye(query.width)
     if query.quantity == "rmst":
         # The area under the survival curve, by the midpoint rule.
-        edges = np.union1d([0, *query.times], np.linspace(0, max(query.times), AREA_PARTS + 1))
-        widths = np.diff(edges)[:, None] * (edges[1:, None] <= np.array(query.times))
-        query = replace(query, scale=SCALES["surv"], times=tuple((edges[1:] / 2 + edges[:-1] / 2).tolist()))
-        values = mean.values(query)
-    slopes, strata = mean.slopes(query, values), strata_of(mean.margins)
+        edges = np.union1d([0, *times], np.linspace(0, max(times), AREA_PARTS + 1))
+        widths = np.diff(edges)[:, None] * (edges[1:, None] <= np.array(times))
+        times = tuple((edges[1:] / 2 + edges[:-1] / 2).tolist())
+        gradient_of = partial(mean.survival_slopes, times)
+    else:
+        gradient_of = partial(np.einsum, "prt,pr->tp", mean.slopes(query, values))
+    strata = strata_of(mean.margins)
     found = np.zeros((len(influence.coefficients), widths.shape[1], len(values)))
     for number in influence.cox.strata:
-        gradient = np.einsum("pr,prt->tp", mean.weights * (strata == number), slopes)
-        own = cached((influence, number, query.times), partial(influence.on_log_hazard, number, query.times))
+        gradient = gradient_of(mean.weights * (strata == number))
+        own = cached((influence, number, times), partial(influence.on_log_hazard, number, times))
         found += np.tensordot(own, widths[:, :, None] * gradient[:, None], 1)
     return found

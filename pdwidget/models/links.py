@@ -1,18 +1,22 @@
 """From a model's margins (the sum of its trees or terms) to each quantity."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.polynomial import chebyshev
 
-from pdwidget.common.arrays import Bools, Floats
+from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.common.cache import cached_together
+from pdwidget.common.lazy import lazy
 from pdwidget.models.query import Query
 from pdwidget.models.step_functions import step_values, step_widths
 
 PROBABILITY_CLIP = 0.001
+LARGEST_EXPONENT = 700
+PIECES_PER_UNIT = 8
+_NODES = chebyshev.chebpts1(8) / 2
 
 
 @dataclass(frozen=True)
@@ -157,21 +161,34 @@ class Hazards(Link):
         return Readout([0], lambda raw: np.exp(raw) * hazards, linear=False)
 
     def _rmst(self, margins: Floats, horizons: tuple[float, ...]) -> Floats:
-        # The area is a sum over all the times, but also a smooth function of the one margin. Sixteen
-        # Chebyshev terms per half unit of margin give it to rounding error, whatever the number of times.
-        widths = step_widths(self.times, horizons)
-        hazards = np.append(0, self.baseline)
+        """
+        The area is a sum over all the times, but also a smooth function of the one margin. A short polynomial
+        for each piece of the margins' range gives it to rounding error, whatever the number of times.
+        """
+        places = np.clip(margins[..., 0], -LARGEST_EXPONENT, LARGEST_EXPONENT) * PIECES_PER_UNIT
+        middles = np.rint(np.where(np.isnan(places), 0, places))
+        offsets, first = (places - middles)[..., None], int(middles.min())
+        pieces = (middles - first).astype(np.intp)
+        used = np.flatnonzero(np.bincount(pieces.ravel()))
+        keys = [(self._key, horizons, first + piece) for piece in used.tolist()]
+        terms = np.zeros((used[-1] + 1, len(_NODES), len(horizons)))
+        terms[used] = cached_together(keys, lambda new: self._polynomials(first + used[new], horizons))
+        areas = np.zeros((*pieces.shape, len(horizons)))
+        for of_power in terms.swapaxes(0, 1):
+            areas *= offsets
+            areas += of_power.take(pieces, axis=0)
+        return areas
 
-        def area(offsets: Floats, middle: float) -> Floats:
+    @lazy
+    def _key(self) -> object:
+        """For the cache, where links would compare by their `inverse` alone."""
+        return object()
+
+    def _polynomials(self, middles: Ints, horizons: tuple[float, ...]) -> Iterator[Floats]:
+        """For each piece: powers, from the highest, by horizons."""
+        count = self.times.searchsorted(max(horizons))
+        widths, hazards = step_widths(self.times[:count], horizons), np.append(0, self.baseline[:count])
+        for middle in middles:
             with np.errstate(over="ignore"):
-                risks = np.exp(np.minimum(middle + offsets / 4, 700))
-                return np.exp(-np.outer(risks, hazards)) @ widths
-
-        flat = margins.ravel()
-        middles = np.rint(flat * 2) / 2
-        areas = np.full((len(flat), len(horizons)), np.nan)
-        for middle in np.unique(middles[np.isfinite(middles)]):
-            near = np.flatnonzero(middles == middle)
-            terms: Any = chebyshev.chebinterpolate(partial(area, middle=middle), 15)
-            areas[near] = chebyshev.chebval((flat[near] - middle) * 4, terms).T
-        return areas.reshape(*margins.shape[:-1], len(horizons))
+                areas = np.exp(np.outer(-np.exp((middle + _NODES) / PIECES_PER_UNIT), hazards)) @ widths
+            yield np.linalg.solve(np.vander(_NODES), areas)
