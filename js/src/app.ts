@@ -111,6 +111,7 @@ export function mount(transport: Transport, el: HTMLElement): () => void {
   });
 
   function hear(update: Update): void {
+    if (update.frame) link.hear(update.frame.answered);
     // Until then nothing is shown, so that a notebook reopened without its kernel has only its preview.
     if (update.frame && !frame) root.append(...parts);
     frame = update.frame ?? frame;

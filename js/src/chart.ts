@@ -1,9 +1,9 @@
 // One Vega view. It is rebuilt only when its spec changes; otherwise its tables are swapped.
-import { type Item, parse, View } from "vega";
+import { changeset, type Item, parse, View } from "vega";
 import { compile } from "vega-lite";
 import { Handler } from "vega-tooltip";
 import { h } from "./dom";
-import type { Plot, Table } from "./wire";
+import type { Column, Plot, Table } from "./wire";
 
 export const PADDING = 4;
 
@@ -22,6 +22,7 @@ export class Chart {
   view: View | undefined;
   private last: (Plot & Drawing) | undefined;
   private names = new Set<string>();
+  private readonly rows = new Map<string, object[]>();
 
   constructor(private readonly onClick?: (item: Item) => void) {}
 
@@ -30,7 +31,7 @@ export class Chart {
     const holder = last ? undefined : h("div");
     const view = holder || !this.view ? this.build(plot.spec, drawing, holder) : this.view;
     for (const [name, table] of Object.entries(plot.tables)) {
-      if (this.names.has(name) && !sameTable(table, last?.tables[name])) view.data(name, rows(table));
+      if (this.names.has(name)) this.fill(view, name, table, last?.tables[name]);
     }
     const { size, yDomain, hovered } = drawing;
     if (hovered !== undefined) view.signal("hovered", hovered);
@@ -48,6 +49,9 @@ export class Chart {
       throw failures[0];
     }
     if (!holder) return;
+    for (const element of holder.querySelectorAll("defs *, .role-axis-title text")) {
+      element.setAttribute = setIfChanged;
+    }
     // Swapped only now, so that the old picture stays until the new one is drawn.
     this.close();
     this.view = view;
@@ -66,6 +70,23 @@ export class Chart {
     hideTooltip();
   }
 
+  /** Where only numbers have moved, the rows are kept, and with them their marks and elements. */
+  private fill(view: View, name: string, table: Table, before: Table | undefined): void {
+    const moved = Object.entries(table).filter(([field, column]) => !same(column, before?.[field]));
+    const rows = before && this.rows.get(name);
+    if (rows && !moved.length) return;
+    if (rows && moved.every(([, column]) => !Array.isArray(column) && column.length === rows.length)) {
+      const changes = changeset();
+      for (const [field, column] of moved) {
+        for (const [at, row] of rows.entries()) changes.modify(row, field, cell(column, at));
+      }
+      view.change(name, changes);
+      return;
+    }
+    this.rows.set(name, rowsOf(table));
+    view.data(name, this.rows.get(name));
+  }
+
   private build(text: string, { config, size }: Drawing, holder: HTMLElement | undefined): View {
     const fitted = size && { ...size, autosize: { type: "fit-x", contains: "padding" } };
     const { spec } = compile({ ...JSON.parse(text), ...fitted, config, padding: PADDING, background: null });
@@ -78,22 +99,28 @@ export class Chart {
   }
 }
 
+/** Vega writes clip paths and fonts again at each run, and the page would then lay the panel out again. */
+function setIfChanged(this: Element, name: string, value: string): void {
+  if (this.getAttribute(name) !== String(value)) Element.prototype.setAttribute.call(this, name, value);
+}
+
 function hideTooltip(): void {
   document.getElementById("pdw-tooltip")?.classList.remove("visible");
 }
 
-function rows(table: Table): object[] {
+function cell(column: Column, at: number): unknown {
+  return Number.isNaN(column[at]) ? null : column[at];
+}
+
+function rowsOf(table: Table): object[] {
   const columns = Object.entries(table);
   return Array.from({ length: columns[0]?.[1].length ?? 0 }, (_, at) => {
     const row: Record<string, unknown> = {};
-    for (const [name, column] of columns) row[name] = Number.isNaN(column[at]) ? null : column[at];
+    for (const [name, column] of columns) row[name] = cell(column, at);
     return row;
   });
 }
 
-function sameTable(one: Table, other: Table | undefined): boolean {
-  return Object.entries(one).every(([name, column]) => {
-    const before = other?.[name];
-    return before?.length === column.length && column.every((cell, at) => Object.is(cell, before[at]));
-  });
+function same(column: Column, other: Column | undefined): boolean {
+  return other?.length === column.length && column.every((own, at) => Object.is(own, other[at]));
 }

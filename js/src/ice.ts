@@ -2,6 +2,7 @@
 import type { View } from "vega";
 import { PADDING } from "./chart";
 import { set } from "./dom";
+import { Raster } from "./raster";
 import type { Ice } from "./wire";
 
 export type Point = [x: number, y: number];
@@ -41,18 +42,12 @@ export class Lines {
       height: Math.floor(this.height * density),
       style: `left:${this.origin[0]}px;top:${this.origin[1]}px;width:${width}px;height:${this.height}px`,
     });
-    const context = canvas.getContext("2d");
-    if (!context) return;
-    context.resetTransform();
-    context.clearRect(0, 0, canvas.width, canvas.height);
-    context.scale(density, density);
-    // One stroke for each line, so that lines which overlap grow darker, as they do in an export.
-    pen.forEach((number, line) => {
-      if (number !== pen[line - 1])
-        [context.strokeStyle, context.globalAlpha] = pens[number] as [string, number];
-      context.beginPath();
-      this.trace(line, context);
-      context.stroke();
+    pens.forEach(([colour, opacity], number) => {
+      const raster = new Raster(canvas, density, opacity);
+      pen.forEach((own, line) => {
+        if (own === number) this.trace(line, raster);
+      });
+      raster.show(colour, number === 0);
     });
   }
 
@@ -113,17 +108,20 @@ export class Lines {
 
   private trace(line: number, pen: Pen): void {
     const { heights, missing } = this.ice;
-    const y = (point: number): number =>
-      (0.5 - (heights[line * this.points + point] as number)) * this.height;
-    let down = false;
-    this.xs.forEach((x, point) => {
-      const height = y(point);
-      if (Number.isFinite(height)) pen[down ? "lineTo" : "moveTo"](x, height);
-      down = Number.isFinite(height);
-    });
-    if (missing && Number.isFinite(y(this.xs.length))) {
-      pen.moveTo(this.width + missing.offset - missing.half, y(this.xs.length));
-      pen.lineTo(this.width + missing.offset + missing.half, y(this.xs.length));
+    const { xs, height, width } = this;
+    const y = (point: number): number => (0.5 - (heights[line * this.points + point] as number)) * height;
+    let isDown = false;
+    for (let point = 0; point < xs.length; point++) {
+      const x = xs[point] as number;
+      const own = y(point);
+      const isKnown = Number.isFinite(own);
+      if (isKnown && isDown) pen.lineTo(x, own);
+      else if (isKnown) pen.moveTo(x, own);
+      isDown = isKnown;
+    }
+    if (missing && Number.isFinite(y(xs.length))) {
+      pen.moveTo(width + missing.offset - missing.half, y(xs.length));
+      pen.lineTo(width + missing.offset + missing.half, y(xs.length));
     }
   }
 }

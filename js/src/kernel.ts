@@ -14,6 +14,7 @@ type News = {
   serial: number;
   files: string[];
   frame?: Frame;
+  /** A buffer that comes without it goes with the last one. */
   picture?: string;
   preview?: Preview;
   polled?: boolean;
@@ -98,7 +99,8 @@ export class Kernel implements Transport {
     if (isNew && preview) this.saved.follow(preview);
     if (isNew && !isMissing) {
       this.serial = serial;
-      this.tell({ frame, ...(picture && { picture: { json: picture, buffer } }) });
+      const json = picture ?? this.latest.picture?.json;
+      this.tell({ frame, ...(json && (picture || buffer) && { picture: { json, buffer } }) });
       this.hidePreview();
       if (frame && frame.answered >= this.asked) this.saved.restore();
     }

@@ -2,7 +2,10 @@
 import type { Order, Transport } from "./transport";
 import type { Message } from "./wire";
 
+/** Milliseconds between messages. */
 const PACE = 20;
+/** The longest that a step of a drag waits for the answer to the one before. */
+const PATIENCE = 200;
 
 export class Link {
   /** The number of the newest message. Numbers come from the clock, so they rise across page loads. */
@@ -10,6 +13,8 @@ export class Link {
   /** The newest that came from the user: a notebook with no kernel reports its width too. */
   asked = 0;
   private readonly waiting = new Map<string, Message & { number: number }>();
+  private sent = { number: 0, at: -PACE };
+  private answered = 0;
   private timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(
@@ -26,14 +31,19 @@ export class Link {
     if (message.type !== "width") this.asked = number;
     this.waiting.delete(key);
     this.waiting.set(key, { ...message, ...seen, number });
-    if (this.timer === undefined) this.flush();
+    this.flushIfDue();
     this.onSend();
     return number;
   }
 
+  /** Called before the answer is drawn, so that the kernel computes the next step meanwhile. */
+  hear(answered: number): void {
+    this.answered = answered;
+    this.flushIfDue();
+  }
+
   /** A change that is still waiting goes first, so that the file is of the view that the user has set. */
   download(order: Order): Promise<File> {
-    clearTimeout(this.timer);
     this.flush();
     return this.transport.download(order);
   }
@@ -42,10 +52,23 @@ export class Link {
     clearTimeout(this.timer);
   }
 
+  /** Steps that came faster than their answers would queue, and each would cost the host a repaint. */
+  private flushIfDue(): void {
+    clearTimeout(this.timer);
+    if (!this.waiting.size) return;
+    const areSteps = [...this.waiting.values()].every((own) => own.type === "control" && own.dragging);
+    const pause = areSteps && this.answered < this.sent.number ? PATIENCE : PACE;
+    const early = this.sent.at + pause - performance.now();
+    if (early > 0) this.timer = setTimeout(() => this.flush(), early);
+    else this.flush();
+  }
+
   private flush(): void {
-    this.timer = this.waiting.size ? setTimeout(() => this.flush(), PACE) : undefined;
     const messages = [...this.waiting.values()];
     this.waiting.clear();
-    for (const message of messages) this.transport.send(message);
+    for (const message of messages) {
+      this.sent = { number: message.number, at: performance.now() };
+      this.transport.send(message);
+    }
   }
 }

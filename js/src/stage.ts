@@ -88,7 +88,6 @@ export class Stage {
 
   private async drawGrid(grid: Grid, picture: Picture, isStale: () => boolean): Promise<void> {
     const { config, places, provisional = 0 } = picture;
-    setText(this.label, grid.label);
     set(this.pane, { hidden: !grid.focus });
     this.body.classList.toggle("pdw-beside", grid.beside);
     const views = places?.length ? this.cells.at(places, grid) : this.cells.arrange(grid, provisional > 0);
@@ -101,6 +100,7 @@ export class Stage {
     const widths = new Map(
       jobs.map(({ view }) => [view, view.element.clientWidth || grid.width / grid.columns]),
     );
+    setText(this.label, grid.label);
     let [turn, hasRested] = [performance.now(), false];
     while (jobs.length) {
       const next = jobs.findIndex(({ view }) => view.inView);

@@ -52,8 +52,9 @@ export type Message =
   | { type: "width"; width: number }
   | { type: "cancel" | "resume" };
 
-export type Numbers = Float64Array | Float32Array | Uint32Array;
-export type Table = Record<string, Numbers | (string | number | null)[]>;
+export type Numbers = Float64Array | Float32Array | Uint32Array | Uint8Array;
+export type Column = Numbers | (string | number | null)[];
+export type Table = Record<string, Column>;
 
 export interface Plot {
   spec: string;
@@ -113,12 +114,18 @@ type Span = [content: ArrayBuffer, offset: number, length: number];
 const ARRAYS: Record<string, (...span: Span) => Numbers> = {
   float64: (...span) => new Float64Array(...span),
   uint32: (...span) => new Uint32Array(...span),
-  float16: (...span) => new Float32Array(new Uint16Array(...span)).map(half),
+  uint8: (...span) => new Uint8Array(...span),
+  float16: (...span) => {
+    const [bits, numbers] = [new Uint16Array(...span), new Float32Array(span[2])];
+    for (let at = 0; at < bits.length; at++) numbers[at] = half(bits[at] as number);
+    return numbers;
+  },
 };
 
 /** The number that 16 bits stand for. Only the newest browsers have `Float16Array`. */
 function half(bits: number): number {
-  const [exponent, fraction] = [(bits >> 10) & 31, bits & 1023];
+  const exponent = (bits >> 10) & 31;
+  const fraction = bits & 1023;
   const size = exponent === 31 ? Number.NaN : exponent ? (1024 + fraction) * (1 << (exponent - 1)) : fraction;
   return (bits >> 15 ? -size : size) / (1 << 24);
 }
@@ -132,5 +139,17 @@ export function bytes(binary: Binary): Uint8Array<ArrayBuffer> {
 
 export function decode({ json, buffer }: Encoded): Picture {
   const content = bytes(buffer ?? new ArrayBuffer(0)).buffer;
-  return JSON.parse(json, (_, value) => ARRAYS[value?.dtype]?.(content, value.offset, value.length) ?? value);
+  const picture: Picture = JSON.parse(json);
+  const { plots, grid } = picture;
+  const panels = grid ? [...grid.panels, ...(grid.focus ? [grid.focus] : [])] : [];
+  const tables = [...plots, ...panels].flatMap((plot) => Object.values(plot.tables));
+  for (const holder of [...tables, ...panels.flatMap(({ ice }) => ice ?? [])]) {
+    for (const [name, own] of Object.entries(holder)) {
+      const array = ARRAYS[own?.dtype]?.(content, own.offset, own.length);
+      if (array) Object.assign(holder, { [name]: array });
+    }
+  }
+  const offset = (grid?.label as { offset?: number } | undefined)?.offset;
+  if (grid && offset !== undefined) grid.label = new TextDecoder().decode(new Uint8Array(content, offset));
+  return picture;
 }

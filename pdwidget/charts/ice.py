@@ -1,7 +1,7 @@
 """A panel's ICE lines, and their mean in each cluster or under the brush."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -24,17 +24,17 @@ class Ice:
     axis: Axis
     values: Floats  # (lines, points)
     rows: Ints
-    series: list[str]
-    colours: list[str]
-    opacity: Floats
+    pens: list[tuple[str, str, float]]  # each a series, its colour and its opacity
+    pen: Ints  # of each line
 
     def table(self) -> Columns:
         size, lines = self.axis.size, len(self.values)
+        drawn = [self.pens[at] for at in self.pen]
         return {
             "line": np.arange(lines),
-            "series": self.series,
-            "colour": self.colours,
-            "opacity": self.opacity,
+            "series": [series for series, _, _ in drawn],
+            "colour": [colour for _, colour, _ in drawn],
+            "opacity": np.array([opacity for _, _, opacity in drawn]),
             "xs": [positions(self.axis)] * lines,
             "ys": list(self.values[:, :size]),
             "missing": self.values[:, size] if self.axis.has_missing else np.full(lines, np.nan),
@@ -65,18 +65,17 @@ def ice_of(
     values, rows = pooled_ice(panel)
     # Full colour is left to the means, or lines that coincide would rival them. One set needs none.
     tint = TINT if len(carriers) > 1 else 0
-    carriers = [(replace(own, colour=_mixed(own.colour, theme.faint, tint)), n) for own, n in carriers]
-    series = [style for style, count in carriers for _ in range(count)]
-    faint = float(np.clip(2 / np.sqrt(max(len(rows), 1)), 0.02, 0.5))
+    faint = min(max(2 / max(len(rows), 1) ** 0.5, 0.02), 0.5)
     brushed = any(subset.brushed for subset, _ in marked.values())
-    opacity = np.full(len(rows), round(faint * (0.5 if brushed else 1), 3))
+    opacity = round(faint * (0.5 if brushed else 1), 3)
+    pens = [(own.label, _mixed(own.colour, theme.faint, tint), opacity) for own, _ in carriers]
+    pen = np.arange(len(pens)).repeat([count for _, count in carriers])
     for style, (subset, lines) in marked.items():
-        for line in lines:
-            series[line] = style
-        if subset.brushed:
-            opacity[lines] = round(min(1.75 * faint, 0.6), 3)
-    labels, colours = [each.label for each in series], [each.colour for each in series]
-    return Ice(panel.axis, values, rows, labels, colours, opacity)
+        pen[lines] = len(pens)
+        pens.append(
+            (style.label, style.colour, round(min(1.75 * faint, 0.6), 3) if subset.brushed else opacity)
+        )
+    return Ice(panel.axis, values, rows, pens, pen)
 
 
 def pooled_ice(panel: Panel, *, undivided: bool = False) -> tuple[Floats, Ints]:
@@ -84,7 +83,7 @@ def pooled_ice(panel: Panel, *, undivided: bool = False) -> tuple[Floats, Ints]:
     carriers = [line for line in panel.lines if line.ice is not None]
     rows = [np.arange(len(line.ice)) if line.ice_rows is None else line.ice_rows for line in carriers]  # type: ignore[arg-type]
     lines: list[Any] = [line.undivided_ice if undivided and panel.is_ratio else line.ice for line in carriers]
-    return np.concatenate(lines).astype(float), np.concatenate(rows)
+    return np.concatenate(lines, dtype=float), np.concatenate(rows)
 
 
 def _mixed(colour: str, other: str, share: float) -> str:

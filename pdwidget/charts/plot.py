@@ -88,6 +88,8 @@ def _plain(column: Any) -> list[Any]:
 
 def stacked(tables: Sequence[Columns]) -> Columns:
     """The rows of tables that have the same columns."""
+    if len(tables) == 1:
+        return tables[0]
     return {
         name: np.concatenate([table[name] for table in tables])
         if isinstance(column, np.ndarray)

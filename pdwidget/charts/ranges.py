@@ -33,8 +33,10 @@ def checked_range(y_range: Any, log: bool = False) -> Range:
 
 def to_axis(values: Any, log: bool) -> Floats:
     """In the units in which the axis is even."""
+    if not log:
+        return np.asarray(values)
     with np.errstate(divide="ignore", invalid="ignore"):
-        return np.asarray(np.log(values) if log else values)
+        return np.log(values)
 
 
 def from_axis(ends: Range, log: bool) -> Range:

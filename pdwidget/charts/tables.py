@@ -8,6 +8,7 @@ import numpy as np
 from pdwidget.charts.axes import MOST_DOTTED, positions
 from pdwidget.charts.panel import Axis, Focus, Line, Observed
 from pdwidget.charts.plot import Columns, drawable, stacked
+from pdwidget.charts.ranges import to_axis
 from pdwidget.charts.theme import Theme
 from pdwidget.common.arrays import Floats
 from pdwidget.common.methods import MISSING
@@ -31,8 +32,9 @@ def curve_table(
     groups = [merged.get(level or "") for level in axis.levels]
     tables = []
     for at, (label, line) in enumerate(lines):
-        known = np.pad(np.isfinite(line.estimate[: axis.size]), (1, 2))
-        alone = ~known[:points] & ~known[2 : points + 2] & np.isfinite(line.estimate)
+        known = np.isfinite(line.estimate)
+        unknown = np.concatenate([[True], ~known[: axis.size], [True, True]])
+        alone = unknown[:points] & unknown[2 : points + 2] & known
         counts = axis.counts if line.counts is None else line.counts
         recoloured = focus and merged and at == 0
         tables.append(
@@ -84,9 +86,11 @@ def rug_table(axis: Axis, groups: Mapping[str, Line], log: bool) -> Columns | No
 
 def _as_drawn(rug: Floats, low: float, high: float, log: bool) -> Floats:
     """The middles of the steps of the axis that hold a value, so that no export has a row's exact value."""
-    edges = (np.geomspace if log else np.linspace)(low, high, RUG_STEPS + 1)
-    steps = np.unique(np.searchsorted(edges[1:-1], rug[(rug >= low) & (rug <= high)]))
-    return (edges[steps] + edges[steps + 1]) / 2
+    start, end = to_axis([low, high], log).tolist()
+    step = (end - start) / RUG_STEPS
+    steps = (to_axis(rug[(rug >= low) & (rug <= high)], log) - start) / (step or 1)
+    middles = start + step * (np.bincount(np.minimum(steps.astype(int), RUG_STEPS - 1)).nonzero()[0] + 0.5)
+    return np.exp(middles) if log else middles
 
 
 def count_tables(axis: Axis, groups: Mapping[str, Line], step: float, theme: Theme) -> dict[str, Columns]:

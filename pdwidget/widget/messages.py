@@ -1,9 +1,9 @@
 """
 The kernel's side of the conversation with js/src/kernel.ts.
 
-The browser is told three parts: the frame, the picture and the preview. A thread pushes each change, in
-numbered updates. Colab delivers nothing that a thread sends and Jupyter drops what comes too fast, so a view
-that expects news also polls, and is answered on the kernel's own thread with every part that it lacks.
+The browser is told four parts: the frame, the picture, its buffer and the preview. A thread pushes each
+change, in numbered updates. Colab delivers nothing that a thread sends and Jupyter drops what comes too fast,
+so a view that expects news also polls, and is answered on the kernel's own thread with the parts it lacks.
 """
 
 import os
@@ -162,7 +162,10 @@ class Connection:
             self._refresh(status.next[1] - monotonic())
         try:
             if view and (view is not self._drawn or width != self._drawn_width):
-                parts["picture"] = view.picture(width)
+                picture = view.picture(width)
+                parts["buffer"] = picture["buffer"]
+                if picture["json"] != self._latest("picture"):
+                    parts["picture"] = picture["json"]
                 self._drawn, self._drawn_width = view, width
                 self._shown = self._shown if view.places else view
             self._described = self._description(status.wanted, view)
@@ -171,12 +174,15 @@ class Connection:
         parts["frame"] = self._frame(status, answered)
         if self._preview:
             self._preview.follow(status, width)
-            if (output := self._preview.output) is not self._parts.get("preview", (0, None))[1]:
+            if (output := self._preview.output) is not self._latest("preview"):
                 parts["preview"] = output
         with self._lock():
             self._serial += 1
             self._parts |= {name: (self._serial, part) for name, part in parts.items()}
             self.from_kernel(self._send_update, self._serial - 1, {})
+
+    def _latest(self, part: str) -> Any:
+        return self._parts.get(part, (0, None))[1]
 
     def _description(self, request: Request, view: View | None) -> dict[str, Any]:
         if not (request.dragging and (held := self._held)):
@@ -191,9 +197,7 @@ class Connection:
             parts = {name: part for name, (serial, part) in self._parts.items() if serial > since}
             if self._preview and "preview" in parts:
                 self._preview.update_display(parts["preview"])
-            buffers = []
-            if picture := parts.get("picture"):
-                parts["picture"], buffers = picture["json"], [picture["buffer"]]
+            buffers = [parts.pop("buffer")] if "buffer" in parts else []
             numbers = {"since": since, "serial": self._serial, "files": list(self._downloads.ready)}
             self._widget.send({"type": "update", **numbers, **parts, **message}, buffers)
 

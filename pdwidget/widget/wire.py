@@ -12,6 +12,7 @@ from pdwidget.charts.axes import positions
 from pdwidget.charts.drawing import Drawing, series_of, template
 from pdwidget.charts.figure import Figure, FigureLayout
 from pdwidget.charts.layers import MISSING_TICK, Look
+from pdwidget.charts.legend import CurveStyle
 from pdwidget.charts.plot import Columns, Plot
 from pdwidget.charts.ranges import to_axis
 from pdwidget.charts.theme import THEMES, config
@@ -21,6 +22,7 @@ THEME = THEMES["notebook"]
 CONFIG = config(THEME)
 # The browser swaps these for the colours of its host's theme.
 INKS = {"ink": THEME.ink, "muted": THEME.muted, "grid": THEME.grid}
+DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float64", "float16", "uint32", "uint8")}
 
 
 class Buffer:
@@ -28,13 +30,18 @@ class Buffer:
         self.content = bytearray()
 
     def add(self, array: Any, dtype: str = "float64") -> dict[str, Any]:
-        flat = np.ravel(array).astype(np.dtype(dtype).newbyteorder("<"))
-        place = {"dtype": dtype, "offset": len(self.content), "length": len(flat)}
-        self.content += flat.tobytes() + bytes(-flat.nbytes % 8)
+        numbers = np.asarray(array, DTYPES[dtype])
+        place = {"dtype": dtype, "offset": len(self.content), "length": numbers.size}
+        self.content += numbers.tobytes() + bytes(-numbers.nbytes % 8)
         return place
 
     def table(self, table: Columns) -> dict[str, Any]:
-        return {name: self.add(own) if isinstance(own, np.ndarray) else own for name, own in table.items()}
+        return {
+            name: self.add(own, "uint8" if own.dtype == bool else "float64")
+            if isinstance(own, np.ndarray)
+            else own
+            for name, own in table.items()
+        }
 
 
 def encode(
@@ -52,6 +59,9 @@ def encode(
         picture |= _grid(*grid, buffer)
         for panel, own in zip(picture["grid"]["panels"], points, strict=False):
             panel["points"] = own
+        # The title names the horizon. With it out of the JSON, a step of the slider changes the buffer alone.
+        picture["grid"]["label"] = {"dtype": "text", "offset": len(buffer.content)}
+        buffer.content += grid[0].label.encode(errors="replace")
     return {
         "json": json.dumps(picture, allow_nan=False, separators=(",", ":")),
         "buffer": bytes(buffer.content),
@@ -59,10 +69,9 @@ def encode(
 
 
 def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any]:
-    empty = [_empty_series(drawing) for drawing in layout.drawings]
-    series = [own for own in series_of(layout.drawings) if not all(own.label in labels for labels in empty)]
+    drawings = layout.drawings
+    series = [own for own in series_of(drawings) if not all(_is_empty(own, each) for each in drawings)]
     grid = {
-        "label": figure.label,
         "columns": layout.columns,
         "width": layout.width,
         "beside": layout.beside,
@@ -75,9 +84,9 @@ def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any
     return {"grid": grid, "inks": INKS | ({} if grid["legend"] else {"accent": THEME.accent})}
 
 
-def _empty_series(drawing: Drawing) -> set[str]:
+def _is_empty(series: CurveStyle, drawing: Drawing) -> bool:
     lines = zip(drawing.look.series, drawing.panel.lines, strict=False)
-    return {style.label for style, line in lines if np.isnan(line.estimate).all()}
+    return any(style.label == series.label and np.isnan(line.estimate).all() for style, line in lines)
 
 
 def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
@@ -105,8 +114,6 @@ def _references(drawing: Drawing) -> dict[str, Any]:
 def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
     if (ice := drawing.ice) is None:
         return None
-    lines = list(zip(ice.colours, ice.opacity.tolist(), strict=True))
-    pens = {pen: at for at, pen in enumerate(dict.fromkeys(lines))}
     is_ratio = drawing.panel.is_ratio
     (low, high), values = to_axis(drawing.y_domain, is_ratio), to_axis(ice.values, is_ratio)
     missing = {"offset": drawing.look.missing_offset, "half": MISSING_TICK * THEME.font_size}
@@ -114,10 +121,10 @@ def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
         "x": np.asarray(positions(ice.axis)).tolist(),
         "missing": missing if ice.axis.has_missing else None,
         # As shares of the y range from its middle, half precision is exact to a tenth of a pixel.
-        "heights": buffer.add(np.clip((values - low) / (high - low) - 0.5, -1e4, 1e4), "float16"),
+        "heights": buffer.add(((values - (low + high) / 2) / (high - low)).clip(-1e4, 1e4), "float16"),
         "rows": buffer.add(ice.rows, "uint32"),
-        "pen": buffer.add([pens[pen] for pen in lines], "uint32"),
-        "pens": list(pens),
+        "pen": buffer.add(ice.pen, "uint32"),
+        "pens": [pen[1:] for pen in ice.pens],
     }
 
 

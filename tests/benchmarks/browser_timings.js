@@ -1,11 +1,11 @@
 // Clocks that run in the page. Each stops after the frame that shows the result has been painted.
 () => {
-  const painted = () =>
+  const painted = (read = () => null) =>
     new Promise((resolve) =>
       requestAnimationFrame(() => {
         const { port1, port2 } = new MessageChannel();
-        port1.onmessage = resolve;
-        port2.postMessage(null);
+        port1.onmessage = ({ data }) => resolve(data);
+        port2.postMessage(read());
       }),
     );
 
@@ -26,6 +26,7 @@
 
   const ready = () => document.querySelector('.pdw[data-state="ready"]');
   const widget = () => document.querySelector(".pdw");
+  const title = () => document.querySelector(".pdw-y-title").textContent;
 
   window.clocks = {
     // The panels in view are drawn in the task that writes the title, if they take less than a turn of 120 ms.
@@ -35,8 +36,23 @@
           slider.value = time;
           slider.dispatchEvent(new Event("input", { bubbles: true }));
         },
-        () => document.querySelector(".pdw-y-title").textContent.includes(`time ${time} `),
+        () => title().includes(`time ${time} `),
       ),
+
+    /** The thumb moves in every frame. Gives the mean seconds between pictures, and their median age. */
+    async drag(slider, times) {
+      const [moved, ages] = [new Map(), new Map()];
+      const start = performance.now();
+      for (const time of times) {
+        slider.value = time;
+        moved.set(time, performance.now());
+        slider.dispatchEvent(new Event("input", { bubbles: true }));
+        const shown = await painted(() => Number(title().match(/time (\d+)/)[1]));
+        if (moved.has(shown) && !ages.has(shown)) ages.set(shown, performance.now() - moved.get(shown));
+      }
+      const sorted = [...ages.values()].sort((one, other) => one - other);
+      return [(performance.now() - start) / ages.size / 1000, sorted[ages.size >> 1] / 1000];
+    },
 
     edit(field, value) {
       const drawn = () => ready()?.querySelector(".pdw-grid").innerHTML;

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
+from tests.ui.notebook import IMPORTS, Notebook
 from tests.ui.reading import Reading
 from tests.widget.peer import until
 
@@ -49,6 +50,39 @@ def test_live_ice_lines_lie_where_the_exported_ones_do(lab, new_page, settings):
     inked = np.array(screen.panels.first.locator("canvas").evaluate(INK))
     assert KDTree(inked).query(wanted)[0].max() < 2
     assert KDTree(wanted).query(inked)[0].max() < 2.5
+
+
+SHADES = """async ([panel, picture]) => {
+    const live = panel.querySelector("canvas"), {width, height} = live;
+    const exported = new DOMParser().parseFromString(picture, "image/svg+xml");
+    const context = Object.assign(document.createElement("canvas"), {width, height}).getContext("2d");
+    const area = exported.querySelector("clipPath rect");
+    context.scale(width / area.getAttribute("width"), height / area.getAttribute("height"));
+    for (const line of exported.querySelectorAll("path[stroke-opacity]")) {
+        context.strokeStyle = line.getAttribute("stroke");
+        context.globalAlpha = line.getAttribute("stroke-opacity");
+        context.stroke(new Path2D(line.getAttribute("d")));
+    }
+    return [live.getContext("2d"), context].map(own => [width, ...own.getImageData(0, 0, width, height).data]);
+}"""
+
+
+@pytest.mark.parametrize("density", [1, 2])
+def test_live_ice_lines_have_the_shade_and_colour_of_the_exported_ones(server, new_page, density):
+    from scipy.ndimage import uniform_filter
+
+    lab = Notebook(new_page(device_scale_factor=density), server, f"shade{density}.ipynb").connected()
+    lab.execute(IMPORTS)
+    screen = lab.explain("models.pbc()", "features='bili', ice=True, by='sex', y_range=(0.3, 1.05)")
+    given = [screen.panels.first.element_handle(), screen.press("Export").download("SVG").decode()]
+    shades = []
+    for width, *pixels in lab.page.evaluate(SHADES, given):
+        image = np.reshape(pixels, (-1, width, 4)) / 255
+        on_white = 1 - image[..., 3:] * (1 - image[..., :3])
+        shades.append(uniform_filter(on_white, (5 * density, 5 * density, 1)))
+    live, exported = shades
+    assert np.abs(live - exported).sum() < 0.1 * (1 - exported).sum()
+    lab.shut_down()
 
 
 def test_every_format_holds_what_is_on_screen(lab, new_page, tmp_path):

@@ -34,8 +34,9 @@ class Peer:
         self.sent.append(message)
         if "frame" in message:
             self.received["frame"] = message["frame"]
-        if "picture" in message:
-            self.received["picture"] = {"json": message["picture"], "buffer": buffers[0]}
+        if message["type"] == "update" and buffers:
+            text = message.get("picture") or self.received["picture"]["json"]
+            self.received["picture"] = {"json": text, "buffer": buffers[0]}
         if message["type"] == "file":
             self.files[message["ticket"]] = message, buffers
 
@@ -97,6 +98,8 @@ def decoded(picture):
     def array(place):
         if "dtype" not in place:
             return place
+        if place["dtype"] == "text":
+            return picture["buffer"][place["offset"] :].decode()
         return np.frombuffer(picture["buffer"], place["dtype"], place["length"], place["offset"])
 
     return json.loads(picture["json"], object_hook=array) if picture else None

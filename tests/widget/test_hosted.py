@@ -7,6 +7,7 @@ import signal
 import threading
 import weakref
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -85,6 +86,19 @@ def test_a_poll_brings_only_the_parts_that_the_view_lacks(opened):
     assert {"frame", "picture"} <= set(whole)
     assert not whole["more"]
     assert not {"frame", "picture"} & set(peer.tell("poll", since=whole["serial"]).sent[-1])
+
+
+def test_a_step_of_a_drag_sends_only_the_buffer_and_a_poll_still_gets_the_whole(opened):
+    w, peer = opened(*models.pbc(), nvars=2, ice=True, y_range=(0, 1))
+    assert peer.move("Horizon", 900, dragging=True).panels
+    peer.sent.clear()
+    step = peer.move("Horizon", 2000, dragging=True).picture["grid"]
+    assert not any("picture" in message for message in peer.sent)
+    assert "time 2000 " in step["label"]
+    drawn = np.concatenate([panel["tables"]["curve"]["estimate"] for panel in step["panels"]])
+    np.testing.assert_array_equal(drawn, w.explainer.curves(nvars=2, time=2000).to_frame()["estimate"])
+    peer.received.clear()
+    assert peer.tell("poll", since=0).latest_picture["grid"]["label"] == step["label"]
 
 
 def test_changes_from_python_send_one_nudge_on_the_callers_thread(opened):

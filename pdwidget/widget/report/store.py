@@ -29,6 +29,7 @@ class Store:
         picture["config"] = self.shared(picture["config"])
         picture["plots"] = [self._plot(plot, content) for plot in picture["plots"]]
         if grid := picture["grid"]:
+            grid["label"] = content[grid["label"]["offset"] :].decode()
             grid["panels"] = [self._plot(panel, content) for panel in grid["panels"]]
             grid["focus"] = grid["focus"] and self._plot(grid["focus"], content)
         return picture
