@@ -63,7 +63,8 @@ SHADES = """async ([panel, picture]) => {
         context.globalAlpha = line.getAttribute("stroke-opacity");
         context.stroke(new Path2D(line.getAttribute("d")));
     }
-    return [live.getContext("2d"), context].map(own => [width, ...own.getImageData(0, 0, width, height).data]);
+    const pixels = own => [width, ...own.getImageData(0, 0, width, height).data];
+    return [pixels(live.getContext("2d")), pixels(context)];
 }"""
 
 
