@@ -1,5 +1,6 @@
-"""Weighted risk sets, and the survival estimates from them, which scikit-survival cannot weight."""
+"""Weighted risk sets, the survival estimates from them, and the right-continuous steps that those are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,9 +34,18 @@ class RiskSets:
         return self.events / self.at_risk(weights)
 
 
-def step_at(times: Floats, steps: Floats, time: float, before: float) -> float:
-    """A right-continuous step function."""
-    return float(np.append(before, steps)[np.searchsorted(times, time, side="right")])
+def step_values(times: Floats, values: Floats, at: Sequence[float], before: float) -> Floats:
+    """`values` has the times on its last axis, and the function is `before` until the first of them."""
+    steps = np.searchsorted(times, at, side="right") - 1
+    if not len(times):  # as in a stratum with no event
+        return np.full((*values.shape[:-1], len(steps)), float(before))
+    return np.where(steps < 0, before, values[..., steps])
+
+
+def step_widths(times: Floats, horizons: Sequence[float]) -> Floats:
+    """How long each step lasts between 0 and each horizon. The first row is the stretch before `times`."""
+    edges = np.concatenate([[0], times, [np.inf]])
+    return np.diff(np.minimum(edges[:, None], horizons), axis=0)
 
 
 def step_times(times: Floats, steps: int) -> Floats:

@@ -12,7 +12,7 @@ from pdwidget.models.adapters.wrappers import Combiner
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.mean import Mean
 from pdwidget.models.model import Model
-from pdwidget.models.routes.wrapped import members_of
+from pdwidget.models.routes.candidates import members_of
 
 
 def _members(model: Model, table: Table, inputs: ModelInput | None = None) -> list[tuple[Model, ModelInput]]:

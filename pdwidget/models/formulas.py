@@ -4,6 +4,7 @@ import ast
 import re
 from collections.abc import Container, Hashable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -116,13 +117,17 @@ def _formulaic_factor(spec: Any, evaluated: Any, reduced: bool, columns: list[st
     if contrasts := spec.factor_contrasts.get(factor):
         levels, matrix = tuple(contrasts.levels), np.asarray(contrasts.get_coding_matrix(reduced), float)
         return Factor(
-            code, variables, matrix.shape[1], _FormulaicFactor(_alone(spec, factor, False), matrix), levels
+            code,
+            variables,
+            matrix.shape[1],
+            partial(_by_formulaic, _alone(spec, factor, False), matrix),
+            levels,
         )
     if variables == (code,):
         return Factor(code, variables)
     own_part = re.compile(rf"(?:^|:){re.escape(code)}(\[[^\]]*\])?(?=:|$)")
     width = len({part for column in columns for part in own_part.findall(column)})
-    return Factor(code, variables, width, _FormulaicFactor(_alone(spec, factor, reduced)))
+    return Factor(code, variables, width, partial(_by_formulaic, _alone(spec, factor, reduced), None))
 
 
 def _alone(spec: Any, factor: Any, reduced: bool) -> Any:
@@ -136,15 +141,10 @@ def _alone(spec: Any, factor: Any, reduced: bool) -> Any:
     )
 
 
-@dataclass(frozen=True, eq=False)
-class _FormulaicFactor:
-    spec: Any
-    contrasts: Floats | None = None
-
-    def __call__(self, frame: pd.DataFrame) -> Floats:
-        matrix = self.spec.get_model_matrix(frame).reindex(frame.index).to_numpy(float)
-        if self.contrasts is None:
-            return np.asarray(matrix[:, int(self.spec.ensure_full_rank) :])
-        # formulaic would read such a level as the reference level.
-        require_known(frame.iloc[:, 0], matrix.sum(axis=1) == 0)
-        return np.asarray(matrix @ self.contrasts)
+def _by_formulaic(spec: Any, contrasts: Floats | None, frame: pd.DataFrame) -> Floats:
+    matrix = spec.get_model_matrix(frame).reindex(frame.index).to_numpy(float)
+    if contrasts is None:
+        return np.asarray(matrix[:, int(spec.ensure_full_rank) :])
+    # formulaic would read such a level as the reference level.
+    require_known(frame.iloc[:, 0], matrix.sum(axis=1) == 0)
+    return np.asarray(matrix @ contrasts)

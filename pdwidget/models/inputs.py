@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from pdwidget.common.arrays import Ints
 from pdwidget.data.forms import Form
 
 
@@ -47,3 +48,15 @@ def through(steps: Sequence[Any], rows: Any) -> Any:
     for step in steps:
         rows = step.transform(rows)
     return rows
+
+
+@dataclass(frozen=True, eq=False)
+class MemberColumns:
+    """The step by which a bagging model hands a member its own columns."""
+
+    places: Ints
+
+    def transform(self, X: Any) -> Any:
+        from sklearn.utils import check_array
+
+        return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)[:, self.places]

@@ -10,8 +10,8 @@ from numpy.polynomial import chebyshev
 from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.cache import cached_together
 from pdwidget.common.lazy import lazy
+from pdwidget.data.risk_sets import step_values, step_widths
 from pdwidget.models.query import Query
-from pdwidget.models.step_functions import step_values, step_widths
 
 PROBABILITY_CLIP = 0.001
 LARGEST_EXPONENT = 700

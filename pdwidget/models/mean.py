@@ -18,11 +18,11 @@ from pdwidget.models.links import IDENTITY, LOG, clipped_logodds
 from pdwidget.models.model import Model
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import Route
-from pdwidget.models.routes.combined import CombinedRoute, Plan, weighted_mean
-from pdwidget.models.spec import Derived, Spec, in_common
+from pdwidget.models.routes.combined import Combination, CombinedRoute, weighted_mean
+from pdwidget.models.spec import Composite, Spec, in_common
 
 
-class Mean(Joined, Derived):
+class Mean(Joined, Composite):
     kind = "list of models"
 
     def __init__(self, models: Sequence[Any]) -> None:
@@ -75,18 +75,18 @@ class Mean(Joined, Derived):
         return replace(common, inputs=inputs, quantities=quantities, link=link, times=times, auto=auto)
 
     def route(self) -> Route:
-        return CombinedRoute([own.route for own in self._predictors], self._plan, self.thread_safe)
+        return CombinedRoute([own.route for own in self._predictors], self._combination, self.thread_safe)
 
     def answer(self, X: Any, query: Query) -> Floats:
-        plan, rows = self._plan(query), Rows.of(self._in_table(X))
+        combination, rows = self._combination(query), Rows.of(self._in_table(X))
         with caching(Cache()):
-            answers = [own.predict(rows, plan.queries[0]) for own in self._predictors]
-        return query.transformed(plan.function(answers))
+            answers = [own.predict(rows, combination.asked[0]) for own in self._predictors]
+        return query.transformed(combination.function(answers))
 
     @property
-    def _plan(self) -> partial[Plan]:
+    def _combination(self) -> partial[Combination[Query]]:
         specs = [own.spec for own in self._predictors]
-        return partial(_plan, len(specs), all("logodds" in own.quantities for own in specs))
+        return partial(_combination, len(specs), all("logodds" in own.quantities for own in specs))
 
 
 def _learner(model: Model) -> list[Any]:
@@ -95,7 +95,7 @@ def _learner(model: Model) -> list[Any]:
     return [model.column_names, final, *((type(part), repr(parameters(part))) for part in parts)]
 
 
-def _plan(count: int, has_probabilities: bool, query: Query) -> Plan:
+def _combination(count: int, has_probabilities: bool, query: Query) -> Combination[Query]:
     """Probabilities and responses are averaged, and then put on their links' scales."""
     links: dict[str, Callable[[Floats], Floats]] = {"logodds": clipped_logodds, "margin": np.log}
     scale, after = query.scale, links.get(query.quantity)
@@ -105,5 +105,5 @@ def _plan(count: int, has_probabilities: bool, query: Query) -> Plan:
         scale = replace(scale, transform=None, curved=False, bounds=(-np.inf, np.inf))
     queries = [replace(query, scale=scale)] * count
     if after is None:
-        return Plan(queries, weighted_mean, linear=True)
-    return Plan(queries, lambda answers: after(weighted_mean(answers)), linear=False)
+        return Combination(queries, weighted_mean, linear=True)
+    return Combination(queries, lambda answers: after(weighted_mean(answers)), linear=False)

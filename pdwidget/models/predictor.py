@@ -18,8 +18,7 @@ from pdwidget.data.rows import Rows, SharedFrame, spans
 from pdwidget.data.sweep import Sweep
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest
-from pdwidget.models.routes.batched import WholeRoute
-from pdwidget.models.routes.stacked import StackedRoute
+from pdwidget.models.routes.batched import StackedRoute, WholeRoute
 from pdwidget.models.spec import Spec
 
 LEAST_CHUNK_ROWS, MOST_CHUNK_ROWS = 256, 32_768

@@ -2,18 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from pdwidget.common.arrays import Floats
 from pdwidget.common.scales import Quantity, Scale
-
-
-@dataclass(frozen=True)
-class _RelativeHazard:
-    reference: float  # a log hazard
-
-    def __call__(self, log_hazards: Floats) -> Floats:
-        return np.exp(log_hazards - self.reference)
 
 
 @dataclass(frozen=True)
@@ -23,6 +13,7 @@ class Query:
     scale: Scale
     outputs: tuple[int, ...] = (0,)
     times: tuple[float, ...] = ()
+    origin: float = 0  # the log hazard that a relative hazard is measured from
 
     @property
     def quantity(self) -> Quantity:
@@ -33,11 +24,13 @@ class Query:
         return len(self.outputs) * (len(self.times) if self.scale.timed else 1)
 
     def transformed(self, quantity: Floats) -> Floats:
-        return self.scale.transform(quantity) if self.scale.transform else quantity
+        if self.scale.transform is None:
+            return quantity
+        return self.scale.transform(quantity - self.origin if self.origin else quantity)
 
     @property
     def untransformed(self) -> "Query":
         return replace(self, scale=replace(self.scale, transform=None, curved=False))
 
     def relative_to(self, log_hazard: float) -> "Query":
-        return replace(self, scale=replace(self.scale, transform=_RelativeHazard(log_hazard)))
+        return replace(self, origin=log_hazard)

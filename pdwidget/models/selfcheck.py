@@ -26,10 +26,9 @@ from pdwidget.models.predictions import Predictions, agree
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedRoute, Route, SweepRequest
-from pdwidget.models.routes.candidates import encoded_routes, parsed_routes, whole_route
+from pdwidget.models.routes.candidates import encoded_routes, parsed_routes, whole_route, wrapper_routes
 from pdwidget.models.routes.combined import CombinedRoute
 from pdwidget.models.routes.encoding import Encoding
-from pdwidget.models.routes.wrapped import wrapper_routes
 from pdwidget.models.rowwise import Baseline, at_first_and_last_levels
 from pdwidget.models.spec import Spec, spec_of
 

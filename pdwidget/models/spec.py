@@ -11,6 +11,7 @@ from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.errors import listing
 from pdwidget.common.scales import ALL_CAUSES, SCALES, Family, Quantity, Scale
 from pdwidget.data.outcome import Outcome
+from pdwidget.data.risk_sets import step_values, step_widths
 from pdwidget.models.adapters.base import Adapter, in_row_order
 from pdwidget.models.adapters.function import is_step_functions
 from pdwidget.models.inputs import ModelInput
@@ -18,7 +19,6 @@ from pdwidget.models.links import IDENTITY, Link, Logit, Softmax, clipped_logodd
 from pdwidget.models.predictions import Predictions, agree
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import Route
-from pdwidget.models.step_functions import step_values, step_widths
 
 _NO_CURVES = (
     "This model gives no survival curves. For the other scales, fit a forest with low_memory=False, "
@@ -78,7 +78,7 @@ class Spec:
 
     def read(self, own: Predictions, query: Query) -> Floats:
         """Rows by the query's width, from the model's own methods."""
-        if isinstance(own.adapter, Derived):
+        if isinstance(own.adapter, Composite):
             return own.adapter.answer(own.X, query)
         if query.quantity == "log_hazard":
             return query.transformed(own.adapter.log_hazards(own.X))
@@ -116,7 +116,7 @@ class Spec:
         return own.numbers
 
 
-class Derived(Adapter):
+class Composite(Adapter):
     """A model that pdwidget makes from others. It states its spec and route, and answers any query."""
 
     def spec(self, inputs: ModelInput) -> Spec:
@@ -130,7 +130,7 @@ class Derived(Adapter):
 
 
 def spec_of(own: Predictions, inputs: ModelInput, outcome: Outcome | None) -> Spec:
-    if isinstance(own.adapter, Derived):
+    if isinstance(own.adapter, Composite):
         return own.adapter.spec(inputs)
     family = own.adapter.family or _family(own, outcome)
     if family == "survival":

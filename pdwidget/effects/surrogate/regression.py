@@ -14,7 +14,7 @@ from pdwidget.common.arrays import Bools, Floats, Ints
 from pdwidget.common.errors import missing_extra
 from pdwidget.common.progress import warn
 from pdwidget.common.scales import Family
-from pdwidget.data.risk_sets import RiskSets, step_at
+from pdwidget.data.risk_sets import RiskSets, step_values
 from pdwidget.data.rounding import rounded_steps
 
 # Shares of a column's size and of its spread, below which it is constant, or a sum of earlier columns.
@@ -46,7 +46,7 @@ class RegressionFit:
         """The response, the probability or the log relative hazard; with a `time`, survival."""
         linear = self.offset + (design - self.centres) @ self.slopes
         if self.baseline is not None and time is not None:
-            hazards = {key: step_at(*own, time, before=0) for key, own in self.baseline.items()}
+            hazards = {key: step_values(*own, [time], before=0)[0] for key, own in self.baseline.items()}
             if not hazards.keys() >= set(strata):
                 raise ValueError("X has rows of a stratum that the surrogate was not fitted on.")
             return np.exp(-np.array([hazards[key] for key in strata]) * np.exp(linear))

@@ -1,7 +1,7 @@
 """LightGBM's boosters and their scikit-learn wrappers."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -44,20 +44,16 @@ _LINKS: dict[str, Link] = {
 }
 
 
-@dataclass(frozen=True, eq=False)
-class _Input(Cast):
-    zero_is_missing: list[int] = field(default_factory=list)
-    coded: list[int] = field(default_factory=list)
-
-    def __call__(self, table: Any) -> Floats:
-        if isinstance(table, np.ndarray) and table.dtype != np.float64:
-            table = table.astype(np.float32)
-        matrix = super().__call__(table)
-        zeros = np.zeros(matrix.shape[1])
-        zeros[self.zero_is_missing] = np.nan
-        matrix = np.where(np.abs(matrix) <= ZERO_BAND, zeros, matrix)
-        matrix[:, self.coded] = np.trunc(matrix[:, self.coded])  # -0.5 is code 0
-        return matrix
+def _as_read(cast: Cast, zero_is_missing: list[int], coded: list[int], table: Any) -> Floats:
+    """The numbers that LightGBM compares with its thresholds."""
+    if isinstance(table, np.ndarray) and table.dtype != np.float64:
+        table = table.astype(np.float32)
+    matrix = cast(table)
+    zeros = np.zeros(matrix.shape[1])
+    zeros[zero_is_missing] = np.nan
+    matrix = np.where(np.abs(matrix) <= ZERO_BAND, zeros, matrix)
+    matrix[:, coded] = np.trunc(matrix[:, coded])  # -0.5 is code 0
+    return matrix
 
 
 class LightGBM(Booster):
@@ -154,12 +150,8 @@ class LightGBM(Booster):
         dtypes = sample.dtypes if isinstance(sample, pd.DataFrame) else []
         coded = [position for position, dtype in enumerate(dtypes) if isinstance(dtype, pd.CategoricalDtype)]
         levels = dict(zip(coded, map(pd.Index, self._booster.pandas_categorical or []), strict=False))
-        cast = _Input(
-            takes_infinity=True,
-            levels=levels,
-            zero_is_missing=zero_is_missing,
-            coded=sorted({int(tree.feature[node]) for tree in trees for node in tree.levels}),
-        )
+        by_level = sorted({int(tree.feature[node]) for tree in trees for node in tree.levels})
+        cast = partial(_as_read, Cast(takes_infinity=True, levels=levels), zero_is_missing, by_level)
         return Ensemble(assemble(trees, self._booster.num_feature()), leaves, cast)
 
     @property

@@ -9,7 +9,7 @@ import pandas as pd
 from pdwidget.common.arrays import Bools, Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.data.forms import Form
-from pdwidget.data.risk_sets import RiskSets
+from pdwidget.data.risk_sets import RiskSets, step_values
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.design import Design, level_numbers
@@ -17,7 +17,6 @@ from pdwidget.models.links import Hazards, Link
 from pdwidget.models.recorded import Recorded
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import Linear
-from pdwidget.models.step_functions import step_values
 from pdwidget.models.survival_links import Stratified
 
 

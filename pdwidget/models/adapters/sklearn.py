@@ -1,7 +1,6 @@
 """scikit-learn's pipelines, searches, trees, forests, boosters, linear models and networks."""
 
 from copy import copy
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -12,9 +11,8 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_columns, reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
-from pdwidget.models.routes.linear import Linear
+from pdwidget.models.routes.linear import LaterLayers, Linear
 from pdwidget.models.routes.matrices import Cast
-from pdwidget.models.routes.network import FirstLayer, LaterLayers
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Structure, Tree, assemble
@@ -119,15 +117,9 @@ class Boosting(Staged):
         return Ensemble(read_splits(trees, model.n_features_in_), leaves, Cast(np.float32, takes_nan=False))
 
 
-@dataclass(frozen=True, eq=False)
-class _Recoded:
+def _recoded(preprocessor: Any, order: Ints, table: Any) -> Floats:
     """HistGradientBoosting recodes levels and moves their columns to the front. This moves them back."""
-
-    preprocessor: Any
-    order: Ints
-
-    def __call__(self, table: Any) -> Floats:
-        return np.asarray(self.preprocessor.transform(table), dtype=float)[:, np.argsort(self.order)]
+    return np.asarray(preprocessor.transform(table), dtype=float)[:, np.argsort(order)]
 
 
 class _Linked(Estimator):
@@ -201,7 +193,9 @@ class HistogramBoosting(_Linked):
         values = np.concatenate([predictor.nodes["value"] for predictor in self._predictors])[:, None]
         leaves = Margins(values, np.arange(len(trees)) % len(offsets), offsets, self.link)
         cast = (
-            Cast(takes_infinity=True) if model._preprocessor is None else _Recoded(model._preprocessor, order)
+            Cast(takes_infinity=True)
+            if model._preprocessor is None
+            else partial(_recoded, model._preprocessor, order)
         )
         return Ensemble(assemble(trees, len(order)), leaves, cast)
 
@@ -254,7 +248,7 @@ class Perceptron(Estimator):
             return None
         rest.coefs_, rest.intercepts_ = model.coefs_[1:], model.intercepts_[1:]
         rest.n_layers_ -= 1
-        return FirstLayer(model.coefs_[0], model.intercepts_[0], LaterLayers(forward=partial(_forward, rest)))
+        return Linear(model.coefs_[0], model.intercepts_[0], LaterLayers(forward=partial(_forward, rest)))
 
 
 def _forward(network: Any, sums: Floats) -> Floats:

@@ -1,48 +1,24 @@
 """scikit-learn's models that are a function of their members' answers for each row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Floats
 from pdwidget.models.adapters.base import Adapter, Estimator, as_columns, class_name
 from pdwidget.models.adapters.sklearn import is_sampler
+from pdwidget.models.inputs import MemberColumns
 from pdwidget.models.links import IDENTITY
 from pdwidget.models.routes.base import ParsedModel
-from pdwidget.models.routes.combined import weighted_mean
+from pdwidget.models.routes.combined import Combination, weighted_mean
 from pdwidget.models.routes.matrices import Cast
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Tree, assemble
 
 ROUNDING = 1e-13  # what the trees route may leave of a probability that is exactly 0
-
-
-@dataclass(frozen=True)
-class Combination:
-    """
-    The method to call on each member, and the function of their answers, which are rows by outputs.
-    Two classes have one column, that of the second, in both the answers and the result.
-    """
-
-    methods: Sequence[str]
-    function: Callable[[list[Floats]], Floats]
-    linear: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class MemberColumns:
-    """The step by which a bagging model hands a member its own columns."""
-
-    places: Ints
-
-    def transform(self, X: Any) -> Any:
-        from sklearn.utils import check_array
-
-        return check_array(X, accept_sparse="csr", dtype=None, ensure_all_finite=False)[:, self.places]
 
 
 class Combiner(Estimator):
@@ -56,11 +32,14 @@ class Combiner(Estimator):
     def steps_before(self, member: int) -> tuple[Any, ...]:
         return ()
 
-    def combination(self, method: str) -> Combination | None:
-        """For `predict` of a regressor, `predict_proba` or `decision_function`. None if it is not known."""
+    def combination(self, method: str) -> Combination[str] | None:
+        """
+        For `predict` of a regressor, `predict_proba` or `decision_function`. None if it is not known.
+        Two classes have one column, that of the second, in both the answers and the result.
+        """
         raise NotImplementedError
 
-    def _of_each(self, method: str, function: Callable[..., Floats], *, linear: bool) -> Combination:
+    def _of_each(self, method: str, function: Callable[..., Floats], *, linear: bool) -> Combination[str]:
         return Combination([method] * len(self.fitted), function, linear)
 
     @property
@@ -73,7 +52,7 @@ class TargetTransform(Combiner):
     def fitted(self) -> list[Any]:
         return [self.estimator.regressor_]
 
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         transformer = self.estimator.transformer_
         is_scaler = class_name(type(transformer)) in ("sklearn.StandardScaler", "sklearn.MinMaxScaler")
         return Combination([method], partial(_inverted, transformer), linear=is_scaler)
@@ -88,7 +67,7 @@ class Calibration(Combiner):
     def fitted(self) -> list[Any]:
         return [own.estimator for own in self.estimator.calibrated_classifiers_]
 
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         if self._members_lack_classes:
             return None
         methods = [
@@ -132,7 +111,7 @@ class Voting(Combiner):
     def members_count_alike(self) -> bool:  # type: ignore[override]
         return self.estimator.weights is None
 
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         mean = partial(weighted_mean, weights=self.estimator._weights_not_none)
         return self._of_each(method, mean, linear=True)
 
@@ -140,7 +119,7 @@ class Voting(Combiner):
 class Stacking(Combiner):
     members_count_alike = False
 
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         model, final = self.estimator, self.estimator.final_estimator_
         # A tree may split exactly at a member's answer, where a rounding error would change the side.
         if model.passthrough or not _is_continuous(final):
@@ -166,7 +145,7 @@ class Bagging(Combiner):
     def steps_before(self, member: int) -> tuple[Any, ...]:
         return (MemberColumns(self.estimator.estimators_features_[member]),)
 
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         return None if self._members_lack_classes else self._of_each(method, weighted_mean, linear=True)
 
     def parse(self, sample: Any) -> ParsedModel | None:
@@ -194,7 +173,7 @@ _TREES = [
 
 
 class OneVsRest(Combiner):
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         if method == "predict_proba" and not self.estimator.multilabel_:
             return self._of_each(method, _against_each_other, linear=False)
         return self._of_each(method, _side_by_side, linear=True)
@@ -205,7 +184,7 @@ def _against_each_other(answers: list[Floats]) -> Floats:
 
 
 class MultiOutput(Combiner):
-    def combination(self, method: str) -> Combination | None:
+    def combination(self, method: str) -> Combination[str] | None:
         return self._of_each(method, _side_by_side, linear=True)
 
 

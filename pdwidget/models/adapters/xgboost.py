@@ -4,7 +4,6 @@ import json
 import re
 from collections.abc import Hashable
 from copy import copy
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -34,17 +33,6 @@ _LINKS: dict[str, Link] = {
 }
 # Parsing these arrays of each tree would double the time that reading a model takes.
 _UNREAD = re.compile(rb'"(?:base_weights|parents|sum_hessian)":\[[^]]*\],')
-
-
-@dataclass(frozen=True, eq=False)
-class _Input(Cast):
-    missing: float = np.nan
-
-    def __call__(self, table: Any) -> Floats:
-        matrix = super().__call__(table)
-        return (
-            matrix if np.isnan(self.missing) else np.where(matrix == np.float32(self.missing), np.nan, matrix)
-        )
 
 
 class XGBoost(Booster):
@@ -207,7 +195,7 @@ class XGBoost(Booster):
             if isinstance(dtype, pd.CategoricalDtype)
         }
         missing = np.nan if self.is_native or self.estimator.missing is None else self.estimator.missing
-        cast = _Input(
+        cast = Cast(
             np.float32,
             takes_infinity=not self.is_native,
             absent_is_missing=True,

@@ -1,6 +1,7 @@
 """The predict route: batched calls of the model, with bounded memory."""
 
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Callable
 from itertools import product
 from typing import Any
@@ -151,3 +152,26 @@ class EncodedRoute(BatchedRoute):
             return np.array(self.call(batch, query))
 
         return at_points
+
+
+class StackedRoute(WholeRoute):
+    """
+    Many small sweeps in one call, for a model whose every call is slow to start. It holds every row at every
+    point at once, so it is for a few rows only.
+    """
+
+    def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
+        # Joined, frames of different dtypes would reach the model as neither.
+        alike: dict[tuple[object, ...], dict[int, pd.DataFrame]] = defaultdict(dict)
+        for at, sweep in enumerate(request.sweeps):
+            row, point = np.mgrid[: len(rows), : len(sweep)].reshape(2, -1)
+            frame = sweep[point].applied(rows[row])
+            alike[tuple(frame.dtypes)][at] = frame
+        cubes = {}
+        for frames in alike.values():
+            checkpoint()
+            found = self.predict(pd.concat(frames.values()), request.query)
+            ends = np.cumsum([len(frame) for frame in frames.values()])
+            for at, own in zip(frames, np.split(found, ends[:-1]), strict=True):
+                cubes[at] = own.reshape(len(rows), -1, request.query.width)
+        return [request.reduced(cubes[at], rows) for at in range(len(cubes))]

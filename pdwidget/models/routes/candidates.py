@@ -1,6 +1,6 @@
 """The routes that a model might take. The self-check decides among them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,19 +9,24 @@ import numpy as np
 from scipy import sparse
 
 from pdwidget.common.arrays import Floats
+from pdwidget.common.scales import Quantity
 from pdwidget.data.forms import frames_like
 from pdwidget.data.rows import Rows
+from pdwidget.models.adapters.wrappers import ROUNDING, Combiner
 from pdwidget.models.inputs import through
+from pdwidget.models.links import IDENTITY, clipped_logodds
 from pdwidget.models.model import Model
 from pdwidget.models.predictions import Predictions
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedModel, Route
-from pdwidget.models.routes.batched import EncodedRoute, WholeRoute
+from pdwidget.models.routes.batched import BatchedRoute, EncodedRoute, WholeRoute
+from pdwidget.models.routes.combined import Combination, CombinedRoute
 from pdwidget.models.routes.encoding import Encoding
 from pdwidget.models.routes.matrices import Cast
-from pdwidget.models.spec import Spec
+from pdwidget.models.spec import Composite, Spec
 
 MOST_DENSE_COLUMNS = 2_000
+Checked = tuple[Spec, Route]
 
 
 def parsed_routes(model: Model, spec: Spec, probed: Predictions) -> list[Route]:
@@ -41,6 +46,84 @@ def parsed_routes(model: Model, spec: Spec, probed: Predictions) -> list[Route]:
         route = WholeRoute(inputs, partial(_call_parsed, parsed), width, width, model.thread_safe)
     route.thread_safe, route.tolerance = model.thread_safe, parsed.tolerance
     return [route]
+
+
+def wrapper_routes(model: Model, spec: Spec, checked: Callable[[Model], Checked]) -> list[Route]:
+    """`checked` runs the self-check on a member."""
+    wrapper = model.final
+    if isinstance(wrapper, Composite):
+        return [] if model.steps else [wrapper.route()]
+    if not (isinstance(wrapper, Combiner) and wrapper.is_stock):
+        return []
+    if model.columnwise(spec.inputs)[0] < len(model.steps):
+        return []
+    methods = {quantity: _method(spec, quantity) for quantity in spec.quantities}
+    combinations = {method: wrapper.combination(method) for method in methods.values() if method}
+    if not all(methods.values()) or not all(combinations.values()):
+        return []
+    members = [checked(own) for own in members_of(model, wrapper)]
+    routes = [route for _, route in members]
+    if all(isinstance(route, BatchedRoute) for route in routes) and not any(
+        Model.of(own).steps for own in wrapper.fitted
+    ):
+        return []
+    by_method = {method: _asking(members, own) for method, own in combinations.items() if own}
+    if not all(by_method.values()):
+        return []
+    return [CombinedRoute(routes, partial(_combination, spec, by_method), model.thread_safe)]
+
+
+def members_of(model: Model, wrapper: Combiner) -> list[Model]:
+    """Each behind every step that its rows pass through."""
+    return [
+        replace(own, steps=(*model.steps, *wrapper.steps_before(place), *own.steps))
+        for place, own in enumerate(map(Model.of, wrapper.fitted))
+    ]
+
+
+def _method(spec: Spec, quantity: Quantity) -> str | None:
+    """The one that `Spec.read` calls. None for labels, which a rounding error changes at a tie."""
+    if spec.family != "classification":
+        return "predict"
+    if quantity == "score" and spec.score_is_margin:
+        return "decision_function"
+    return "predict_proba" if "response" in spec.quantities else None
+
+
+def _asking(members: Sequence[Checked], combination: Combination[str]) -> Combination[Query] | None:
+    """For every output of one of the wrapper's methods."""
+    queries, inexact = [], []
+    for (spec, route), method in zip(members, combination.asked, strict=True):
+        scale = next((own for own in spec.scales if _method(spec, spec.scale(own).quantity) == method), None)
+        if scale is None:
+            return None
+        queries.append(spec.overall(scale=scale))
+        inexact.append(scale == "prob" and route.name == "trees" and spec.link is IDENTITY)
+    if combination.linear:
+        return Combination(queries, combination.function, linear=True)
+    return Combination(queries, partial(_with_exact_zeros, combination.function, inexact), linear=False)
+
+
+def _with_exact_zeros(function: Callable[..., Floats], inexact: list[bool], answers: list[Floats]) -> Floats:
+    """A wrapper may divide by a sum of probabilities, or take their logarithm."""
+    pairs = zip(answers, inexact, strict=True)
+    return function([own * (own > ROUNDING) if is_inexact else own for own, is_inexact in pairs])
+
+
+def _combination(spec: Spec, by_method: Mapping[Any, Any], query: Query) -> Combination[Query]:
+    method = _method(spec, query.quantity)
+    whole = by_method[method]
+
+    def function(answers: list[Floats]) -> Floats:
+        found = whole.function(answers)
+        if spec.has_classes and len(spec.targets) == 2:
+            first = int(method == "predict_proba")
+            found = np.hstack([found if output else first - found for output in query.outputs])
+        else:
+            found = found[:, list(query.outputs)]
+        return clipped_logodds(found) if query.quantity == "logodds" else found
+
+    return Combination(whole.asked, function, whole.linear and query.quantity != "logodds")
 
 
 def encoded_routes(model: Model, spec: Spec, probed: Predictions, probes: Rows) -> list[Route]:

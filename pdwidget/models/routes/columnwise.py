@@ -9,6 +9,7 @@ import pandas as pd
 from pdwidget.common.arrays import Ints
 from pdwidget.models.adapters.base import class_name, library_of
 from pdwidget.models.adapters.transformers import BY_NAME, SELECTORS
+from pdwidget.models.inputs import MemberColumns
 
 
 class MixesColumns(Exception):
@@ -19,6 +20,8 @@ def sources(step: Any, inputs: Ints) -> Ints:
     """For each output column of a fitted step, the entry of `inputs` for the column that it comes from."""
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return inputs
+    if isinstance(step, MemberColumns):
+        return inputs[step.places]
     library, name = _class_of(step)
     if library == "sklearn" and hasattr(step, "get_support"):
         return inputs[step.get_support()]
@@ -148,5 +151,4 @@ _RULES = {("sklearn", name): rule for name, rule in _SCIKIT_LEARN.items()} | {
     ("skrub", "ApplyToCols"): _applied,
     ("skrub", "SquashingScaler"): _one_to_one,
     ("feature_engine", "SklearnTransformerWrapper"): _wrapped,
-    ("pdwidget", "MemberColumns"): lambda step, inputs: inputs[step.places],
 }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Generic, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -15,17 +16,19 @@ from pdwidget.data.rows import Rows, spans
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest, slowest
 
+Asked = TypeVar("Asked", Query, str)  # an adapter names methods, which become the queries of a route
+
 
 @dataclass(frozen=True)
-class Plan:
+class Combination(Generic[Asked]):
     """
-    What to ask each member, and the function from their answers (rows by width) to the query's quantity.
+    What each member is asked, and the function of their answers, which are rows by outputs.
     If it is `linear`, it serves their means too.
     """
 
-    queries: Sequence[Query]
+    asked: Sequence[Asked]
     function: Callable[[list[Floats]], Floats]
-    linear: bool
+    linear: bool = False
 
 
 def weighted_mean(answers: list[Floats], weights: Sequence[float] | None = None) -> Floats:
@@ -34,45 +37,51 @@ def weighted_mean(answers: list[Floats], weights: Sequence[float] | None = None)
 
 
 class CombinedRoute(Route):
-    def __init__(self, members: Sequence[Route], plan: Callable[[Query], Plan], thread_safe: bool) -> None:
-        self.members, self.plan, self.thread_safe = members, plan, thread_safe
+    def __init__(
+        self, members: Sequence[Route], combination: Callable[[Query], Combination[Query]], thread_safe: bool
+    ) -> None:
+        self.members, self.combination, self.thread_safe = members, combination, thread_safe
         self.name = slowest(member.name for member in members)
         self.columns = max(member.columns for member in members)
         self.tolerance = max(member.tolerance for member in members)
 
-    def _combined(self, plan: Plan, query: Query, answers: Sequence[Floats]) -> Floats:
+    def _combined(self, combination: Combination[Query], query: Query, answers: Sequence[Floats]) -> Floats:
         """On the last axis. The longest of the others is kept innermost, where the routes leave it."""
         flat = [own.reshape(-1, own.shape[-1], order="F") for own in answers]
-        return query.transformed(plan.function(flat)).reshape(*answers[0].shape[:-1], -1, order="F")
+        return query.transformed(combination.function(flat)).reshape(*answers[0].shape[:-1], -1, order="F")
 
-    def _asked(self, plan: Plan, request: SweepRequest) -> list[tuple[Route, SweepRequest]]:
+    def _asked(
+        self, combination: Combination[Query], request: SweepRequest
+    ) -> list[tuple[Route, SweepRequest]]:
         return [
             (member, replace(request, query=query))
-            for member, query in zip(self.members, plan.queries, strict=True)
+            for member, query in zip(self.members, combination.asked, strict=True)
         ]
 
     def predict(self, frame: pd.DataFrame, query: Query) -> Floats:
-        plan = self.plan(query)
-        answers = [member.predict(frame, own) for member, own in zip(self.members, plan.queries, strict=True)]
-        return self._combined(plan, query, answers)
+        combination = self.combination(query)
+        answers = [
+            member.predict(frame, own) for member, own in zip(self.members, combination.asked, strict=True)
+        ]
+        return self._combined(combination, query, answers)
 
     def ice_cells(self, rows: Rows, request: SweepRequest, cells: IceCells) -> Floats:
-        plan = self.plan(request.query)
-        answers = [member.ice_cells(rows, own, cells) for member, own in self._asked(plan, request)]
-        return self._combined(plan, request.query, answers)
+        combination = self.combination(request.query)
+        answers = [member.ice_cells(rows, own, cells) for member, own in self._asked(combination, request)]
+        return self._combined(combination, request.query, answers)
 
     def answer(self, rows: Rows, request: SweepRequest) -> list[Floats]:
-        plan, weight = self.plan(request.query), rows.total_weight
-        combined = partial(self._combined, plan, request.query)
+        combination, weight = self.combination(request.query), rows.total_weight
+        combined = partial(self._combined, combination, request.query)
 
         def by_sweep(some: Rows, summed: bool) -> list[tuple[Floats, ...]]:
-            asked = self._asked(plan, replace(request, summed=summed))
+            asked = self._asked(combination, replace(request, summed=summed))
             return list(zip(*(member.answer(some, own) for member, own in asked), strict=True))
 
-        if request.summed and plan.linear and not request.query.scale.curved and weight > 0:
+        if request.summed and combination.linear and not request.query.scale.curved and weight > 0:
             return [combined([total / weight for total in own]) * weight for own in by_sweep(rows, True)]
 
-        cells = sum(map(len, request.sweeps)) * sum(query.width for query in plan.queries)
+        cells = sum(map(len, request.sweeps)) * sum(query.width for query in combination.asked)
         blocks = list(spans(len(rows), 4 * BLOCK_CELLS // cells))
 
         def work(span: slice) -> list[Floats]:

@@ -10,11 +10,11 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import Cache, caching
 from pdwidget.common.scales import SCALES
+from pdwidget.data.risk_sets import step_widths
 from pdwidget.data.rows import Rows
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import IceCells, ParsedModel, ParsedRoute, Route, SweepRequest
 from pdwidget.models.routes.encoding import Encoding
-from pdwidget.models.step_functions import step_widths
 
 
 def states_of(query: Query) -> tuple[int, ...]:

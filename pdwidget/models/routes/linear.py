@@ -11,7 +11,7 @@ from pdwidget.common.parallel import on_threads
 from pdwidget.data.rows import Rows, spans
 from pdwidget.data.sweep import Sweep
 from pdwidget.models.design import Design, multiplied
-from pdwidget.models.links import Link, Readout
+from pdwidget.models.links import IDENTITY, Link, Readout
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import (
     BLOCK_CELLS,
@@ -28,6 +28,23 @@ from pdwidget.models.routes.matrices import Cast
 
 # Subtracting a term this many times the grid's own would round away the rest of its row's margin.
 LARGEST_SUBTRACTED = 1e4
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class LaterLayers(Link):
+    """
+    A neural network's first layer is linear, so a sweep shifts it, and only the later layers run per point.
+    `forward` takes rows by first-layer sums, which it may overwrite, and gives rows by outputs.
+    """
+
+    forward: Callable[[Floats], Floats]
+
+    def readout(self, query: Query, count: int) -> Readout:
+        def finish(sums: Floats) -> Floats:
+            outputs = self.forward(sums.reshape(-1, count)).reshape(*sums.shape[:-1], -1)
+            return IDENTITY.readout(query, outputs.shape[-1])(outputs)
+
+        return Readout(list(range(count)), finish, linear=False)
 
 
 @dataclass(eq=False)
@@ -58,7 +75,10 @@ class Linear(ParsedModel):
         return query.transformed(self.readout(query)(self.margins(matrix)))
 
     def route(self, encoding: Encoding) -> Route:
-        return LinearRoute(self, encoding)
+        route = LinearRoute(self, encoding)
+        if isinstance(self.link, LaterLayers):
+            route.name = "predict"  # every row still goes through the network at every point
+        return route
 
 
 @dataclass(frozen=True, eq=False)

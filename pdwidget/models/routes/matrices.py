@@ -19,6 +19,7 @@ class Cast:
     takes_nan: bool = True
     takes_infinity: bool = False
     absent_is_missing: bool = False
+    missing: float = np.nan  # a number that stands for a missing value
     levels: Mapping[int, pd.Index] = field(default_factory=dict)
 
     def __call__(self, table: Any) -> Floats:
@@ -31,7 +32,9 @@ class Cast:
                 )
             if not self.takes_nan:
                 raise ValueError("The model takes no missing values (NaN), but its input has some.")
-        return matrix
+        return (
+            matrix if np.isnan(self.missing) else np.where(matrix == self.dtype(self.missing), np.nan, matrix)
+        )
 
     def _numbers(self, table: Any) -> Floats:
         if sparse.issparse(table):

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from scipy import sparse
@@ -21,10 +20,6 @@ class Terms:
     values: Floats  # nodes by consecutive margins
     offsets: Floats
     readout: Readout
-
-
-class Leaves(Protocol):
-    def terms(self, query: Query) -> Terms: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,3 +86,6 @@ class LeafCurves:
             curve, weights, offsets = 0, np.cumsum(self.is_event_time[::-1])[None, ::-1], np.zeros(1)
         trees, values = np.arange(self.trees), self.jumps[curve] @ weights.T.astype(float)
         return Terms(trees, trees * 0, values, offsets, Readout(list(range(len(weights)))))
+
+
+Leaves = Margins | LeafCurves
