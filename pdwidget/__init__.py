@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from pdwidget.common.lazy import collector_paused
+
 if TYPE_CHECKING:
     from pdwidget.explainer.api import Explainer
     from pdwidget.models.competing_risks import CompetingRisks
@@ -23,7 +25,9 @@ _HOMES = {
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'pdwidget' has no attribute {name!r}")
-    return getattr(import_module(f"pdwidget.{_HOMES[name]}"), name)
+    with collector_paused():
+        globals()[name] = getattr(import_module(f"pdwidget.{_HOMES[name]}"), name)
+    return globals()[name]
 
 
 def __dir__() -> list[str]:

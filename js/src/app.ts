@@ -1,4 +1,5 @@
 // Wires the parts of one view together.
+import { warmUp } from "./chart";
 import { h, set, setText } from "./dom";
 import { Exports } from "./exports";
 import { Link } from "./link";
@@ -98,6 +99,7 @@ export function mount(transport: Transport, el: HTMLElement): () => void {
     if (root.clientWidth && root.clientWidth !== width) {
       width = root.clientWidth;
       link.send({ type: "width", width });
+      if (!encoded) warmUp();
       draw();
     }
     showState();

@@ -99,6 +99,23 @@ export class Chart {
   }
 }
 
+let isWarm = false;
+
+/** A page's first chart takes several times as long as the next. This one is drawn while the kernel works. */
+export function warmUp(): void {
+  if (isWarm) return;
+  isWarm = true;
+  const channel = (field: string) => ({ field, type: "quantitative" });
+  const encoding = { x: channel("x"), y: channel("y"), color: { field: "x" }, tooltip: [channel("x")] };
+  const layer = ["line", "rule", "point"].map((mark) => ({ mark, encoding, transform: [{ filter: "1" }] }));
+  const plot = {
+    spec: JSON.stringify({ data: { name: "a" }, layer }),
+    tables: { a: { x: [0, 1], y: [0, 1] } },
+  };
+  const chart = new Chart();
+  chart.draw(plot, { config: {} }).then(() => chart.close());
+}
+
 /** Vega writes clip paths and fonts again at each run, and the page would then lay the panel out again. */
 function setIfChanged(this: Element, name: string, value: string): void {
   if (this.getAttribute(name) !== String(value)) Element.prototype.setAttribute.call(this, name, value);

@@ -3,7 +3,16 @@
 from collections.abc import Callable
 from typing import Any
 
-from numba import njit
+from pdwidget.common.lazy import collector_paused
+
+with collector_paused():
+    from numba import njit
+    from numba.core.compiler_lock import global_compiler_lock
+    from numba.core.registry import cpu_target
+
+    # The rest of numba's imports, which it would leave until a kernel is first called.
+    with global_compiler_lock:
+        cpu_target.target_context.refresh()
 
 
 def kernel(function: Callable[..., Any]) -> Any:

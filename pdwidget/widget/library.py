@@ -9,7 +9,7 @@ STATIC = Path(__file__).parent / "static"
 
 
 @cache
-def packed() -> tuple[str, bytes]:
-    """The bundle's hash, and the bundle compressed."""
+def packed(level: int = 1) -> tuple[str, bytes]:
+    """The bundle's hash, and the bundle compressed. The first picture waits for it, hence the low level."""
     code = (STATIC / "app.js").read_bytes()
-    return sha256(code).hexdigest()[:16], gzip.compress(code, compresslevel=6, mtime=0)
+    return sha256(code).hexdigest()[:16], gzip.compress(code, level, mtime=0)

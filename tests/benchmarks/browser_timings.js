@@ -30,13 +30,14 @@
 
   window.clocks = {
     // The panels in view are drawn in the task that writes the title, if they take less than a turn of 120 ms.
-    step: (slider, time) =>
+    // Curves may come before their bands. With `isWhole`, the clock runs until no work is left.
+    step: (slider, time, isWhole = false) =>
       seconds(
         () => {
           slider.value = time;
           slider.dispatchEvent(new Event("input", { bubbles: true }));
         },
-        () => title().includes(`time ${time} `),
+        () => title().includes(` ${time} `) && (!isWhole || ready()),
       ),
 
     /** The thumb moves in every frame. Gives the mean seconds between pictures, and their median age. */

@@ -49,7 +49,7 @@ def html(request: Request, title: str | None, sections: Sequence[Section], warni
         tag("header", tag("h1", title), made, tag("nav", *links), tag("noscript", tag("p", NO_SCRIPTS))),
         tag("main", *(tag("section", tag("h2", own), *rest, id=name) for name, (own, rest) in parts.items())),
         tag("footer", "The charts are drawn with Vega and Vega-Lite. ", notices),
-        _packed("app", library.packed()[1]),
+        _packed("app", library.packed(level=6)[1]),
         _packed("data", gzip.compress(data.json().encode(), compresslevel=6, mtime=0)),
         _packed("numbers", gzip.compress(data.store.buffer.content, compresslevel=6, mtime=0)),
         tag("script", _text(library.STATIC / "report.js"), type="module"),
