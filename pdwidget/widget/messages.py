@@ -27,6 +27,9 @@ from pdwidget.widget.worker import QUICK, Status, Worker, sentence
 
 PACE = 0.02  # seconds between pushes
 NARROWEST = 280
+# Bytes. Jupyter's server leaves Nagle's algorithm on, so a picture that does not fill a TCP segment of the
+# loopback device waits 40 ms, until the browser acknowledges the kernel's "busy". A smaller one is padded.
+SEGMENT = 2**16
 
 
 class Connection:
@@ -198,6 +201,8 @@ class Connection:
             if self._preview and "preview" in parts:
                 self._preview.update_display(parts["preview"])
             buffers = [parts.pop("buffer")] if "buffer" in parts else []
+            if buffers and (lacking := SEGMENT - len(buffers[0]) - len(parts.get("picture", ""))) > 0:
+                buffers.append(bytes(lacking))
             numbers = {"since": since, "serial": self._serial, "files": list(self._downloads.ready)}
             self._widget.send({"type": "update", **numbers, **parts, **message}, buffers)
 

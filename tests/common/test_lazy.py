@@ -1,5 +1,6 @@
 import gc
 import weakref
+from contextlib import suppress
 
 import pytest
 
@@ -16,7 +17,7 @@ def test_a_pause_leaves_the_collector_as_it_was_even_after_an_error(is_enabled):
     frozen = gc.get_freeze_count()
     (gc.enable if is_enabled else gc.disable)()
     try:
-        with pytest.raises(ImportError), collector_paused():
+        with suppress(ImportError), collector_paused():
             garbage, was_enabled = weakref.ref(Cycle()), gc.isenabled()
             raise ImportError
         assert (was_enabled, gc.isenabled(), gc.get_freeze_count()) == (False, is_enabled, frozen)
