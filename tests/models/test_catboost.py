@@ -63,9 +63,9 @@ def test_levels_are_walked_and_refitted():
     assert ex.curves("city", bands=True, refits=3).to_frame().eval("upper > lower").all()
 
 
-@pytest.mark.parametrize(("most", "route"), [(1, "trees"), (3, "predict")])
+@pytest.mark.parametrize("most", [1, 3])
 @pytest.mark.parametrize("as_array", [False, True])
-def test_statistics_of_one_column_and_of_several(most, route, as_array):
+def test_statistics_of_one_column_and_of_several(most, as_array):
     rng, count = np.random.default_rng(0), len(X)
     levels = {"town": rng.choice(list("abcdé"), count), "flag": rng.choice(["y", "n"], count)}
     rows = pd.DataFrame({**levels, "code": rng.integers(6, size=count), "x1": rng.random(count)})
@@ -78,7 +78,7 @@ def test_statistics_of_one_column_and_of_several(most, route, as_array):
     model.fit(table[20:], signal[20:] > signal.median())
     ex = Explainer(model, table)
     features = [0, 1, 2] if as_array else list(rows.columns)
-    assert_exact(ex, lambda own: model.predict_proba(own)[:, 1], table, route, features=features)
+    assert_exact(ex, lambda own: model.predict_proba(own)[:, 1], table, "trees", features=features)
 
 
 def test_a_fortran_array_stays_writable():
@@ -117,3 +117,48 @@ def test_a_native_classifier_keeps_its_labels():
 def test_failure_times_stay_raw():
     model = cb.CatBoostRegressor(loss_function="SurvivalAft", **FEW).fit(X, np.exp(np.c_[y, y + 1] / 3))
     assert_exact(Explainer(model, X), model.predict, X, "trees")
+
+
+STATISTICS = [
+    {},
+    {"one_hot_max_size": 6},
+    {"nan_mode": "Max", "ctr_target_border_count": 3},
+    {"simple_ctr": ["Buckets:TargetBorderCount=2"], "combinations_ctr": ["Buckets", "Counter:Prior=0.5"]},
+    {"simple_ctr": ["BinarizedTargetMeanValue"], "combinations_ctr": ["BinarizedTargetMeanValue:Prior=-1"]},
+    {"ctr_leaf_count_limit": 5},
+    {"loss_function": "MultiClass"},
+]
+
+
+def combined_levels(rng, count):
+    rows = pd.DataFrame(
+        {
+            "x0": np.where(rng.random(count) < 0.1, np.nan, rng.random(count)),
+            "town": rng.choice([*"abcdé", ""], count),
+            "code": rng.geometric(0.1, count) - 3,
+            "x1": rng.normal(size=count),
+            "flag": rng.random(count) < 0.3,
+            "shop": pd.Categorical(rng.choice([7, 10, 2, 31], count)),
+        }
+    )
+    signal = (rows.town > "b") * (rows.code % 2 + rows.flag + (rows.x0 > 0.5)) + rows.x1 * (rows.shop == 7)
+    return rows, signal + rng.normal(size=count) / 5
+
+
+@pytest.mark.parametrize("seed", range(len(STATISTICS)))
+def test_statistics_are_catboosts_own_on_combinations_that_it_never_met(seed):
+    rng, options = np.random.default_rng(seed), FEW | {"iterations": 210, "depth": 5} | STATISTICS[seed]
+    (rows, signal), (others, _) = combined_levels(rng, 300), combined_levels(rng, 200)
+    is_classifier = "loss_function" in options
+    model = (cb.CatBoostClassifier if is_classifier else cb.CatBoostRegressor)(**options)
+    model.fit(rows, np.digitize(signal, [0, 1]) if is_classifier else signal, cat_features=[1, 2, 4, 5])
+    others.loc[:5, "town"] = "new"
+    predict = (lambda own: model.predict_proba(own)[:, -1]) if is_classifier else model.predict
+    assert_exact(Explainer(model, others), predict, others, "trees")
+
+
+def test_a_model_too_large_to_read_is_called(monkeypatch):
+    monkeypatch.setattr("pdwidget.models.adapters.catboost.MOST_BYTES", 100)
+    rows, signal = combined_levels(np.random.default_rng(0), 50)
+    model = cb.CatBoostRegressor(**FEW).fit(rows, signal, cat_features=[1, 2, 4, 5])
+    assert_exact(Explainer(model, rows), model.predict, rows, "predict")

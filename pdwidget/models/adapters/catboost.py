@@ -1,30 +1,27 @@
-"""CatBoost. Its symmetric trees take the trees route, if each split reads one column."""
+"""CatBoost. Its symmetric trees take the trees route."""
 
-import json
+import pickle
 import re
-from collections.abc import Hashable
-from dataclasses import dataclass
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from collections.abc import Callable, Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.data.forms import take
 from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.booster import Booster
+from pdwidget.models.adapters.catboost_splits import as_json, level_hashes, read_splits
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.matrices import Cast
-from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
-from pdwidget.models.routes.trees.structure import Tree, assemble
+from pdwidget.models.routes.trees.symmetric import SymmetricTrees
 
-# A symmetric tree is written out in full, so its size doubles with each level.
-MOST_LEAVES = 5_000_000
+# Of a pickled model. As JSON, its tables of levels would take some thirty times this much memory.
+MOST_BYTES = 50 << 20
 
 _LINKS: dict[str, Link] = {
     **dict.fromkeys(["RMSE", "MAE", "MAPE", "Quantile", "Huber", "Lq", "Expectile", "LogCosh"], IDENTITY),
@@ -99,43 +96,20 @@ class CatBoost(Booster):
         model = self.estimator
         if self._loss not in _LINKS or model.get_text_feature_indices():
             return None
-        if (
-            model.get_all_params()["grow_policy"] != "SymmetricTree"
-            or model.get_tree_leaf_counts().sum() > MOST_LEAVES
-        ):
+        if model.get_all_params()["grow_policy"] != "SymmetricTree":
             return None
-        with TemporaryDirectory() as folder:
-            model.save_model(str(path := Path(folder, "model.json")), format="json")
-            stored = json.loads(path.read_bytes())
+        cast: Callable[[Any], Floats] = _NUMBERS
+        if coded := model.get_cat_feature_indices():
+            if len(pickled := pickle.dumps(model)) > MOST_BYTES:
+                return None
+            stump = pickle.loads(pickled)
+            stump.shrink(1)
+            cast = partial(_with_levels, coded, partial(level_hashes, stump, {}))
+        stored = as_json(model)
         scale, offsets = stored["scale_and_bias"]
-        known, count = stored["features_info"], len(model.feature_names_)
-        if any(len(own["elements"]) > 1 for own in known.get("ctrs", [])):
-            return None  # a statistic of several columns together, which no sweep can replace alone
-        features = {own["feature_index"]: own for own in known.get("float_features", [])}
-        column_of = _columns_of_splits(known)
-        on_levels: dict[int, tuple[int, int, int, int]] = {}  # by split: its column, source, tree and bit
-        trees, values = [], []
-        for number, tree in enumerate(stored["oblivious_trees"]):
-            leaf_values, tests = np.reshape(tree["leaf_values"], (-1, len(offsets))), []
-            for bit, split in enumerate(tree["splits"] or []):
-                if split["split_type"] == "FloatFeature":
-                    own = features[split["float_feature_index"]]
-                    goes_left = own["nan_value_treatment"] != "AsTrue"
-                    tests.append((own["flat_feature_index"], split["border"], goes_left))
-                else:
-                    first = (count + len(on_levels), column_of[split["split_index"]], number, bit)
-                    tests.append((on_levels.setdefault(split["split_index"], first)[0], 0.5, True))
-            trees.append(_written_out(tests))
-            values += [np.zeros((len(leaf_values) - 1, len(offsets))), leaf_values * scale]
-        leaves = Margins(
-            np.concatenate(values), np.zeros(len(trees), np.intp), np.array(offsets, float), self.link
-        )
-        ensemble = Ensemble(assemble(trees, count + len(on_levels)), leaves, _NUMBERS)
-        if model.get_cat_feature_indices():
-            _, sources, in_tree, bits = np.array(list(on_levels.values()), np.intp).reshape(-1, 4).T
-            ensemble.cast = _WithSides(model.copy(), sources, in_tree, bits)
-            ensemble.inputs = np.append(np.arange(count), sources)
-        return ensemble
+        values = scale * model.get_leaf_values().reshape(-1, len(offsets))
+        leaves = Margins(values, np.zeros(model.tree_count_, np.intp), np.array(offsets, float), self.link)
+        return SymmetricTrees(read_splits(stored), leaves, cast)
 
     def unfitted(self, seed: int | None) -> tuple[Any, dict[str, Any]]:
         model, replaced = self.estimator, (*_ROUNDS, *_STOPPING, *_SET_FOR_A_REFIT, "eta")
@@ -152,61 +126,9 @@ class CatBoost(Booster):
 ADAPTERS: dict[str, type[Adapter]] = {"catboost.CatBoost": CatBoost}
 
 
-def _columns_of_splits(known: dict[str, Any]) -> list[int]:
-    """Splits are numbered through the borders of numbers, then one-hot levels, then borders of statistics."""
-    coded = known.get("categorical_features", [])
-    column = {own["feature_index"]: own["flat_feature_index"] for own in coded}
-    return [
-        *(own["flat_feature_index"] for own in known.get("float_features", []) for _ in own["borders"] or []),
-        *(own["flat_feature_index"] for own in coded for _ in own.get("values", [])),
-        *(
-            column[own["elements"][0]["cat_feature_index"]]
-            for own in known.get("ctrs", [])
-            for _ in own["borders"]
-        ),
-    ]
-
-
-@dataclass(frozen=True, eq=False)
-class _WithSides:
-    """
-    Adds a column for each split on levels: the side that the row takes. CatBoost hashes its levels, so the
-    model itself is asked, once for each level.
-    """
-
-    model: Any
-    sources: Ints
-    trees: Ints
-    bits: Ints
-
-    def __call__(self, table: Any) -> Floats:
-        frame, coded = pd.DataFrame(table), self.model.get_cat_feature_indices()
-        count, numeric = frame.shape[1], np.delete(range(frame.shape[1]), coded)
-        matrix = np.zeros((len(frame), count + len(self.sources)), np.float32)
-        matrix[:, numeric] = _NUMBERS(frame.iloc[:, numeric])
-        codes = {at: pd.factorize(frame.iloc[:, at], use_na_sentinel=False)[0] for at in coded}
-        firsts = {at: np.unique(own, return_index=True)[1] for at, own in codes.items()}
-        asked = np.unique(np.concatenate(list(firsts.values())))
-        leaves = self.model.calc_leaf_indexes(take(table, asked), thread_count=1)
-        sides = leaves[:, self.trees] >> self.bits & 1
-        for at, own in codes.items():
-            splits = np.flatnonzero(self.sources == at)
-            matrix[:, count + splits] = sides[np.ix_(asked.searchsorted(firsts[at]), splits)][own]
-        return matrix
-
-
-def _written_out(tests: list[tuple[int, float, bool]]) -> Tree:
-    """Each test is a column, a border and whether NaN goes left. The k-th gives bit k of a leaf's number."""
-    nodes_per_level = 2 ** np.arange(len(tests) + 1)
-
-    def per_node(field: int, dtype: type) -> Any:
-        return np.repeat(np.array([*(test[field] for test in tests[::-1]), 0], dtype), nodes_per_level)
-
-    nodes = np.arange(nodes_per_level.sum())
-    return Tree(
-        left=np.where(nodes < len(nodes) // 2, 2 * nodes + 1, -1),
-        right=2 * nodes + 2,
-        feature=per_node(0, int),
-        threshold=per_node(1, np.float32),
-        missing_left=per_node(2, bool),
-    )
+def _with_levels(coded: list[int], hashes: Callable[..., Floats], table: Any) -> Floats:
+    frame = pd.DataFrame(table)
+    matrix, numeric = np.empty(frame.shape, order="F"), np.delete(range(frame.shape[1]), coded)
+    matrix[:, numeric] = _NUMBERS(frame.take(numeric, axis=1))
+    matrix[:, coded] = hashes(frame, coded)
+    return matrix

@@ -1,5 +1,6 @@
 """The trees route: prepares blocks of rows and grid points, and runs the kernels on threads."""
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -44,15 +45,39 @@ class Points:
     first_point: Ints  # of each sweep, where the sweeps lie end to end with a spare point after each
 
 
+class Trees(ParsedModel):
+    """What the route asks of any kind of trees."""
+
+    leaves: Leaves
+    tolerance = EXACT
+
+    def route(self, encoding: Encoding) -> Route:
+        return TreeRoute(self, encoding)
+
+    @abstractmethod
+    def ice(
+        self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms
+    ) -> tuple[list[slice], Callable[..., list[Floats]]]:
+        """
+        Spans of the rows, and a function from one to its margins per sweep: (rows, points, margins).
+        Its `finish` gets all the sweeps' points at once, as threads would queue for many short NumPy calls.
+        """
+
+    def sums(
+        self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms, request: SweepRequest
+    ) -> list[Floats]:
+        """The margins per sweep, summed over the rows: (points, margins)."""
+        blocks, margins = self.ice(matrix, sweeps, terms)
+        summed = partial(margins, finish=partial(np.sum, axis=0))
+        return request.joined(on_threads(summed, blocks, request.n_jobs))
+
+
 @dataclass(eq=False)
-class Ensemble(ParsedModel):
+class Ensemble(Trees):
     structure: Structure
     leaves: Leaves
     cast: Callable[[Any], Floats]
     tolerance: float = EXACT
-
-    def route(self, encoding: Encoding) -> Route:
-        return TreeRoute(self, encoding)
 
     def predict(self, matrix: Floats, query: Query) -> Floats:
         terms, (points,) = self.leaves.terms(query), self._walks([])
@@ -65,10 +90,6 @@ class Ensemble(ParsedModel):
     def ice(
         self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms
     ) -> tuple[list[slice], Callable[..., list[Floats]]]:
-        """
-        Spans of the rows, and a function from one to its margins per sweep: (rows, points, margins).
-        Its `finish` gets all the sweeps' points at once, as threads would queue for many short NumPy calls.
-        """
         walks = self._walks(sweeps)
 
         def margins(span: slice, finish: Callable[[Floats], Floats] = np.asarray) -> list[Floats]:
@@ -84,7 +105,7 @@ class Ensemble(ParsedModel):
     def sums(
         self, matrix: Floats, sweeps: Sequence[EncodedSweep], terms: Terms, request: SweepRequest
     ) -> list[Floats]:
-        """The margins per sweep, summed over the rows by counting them: (points, margins)."""
+        """Counting the rows at each leaf is quicker than listing them."""
         walks = self._walks(sweeps)
         groups = list(
             spans(len(terms.trees), TREE_GROUP_NODES * len(self.structure.roots) // len(terms.values))
@@ -186,7 +207,7 @@ def _finished(terms: Terms, query: Query, margins: Floats) -> Floats:
 
 class TreeRoute(ParsedRoute):
     name = "trees"
-    parsed: Ensemble
+    parsed: Trees
 
     def ice_cells(self, rows: Rows, request: SweepRequest, cells: IceCells) -> Floats:
         """Where there are many points, a few rows at a time walk with only the points that they ask for."""
