@@ -9,8 +9,7 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import briefly, cached, cached_together, is_cached
 from pdwidget.common.methods import METHODS
 from pdwidget.data.grid import Grid
-from pdwidget.data.groups import Group
-from pdwidget.data.intervention import NONE, Intervention
+from pdwidget.data.groups import NOTHING_SET, Group, Intervention
 from pdwidget.data.rows import Rows
 from pdwidget.data.sampling import sample
 from pdwidget.effects.registry import CURVE_FUNCTIONS
@@ -31,7 +30,7 @@ class Estimand:
     method: str = "pd"
     cut: float | None = None  # for twins
     group: Group | None = None
-    at: Intervention = NONE
+    at: Intervention = NOTHING_SET
     most_rows: int | None = None  # for a provisional curve
 
     def sample(self, state: ExplainerState) -> Rows:

@@ -11,7 +11,7 @@ from pdwidget.common import limits
 from pdwidget.common.cache import cached
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, given_grid
-from pdwidget.data.intervention import Intervention, interventions
+from pdwidget.data.groups import Intervention, interventions
 from pdwidget.data.rounding import rounded
 from pdwidget.explainer.axes import panel_grid, require_missing_taken
 from pdwidget.explainer.settings import Settings, as_list

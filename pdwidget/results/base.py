@@ -12,12 +12,16 @@ from pdwidget.charts.theme import Chart
 from pdwidget.common.errors import check_number, listing
 from pdwidget.results.files import (
     FORMATS,
+    PIXELS_PER,
+    Svg,
     html_page,
+    pdf,
     picture_bundle,
+    svg,
+    vega,
     vegalite,
     width_in_pixels,
 )
-from pdwidget.results.pictures import PIXELS_PER, Svg, pdf, svg, vega
 from pdwidget.results.spreadsheet import to_csv
 
 SLACK = 0.03  # the share by which a picture, and so its text, is scaled rather than laid out again

@@ -32,9 +32,10 @@ _SERIAL_DATE = r"[1-6]\d{4}([.,]\d+)?"  # a spreadsheet's count of days, from 19
 
 def to_csv(table: pd.DataFrame) -> bytes:
     safe = table.copy()
-    for name, kind in table.dtypes.items():
-        if not pd.api.types.is_numeric_dtype(kind):
-            safe[name] = each(table[name], _guarded)
+    for name, cells in table.select_dtypes(exclude="number").items():
+        # A column mostly repeats a few texts, and seldom has one that needs guarding.
+        if any(map(_FORMULA.match, {cell for cell in cells.tolist() if isinstance(cell, str)})):
+            safe[name] = each(cells, _guarded)
     # Without the byte order mark, Excel reads other scripts as Latin-1.
     return safe.to_csv(index=False, lineterminator="\r\n").encode("utf-8-sig")
 

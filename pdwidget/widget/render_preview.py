@@ -14,11 +14,11 @@ def main() -> None:
     sys.path.append(str(Path(__file__).parents[2]))  # the kernel may have found the package in its own way
     import vl_convert
 
-    from pdwidget.results import pictures
+    from pdwidget.results import files
 
     if hasattr(os, "nice"):
         os.nice(10)
-    svg = pictures.svg(json.load(sys.stdin.buffer)).text
+    svg = files.svg(json.load(sys.stdin.buffer)).text
     picture = vl_convert.svg_to_png(svg, scale=SCALE)
     if len(picture) > MOST_PNG_BYTES:
         picture = min(picture, vl_convert.svg_to_jpeg(svg, scale=SCALE, quality=80), key=len)

@@ -16,7 +16,7 @@ from pdwidget.common.parallel import active_backend
 from pdwidget.explainer.api import Explainer
 from pdwidget.explainer.keywords import takes_keywords
 from pdwidget.explainer.options import Options
-from pdwidget.results import files, pictures
+from pdwidget.results import files
 from pdwidget.results.curves import Curves
 from pdwidget.widget import code, views
 from pdwidget.widget.controls import Control
@@ -125,7 +125,7 @@ class PDWidget(_WithTraits):
         return files.vegalite(self.chart(**options))
 
     def to_vega(self, **options: Any) -> dict[str, Any]:
-        return pictures.vega(self.to_vegalite(**options))
+        return files.vega(self.to_vegalite(**options))
 
     def to_frame(self) -> pd.DataFrame:
         """The numbers of the present view."""

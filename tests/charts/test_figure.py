@@ -11,7 +11,7 @@ import vl_convert
 
 from pdwidget import Explainer
 from pdwidget.charts import ranges
-from pdwidget.results import pictures
+from pdwidget.results import files
 from pdwidget.results.base import contents
 from tests.charts import examples
 from tests.charts.rendering import drawn, marks, texts
@@ -83,7 +83,7 @@ def test_a_facet_of_whole_numbers_has_no_fractions_on_its_axis():
 def test_a_panels_ice_lines_are_clipped_together():
     def clips(lines):
         spec = examples.curves(ice=lines, over=[YEAR]).to_vegalite()
-        root = ElementTree.fromstring(pictures.svg(spec).text)
+        root = ElementTree.fromstring(files.svg(spec).text)
         clipped = root.findall(".//*[@clip-path]")
         paths = {path for group in clipped for path in group.iterfind(".//{*}path[@stroke-opacity]")}
         return len(clipped), len(paths)
@@ -138,9 +138,7 @@ def test_the_legend_has_each_curves_own_look_once(theme, variants):
 def test_a_figure_with_long_names_keeps_to_its_width(width, which):
     long = replace(YEAR, title="The year in which the respondent first moved to the present address")
     curves = examples.curves(variants=examples.ARMS, over=[long, BILIRUBIN, STAGE, DISTRICT, EDEMA])
-    assert pictures.svg(curves.to_vegalite(which=which, width=width)).size[0] == pytest.approx(
-        width, rel=0.15
-    )
+    assert files.svg(curves.to_vegalite(which=which, width=width)).size[0] == pytest.approx(width, rel=0.15)
 
 
 def test_the_facet_chart_takes_a_style_and_a_layer():

@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from pdwidget.results import pictures
+from pdwidget.results import files
 from tests.charts import examples
 from tests.charts.rendering import drawn, marks, texts
 
@@ -69,4 +69,4 @@ def test_a_figure_takes_a_title_and_a_y_title():
 
 def test_a_long_title_keeps_to_the_width():
     spec = CHARTS["curves"]().to_vegalite(theme="manuscript", width=321, title="A rather long title " * 6)
-    assert float(ElementTree.fromstring(pictures.svg(spec).text).get("width")) < 1.1 * 321
+    assert float(ElementTree.fromstring(files.svg(spec).text).get("width")) < 1.1 * 321

@@ -7,7 +7,7 @@ from PIL import Image
 
 from pdwidget.charts.figure import Figure
 from pdwidget.charts.panel import Focus
-from pdwidget.results import files, pictures
+from pdwidget.results import files
 from tests.charts import examples
 
 
@@ -26,7 +26,7 @@ def test_painted_ice_lines_look_as_stroked_ones_do(at, log):
     panel = replace(panel, lines=(replace(line, ice=ice),))
     figure = Figure((), "y", y_range=(0.4, 1.1), focus=Focus(panel, log_x=log))
     spec = files.vegalite(figure.chart("both", "notebook", 400))
-    stroked, painted = pictures.svg(spec), pictures.svg(spec, 1.5)
+    stroked, painted = files.svg(spec), files.svg(spec, 1.5)
     assert ("<image" in stroked.text, "<image" in painted.text) == (False, True)
 
     expected, found = grey(stroked), grey(painted)
