@@ -102,7 +102,8 @@ class Learner:
                 model = Model.of(final.refit_with(X, y, own))
             else:
                 offset = None if exposure is None else np.log(exposure)
-                model = self.model.refitted(X, y, rows.weights, None if kind == "given" else seed, offset)
+                model = self.model.for_share(len(drawn) / count) if kind == "subsample" else self.model
+                model = model.refitted(X, y, rows.weights, None if kind == "given" else seed, offset)
         else:
             y, given = take(self.outcome.source, drawn), self.data.given
             y = y.reset_index(drop=True) if hasattr(y, "reset_index") else y

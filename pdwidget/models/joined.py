@@ -1,6 +1,7 @@
 """Whole models that pdwidget joins into one. Each has its own columns, self-check, route and refits."""
 
 from collections.abc import Hashable, Iterable, Sequence
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -139,6 +140,11 @@ class Joined(Adapter):
             if reason := model.why_no_refit(weighted=weighted):
                 return f"{name}: {reason}"
         return None
+
+    def for_share(self, share: float) -> Self:
+        other = copy(self)
+        other.models = [model.for_share(share) for model in self.models]
+        return other
 
     def refit(
         self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None

@@ -153,6 +153,10 @@ class Model:
             return f"{final.kind}.fit takes no offset, which its refits need. {PASS_REFIT}"
         return None
 
+    def for_share(self, share: float) -> "Model":
+        """To fit on this share of the rows."""
+        return replace(self, final=self.final.for_share(share))
+
     def refitted(
         self, X: Any, y: Any, weights: Floats | None, seed: int | None, offset: Floats | None = None
     ) -> "Model":

@@ -10,6 +10,7 @@ import pytest
 import xgboost
 from scipy import stats
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.frozen import FrozenEstimator
@@ -19,8 +20,10 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from sksurv.ensemble import RandomSurvivalForest
+from sksurv.linear_model import CoxPHSurvivalAnalysis
+from sksurv.util import Surv
 
-from pdwidget import Explainer
+from pdwidget import CompetingRisks, Explainer
 from pdwidget.common.progress import Cancelled, Watcher, watching
 from pdwidget.explainer.settings import Settings
 from pdwidget.inference.resampling import draw, subsample_size
@@ -54,6 +57,45 @@ def test_the_band_is_a_t_interval_of_each_refits_curve_over_its_own_rows(kind, r
     width = stats.t.ppf(0.95, 8) * factor * np.sqrt(np.mean(deviations**2, axis=0))
     assert_close(table.upper - table.estimate, width)
     assert_close(table.estimate - table.lower, width)
+
+
+@pytest.mark.parametrize(
+    "wrap",
+    [lambda own: own, lambda own: TransformedTargetRegressor(own), lambda own: make_pipeline(PCA(5), own)],
+)
+def test_a_subsample_is_shrunk_no_more_than_the_model(wrap):
+    """The penalty halves the slope. If it stayed as it is, a subsample's slope would be a quarter."""
+    model = wrap(Ridge(200 / 12)).fit(X, y)
+    ex = Explainer(model, X, y)
+    errors = [
+        ex.contrasts("x3", values={"x3": [0, 1]}, bands=kind, refits=60).to_frame().se[0]
+        for kind in ("subsample", "bootstrap")
+    ]
+    assert errors[0] == pytest.approx(errors[1], rel=0.3)
+
+
+def test_a_subsample_of_a_logistic_regression_has_a_larger_c(monkeypatch):
+    model, seen, fit = LogisticRegression(C=2).fit(X, y > 14), set(), LogisticRegression.fit
+    monkeypatch.setattr(
+        LogisticRegression, "fit", lambda own, X, y: seen.add((len(X), own.C)) or fit(own, X, y)
+    )
+    Explainer(model, X, y > 14, n_jobs=1).curves("x0", bands="subsample", refits=3)
+    assert_close(sorted(seen), [(73, 2 * 200 / 73), (200, 2)])
+
+
+def test_a_subsample_of_competing_risks_has_smaller_penalties(monkeypatch):
+    lives, seen, fit = (
+        pd.DataFrame({"time": y, "cause": np.arange(200) % 3}),
+        set(),
+        CoxPHSurvivalAnalysis.fit,
+    )
+    by_cause = {own: Surv.from_arrays(lives.cause == own, y) for own in (1, 2)}
+    model = CompetingRisks({own: CoxPHSurvivalAnalysis(own).fit(X, by_cause[own]) for own in by_cause})
+    monkeypatch.setattr(
+        CoxPHSurvivalAnalysis, "fit", lambda own, *rows: seen.add(own.alpha) or fit(own, *rows)
+    )
+    Explainer(model, X, lives, n_jobs=1).curves("x0", bands="subsample", refits=3)
+    assert_close(sorted(seen), [73 / 200, 2 * 73 / 200, 1, 2])
 
 
 def slope_error(X, y, weights, column=3):

@@ -24,6 +24,24 @@ from pdwidget.models.routes.base import ParsedModel
 MOST_COPIED_BYTES = 1 << 20
 PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
 
+# By parameter: its power of the penalty, and the classes in which it weighs against a sum over rows.
+SUMMED_LOSS_PENALTIES = {
+    "alpha": (
+        1,
+        ("sklearn.Ridge", "sklearn.RidgeClassifier", "sklearn.KernelRidge", "sksurv.CoxPHSurvivalAnalysis"),
+    ),
+    "C": (
+        -1,
+        (
+            "sklearn.LogisticRegression",
+            "sklearn.LinearSVC",
+            "sklearn.LinearSVR",
+            "sklearn.SVC",
+            "sklearn.SVR",
+        ),
+    ),
+}
+
 
 def in_row_order(values: Any) -> Any:
     """A model gets rows labelled from 0 up. It may return them sorted, as lifelines does by stratum."""
@@ -326,6 +344,23 @@ class Adapter:
         if self.has_lost_parameters:
             return f"This {self.kind} was read from a file that lacks its parameters. {PASS_REFIT}"
         return why_frozen(self.estimator)
+
+    def for_share(self, share: float) -> "Adapter":
+        """
+        To fit on this share of the rows. A penalty beside a loss that is summed over rows would shrink that
+        fit more than the model's, so it is scaled down with them.
+        """
+        given, changes = self.hyperparameters, {}
+        for name, value in given.items():
+            owner, _, own_name = name.rpartition("__")
+            power, classes = SUMMED_LOSS_PENALTIES.get(own_name, (0, ()))
+            if Adapter(given.get(owner, self.estimator)).is_a(*classes) and value is not None:
+                changes[name] = np.multiply(value, share**power)
+        return (
+            type(self)(reseeded(self.estimator, None).set_params(**changes), is_stock=self.is_stock)
+            if changes
+            else self
+        )
 
     def refit(
         self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
