@@ -170,43 +170,42 @@ def _of_model(
         grids = [plan.grid for plan in batch]
         by_grid = draws_of(state, estimands, grids, bands, settings.refits, of_population=of_population)
         for plan, means in zip(batch, by_grid, strict=True):
-            found[plan] = _summary(_contrasted(means, plan, query.width), query, settings)
+            found[plan] = _numbers(means, plan, query, settings)
     return {name: np.vstack([found[plan][name] for plan in plans]) for name in (*NUMBERS, "usable")}
 
 
-def _contrasted(means: Draws, plan: Compared, width: int) -> Draws:
+def _numbers(means: Draws, plan: Compared, query: Query, settings: Settings) -> dict[str, Floats]:
     """The series are each group's in turn, and then those that compare a later group with the first."""
     kind = plan.comparisons[0].kind
     to, reference = means.take(points=plan.others), means.take(points=[plan.reference])
-    draws = contrast(to, reference, kind if kind in RATIOS else "difference")
-    if later := list(range(width, len(draws.estimate))):
-        between = contrast(draws.take(later), draws.take([at % width for at in later]))
-        values = np.concatenate([draws.values, between.values], axis=1)
-        draws = replace(between, values=values, df=np.concatenate([draws.df, between.df]))
-    # An additive model gives all groups one contrast. The rounding errors in that must not be tested.
+    parts = [draws := contrast(to, reference, kind if kind in RATIOS else "difference")]
+    if later := list(range(query.width, len(draws.estimate))):
+        parts.append(contrast(draws.take(later), draws.take([at % query.width for at in later])))
     size = 1 if draws.logged else np.fmax.reduce(np.abs(means.estimate), axis=None)
+    summaries = [_summary(_without_rounding(own, size), query, settings) for own in parts]
+    stacked = {name: np.hstack([own[name] for own in summaries]) for name in summaries[0]}
+    found = {name: own.swapaxes(1, 2).reshape(len(own), -1) for name, own in stacked.items()}
+    widths = plan.widths[:, None]
+    found["lower"], found["upper"] = np.sort([found["lower"] / widths, found["upper"] / widths], axis=0)
+    return found | {"estimate": found["estimate"] / widths, "se": found["se"] / np.abs(widths)}
+
+
+def _without_rounding(draws: Draws, size: float) -> Draws:
+    """An additive model gives all groups one contrast. The rounding errors in that must not be tested."""
     is_zero = ~(np.abs(draws.values) > ROUNDING * size).any(axis=0)
-    draws = replace(draws, values=np.where(is_zero & ~np.isnan(draws.values), 0, draws.values))
-    return draws if (plan.widths == 1).all() else draws.map(lambda values: values / plan.widths)
+    return replace(draws, values=np.where(is_zero & ~np.isnan(draws.values), 0, draws.values))
 
 
 def _summary(draws: Draws, query: Query, settings: Settings) -> dict[str, Floats]:
-    """As comparisons by series. Each contrast becomes a curve over its horizons on the way."""
+    """As comparisons by groups by width. Each contrast becomes a curve over its horizons on the way."""
     points, horizons = draws.values.shape[-1], len(query.times) or 1
-
-    def curves(values: Floats) -> Floats:
-        return values.swapaxes(-1, -2).reshape(*values.shape[:-2], -1, horizons)
-
-    draws = replace(draws, values=curves(draws.values), df=curves(draws.df))
+    draws = draws.rearranged(lambda own: own.swapaxes(-1, -2).reshape(*own.shape[:-2], -1, horizons))
     if len(draws.replicates):
         found = vars(interval(draws, settings.level, simultaneous=settings.simultaneous))
     else:
         found = dict.fromkeys([*NUMBERS, "usable"], np.full(draws.estimate.shape, np.nan))
         found["estimate"] = np.exp(draws.estimate) if draws.logged else draws.estimate
-    return {
-        name: found[name].reshape(points, -1, query.width).swapaxes(1, 2).reshape(points, -1)
-        for name in (*NUMBERS, "usable")
-    }
+    return {name: found[name].reshape(points, -1, query.width) for name in (*NUMBERS, "usable")}
 
 
 def _require_ratios(result: Contrasts) -> None:

@@ -30,7 +30,6 @@ from pdwidget.explainer.values import few_points, given_values, interventions_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.intervals import interval
-from pdwidget.inference.survival_bands import CUMULATIVE_HAZARDS, log_hazard_band
 from pdwidget.results.time_curves import TimeCurves
 
 TIME_STEPS = 1_000  # more than the pixels of its axis
@@ -201,11 +200,7 @@ def _limits(
 
     def compute() -> tuple[Floats, Floats, int]:
         draws = _compared(state, estimand, grid, reference, settings, kind)
-        scale = estimand.query.scale.name
-        if settings.simultaneous and reference is None and scale in CUMULATIVE_HAZARDS:
-            band = log_hazard_band(draws, settings.level, scale)
-        else:
-            band = interval(draws, settings.level, simultaneous=settings.simultaneous)
+        band = interval(draws, settings.level, simultaneous=settings.simultaneous)
         return band.lower, band.upper, int(band.usable[~np.isnan(band.se)].min(initial=settings.refits))
 
     how = reference, settings.is_ratio, kind, settings.refits, settings.level, settings.simultaneous

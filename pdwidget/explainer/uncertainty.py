@@ -17,8 +17,10 @@ from pdwidget.explainer.estimates import Estimand, estimates, refit_estimates
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.inference import analytic
-from pdwidget.inference.draws import Draws
+from pdwidget.inference.draws import Draws, Link
+from pdwidget.inference.intervals import effective_df
 from pdwidget.inference.resampling import stretch
+from pdwidget.models.links import LOG
 from pdwidget.results.measure import Band
 
 EARLY_COUNTS = (5, 15, 50, 150, 500)
@@ -57,7 +59,7 @@ def draws_of(
         else:
             df = _degrees_of_freedom(state, estimands, grid) if kind else np.zeros(values.shape[1:])
             own = Draws(values, df, stretch(str(kind), state.training))
-        draws.append(replace(own, bounds=bounds))
+        draws.append(replace(own, bounds=bounds, link=_link(estimands[0])))
     given = [~np.isnan(own.values) for own in draws]
     if kind and any(own[0].any() for own in given) and not any(own[1:].any() for own in given):
         raise ValueError(
@@ -89,6 +91,15 @@ def show_early(counts: Sequence[int], refits: int, show: Callable[[int], None]) 
             show(count)
 
 
+def _link(estimand: Estimand) -> Link | None:
+    """RMST has none, because it lies nearer to its horizon than to 0."""
+    scale = estimand.query.scale
+    if METHODS[estimand.method].contrast or scale.name == "rmst":
+        return None
+    is_rate = scale.name == "response" and scale.transform is None and estimand.model.spec.link is LOG
+    return "logit" if scale.bounds == (0, 1) else "log" if is_rate or scale.bounds[0] == 0 else None
+
+
 def _analytic(
     state: ExplainerState, estimands: Sequence[Estimand], grid: Grid, estimate: Floats, of_population: bool
 ) -> Draws:
@@ -101,6 +112,9 @@ def _analytic(
             parts.append(analytic.deviations(influence, own.among(sample), grid.sweep, own.query, left_out))
         by_model.append(np.concatenate(parts, axis=1))
         own_df = _degrees_of_freedom(state, its_own, grid) if influence.df is None else influence.df
+        if influence.cox and its_own[0].query.scale.timed and state.training.groups is None:
+            # Early and late, a few events or a few rows at risk make up most of a baseline hazard's error.
+            own_df = np.minimum(own_df, effective_df(by_model[-1]))
         df.append(np.broadcast_to(own_df, by_model[-1].shape[1:]))
     return analytic.draws(estimate, by_model, np.concatenate(df))
 

@@ -26,16 +26,21 @@ def contrast(to: Draws, reference: Draws, kind: str = "difference") -> Draws:
     """
     if kind != "difference":
         to, reference = (_logged(own, _LOGARITHMS[kind]) for own in (to, reference))
+    values = to.values - reference.values
+    link = to.link if to.subtracted is None else None
     return replace(
         to,
-        values=to.values - reference.values,
+        values=values,
         df=np.minimum(to.df, reference.df),
         bounds=(to.bounds[0] - reference.bounds[1], to.bounds[1] - reference.bounds[0]),
+        link=link,
+        subtracted=np.broadcast_to(reference.values, values.shape) if link else None,
     )
 
 
 def _logged(draws: Draws, logarithm: Callable[[Floats], Floats]) -> Draws:
     """A mean that is not positive has no ratio."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        logs = draws.map(logarithm)
-    return replace(logs, values=np.where(np.isfinite(logs.values), logs.values, np.nan), logged=True)
+        logs = logarithm(draws.values)
+    logs = np.where(np.isfinite(logs), logs, np.nan)
+    return replace(draws, values=logs, bounds=(-np.inf, np.inf), logged=True, link=None, subtracted=None)

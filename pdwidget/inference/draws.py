@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 
+Link = Literal["logit", "log"]
 Index = slice | Ints | Sequence[int]
 
 
@@ -25,6 +27,8 @@ class Draws:
     analytic: bool = False
     bounds: tuple[float, float] = (-np.inf, np.inf)
     logged: bool = False  # the values are logarithms, as of a ratio
+    link: Link | None = None  # on which the error of a mean is nearer to normal
+    subtracted: Floats | None = None  # with a link, if each value is one mean less another: that other
 
     @property
     def estimate(self) -> Floats:
@@ -36,19 +40,17 @@ class Draws:
 
     @property
     def nbytes(self) -> int:
-        return int(self.values.nbytes)
+        return int(self.values.nbytes) * (1 if self.subtracted is None else 2)
 
     def take(self, series: Index = slice(None), points: Index = slice(None)) -> "Draws":
         """Both axes stay, so one point is `points=[3]`."""
-        return replace(self, values=self.values[:, series][:, :, points], df=self.df[series][:, points])
+        return self.rearranged(lambda own: own[..., series, :][..., points])
 
     def transposed(self) -> "Draws":
         """Series and points change places, as when the horizons are to be the points of a curve."""
-        return replace(self, values=self.values.swapaxes(1, 2), df=self.df.T)
+        return self.rearranged(lambda own: own.swapaxes(-1, -2))
 
-    def map(self, function: Callable[[Floats], Floats]) -> "Draws":
-        """`function` takes and gives an array of replicate by series by point, and mixes no replicates."""
-        values = function(self.values)
-        same_shape = values.shape == self.values.shape
-        df = self.df if same_shape else np.full(values.shape[1:], self.df.min())
-        return replace(self, values=values, df=df, bounds=(-np.inf, np.inf))
+    def rearranged(self, move: Callable[[Floats], Floats]) -> "Draws":
+        """`move` picks or reorders along an array's last two axes, which are the series and the points."""
+        subtracted = None if self.subtracted is None else move(self.subtracted)
+        return replace(self, values=move(self.values), df=move(self.df), subtracted=subtracted)

@@ -17,6 +17,9 @@ from pdwidget.models.recorded import Recorded
 from pdwidget.models.routes.base import Route
 from pdwidget.models.routes.linear import LinearRoute
 
+LEAST_GROUPS = 40  # with fewer, a plain sandwich estimate is too small (Murray, Varnell and Blitstein 2004)
+MOST_CORRECTED = 1000  # among more groups, hardly one has any leverage
+MOST_LEVERAGE = 0.75  # Fay and Graubard's (2001) bound
 MOST_SOURCES = 5000  # more rows are pooled at random, which changes a standard error by about 1%
 
 NO_COVARIANCE = "Analytic bands need an unpenalised statsmodels, lifelines or scikit-survival regression."
@@ -60,8 +63,15 @@ def why_no_influence(model: Model, route: Route, data: Dataset, recorded: Record
         return "Analytic bands would leave out the error of a step that selects or encodes columns by y."
     if is_cox(route.parsed):
         return None if data.outcome else "A Cox model's bands need y. Pass it after X."
-    if _has_other_groups(data, recorded) and not (recorded and recorded.influence):
+    if recorded and recorded.influence:
+        return None
+    if _has_other_groups(data, recorded):
         return "This model's covariance does not allow for these groups, and it gives no other."
+    if _has_few_groups(model, data):
+        return (
+            f"With fewer than {LEAST_GROUPS} groups, this model's robust covariance is too small. Use "
+            "bands='bootstrap', or fit a GEE with cov_type='bias_reduced'."
+        )
     return None
 
 
@@ -71,9 +81,11 @@ def influence_of(
     """None if a Cox model was not fitted on these rows."""
     covariance = model.final.covariance
     assert covariance is not None and isinstance(route, LinearRoute)  # noqa: PT018
-    shape, is_own = route.parsed.coefficients.shape, not _has_other_groups(data, recorded)
+    shape = route.parsed.coefficients.shape
+    is_own = not (_has_other_groups(data, recorded) or _has_few_groups(model, data))
+    own_df = None if covariance.clustered and data.groups is not None else covariance.df
     if is_own and covariance.matrix is not None and not is_cox(route.parsed):
-        return Influence(route, _root(covariance.matrix).reshape(-1, *shape), covariance.df)
+        return Influence(route, _root(covariance.matrix).reshape(-1, *shape), own_df)
     sources = np.arange(len(data)) if data.groups is None else data.groups
     if data.units > MOST_SOURCES:
         sources = generator(seed, "sources").permutation(data.units)[sources] % MOST_SOURCES
@@ -81,8 +93,9 @@ def influence_of(
     factors = np.full(len(data), np.sqrt(factor))
     if not is_cox(route.parsed):
         assert recorded is not None and recorded.influence is not None  # noqa: PT018
-        steps = sums_by(sources, recorded.influence() * factors[:, None], count)
-        return Influence(route, steps.reshape(-1, *shape), None)
+        # The jackknife's factor is the inverse, since the leverages include the intercept's.
+        steps = sums_by(sources, recorded.influence() / factors[:, None], count).reshape(-1, *shape)
+        return Influence(route, _with_leverage(steps, route.design(data.rows), data), None)
 
     entry = None if recorded is None else recorded.entry
     if entry is not None and covariance.at_risk_on_entry:
@@ -99,7 +112,9 @@ def influence_of(
     steps = np.zeros((count, *shape))
     by_source = sums_by(sources, cox.dfbeta * factors[:, None], count)
     steps[:, cox.estimated, 0] = by_source if own is None else _with_covariance(by_source, own)
-    df = None if own is None else covariance.df
+    if data.groups is not None and not is_own:
+        steps = _with_leverage(steps, route.design(data.rows) - cox.centre, data)
+    df = None if own is None else own_df
     return Influence(route, steps, df, cox, sources, factors, holds_rows=not data.is_train)
 
 
@@ -109,6 +124,34 @@ def _has_other_groups(data: Dataset, recorded: Recorded | None) -> bool:
         return False
     own = None if recorded is None else recorded.groups
     return own is None or not np.array_equal(pd.factorize(np.asarray(own))[0], data.groups)
+
+
+def _has_few_groups(model: Model, data: Dataset) -> bool:
+    """For the model's own covariance."""
+    covariance = model.final.covariance
+    is_plain = covariance is not None and covariance.clustered and not covariance.bias_reduced
+    return is_plain and data.groups is not None and data.units < LEAST_GROUPS
+
+
+def _with_leverage(steps: Floats, design: Floats, data: Dataset) -> Floats:
+    """
+    A fit leans towards each group, whose residuals therefore understate its error. These are the steps
+    if each group were left out of the fit (Mancl and DeRouen 2001), with the leverages of least squares.
+    """
+    if data.groups is None or data.units > MOST_CORRECTED:
+        return steps
+    design = design * steps.any(axis=(0, 2))  # an offset or a stratum has no coefficient to move
+    design *= 1 if data.weights is None else np.sqrt(data.weights)[:, None]
+    lengths = np.where(design.any(axis=0), np.linalg.norm(design, axis=0), 1)
+    basis, sizes, axes = np.linalg.svd(design / lengths, full_matrices=False)
+    kept = sizes > 1e-7 * sizes[0]
+    to_basis, back = (sizes[:, None] * axes * lengths)[kept], (axes / lengths)[kept].T / sizes[kept]
+    order, found = np.argsort(data.groups, kind="stable"), steps.copy()
+    for group, rows in enumerate(np.split(basis[order][:, kept], np.bincount(data.groups).cumsum()[:-1])):
+        _, roots, directions = np.linalg.svd(rows, full_matrices=False)
+        gains = 1 / (1 - np.minimum(roots**2, MOST_LEVERAGE)) - 1
+        found[group] += back @ (directions.T @ (gains[:, None] * (directions @ (to_basis @ steps[group]))))
+    return found
 
 
 def _root(covariance: Floats) -> Floats:

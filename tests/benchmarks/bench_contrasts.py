@@ -65,7 +65,7 @@ def beside_risk_regression():
         call()
         ours, found = timed(call)
         reach = peer.get("upperBand", peer.upper) - peer.estimate
-        errors = [*found.se, *(found.upper - found.estimate)], [*peer.se, *reach]
+        errors = [*found.se, *(found.upper - found.lower) / 2], [*peer.se, *reach]
         report(work, ours, theirs, target, (found.estimate, peer.estimate), errors)
 
     def curve():
@@ -74,7 +74,10 @@ def beside_risk_regression():
 
     curve()
     ours, found = timed(curve)
-    estimates, errors = (found.estimate.values, peer.estimate), ((found.upper - found.estimate).values, reach)
+    estimates, errors = (
+        (found.estimate.values, peer.estimate),
+        ((found.upper - found.lower).values / 2, reach),
+    )
     report("The same as a curve, from over_time", ours, theirs, target, estimates, errors)
 
 
@@ -97,7 +100,7 @@ def beside_marginaleffects():
     with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
         seconds = fresh.submit(poisson_seconds).result()
     curve, (estimate, se) = poisson_curve(fit, X), peer["curve"]
-    errors = (curve.upper - curve.estimate) / 1.959964, se
+    errors = (curve.upper - curve.lower) / 2 / 1.959964, se
     for call, ours, theirs in zip(["a first call", "later calls"], seconds, peer["seconds"], strict=True):
         work = f"Poisson curve on randhie, with its band: {call}"
         report(work, ours, theirs, 40, (curve.estimate, estimate), errors)

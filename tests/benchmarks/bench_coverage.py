@@ -1,297 +1,155 @@
-"""How often a 95% interval holds the learner's average curve over fresh samples."""
+"""How often a 95% interval holds the truth over fresh samples, and how often a test rejects it."""
 
 import warnings
 from collections import defaultdict
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
-from unittest.mock import patch
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-import statsmodels.api as sm
-import statsmodels.formula.api as smf
-from lightgbm import LGBMRegressor
-from scipy.special import expit
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor
-from sksurv.linear_model import CoxPHSurvivalAnalysis
-from sksurv.util import Surv
 
-from pdwidget import CompetingRisks, Explainer
+from pdwidget.common.methods import METHODS
 from pdwidget.data.grid import given_grid
-from pdwidget.data.groups import groups_of
+from pdwidget.data.shifts import StepEnds
+from pdwidget.explainer import over_time
+from pdwidget.explainer.band_kinds import band_kind, why_not_simultaneous
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.uncertainty import draws_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
-from pdwidget.inference.resampling import draw
+from tests.benchmarks.coverage_cases import NOISE, RUNS
 from tests.benchmarks.timing import header, row, verdict
-from tests.datasets import survival_outcome
 
-ROWS, REFITS, GROUP_SIZE = 300, 10, 5
-FEATURES, POINTS = ["x0", "x1", "x2", "x3"], np.linspace(0.05, 0.95, 10)
-COLUMNS = [
-    "Curve",
-    "Difference",
-    "Ratio",
-    "Odds ratio",
-    "Between groups",
-    "Simultaneous",
-    "Simultaneous, centred slope",
-    "Flat, not rejected",
-]
+SEED = 2
+POINTS, VALUES, TIMES = np.linspace(0.05, 0.95, 10), [0.25, 0.75], np.linspace(0, np.sqrt(3), 101) ** 2
+LIMIT_SAMPLES = LIMIT_SIZE = 20  # which leave 5% of one sample's error in the truth, and 5% of its bias
+INTERVALS = ["Curve", "Difference", "Ratio", "Odds ratio", "Slope", "Between groups"]
+BANDS = {"Curve": "Whole curve", "Difference": "Whole difference", "Ratio": "Whole ratio"}
+TESTS = ["Contrast rejected", "Flat rejected"]
 
 
-def table(rng, rows):
-    X = pd.DataFrame(rng.random((rows, 4)), columns=FEATURES)
-    return X.assign(half=X.x0 > 0.5, patient=X.index // GROUP_SIZE, size=0.2 + 3 * X.x2**2)
-
-
-def signal(X):
-    """A slope, a bend and an interaction. x3 is noise."""
-    return 2 * (X.x0 - 0.5) + 4 * (X.x1 - 0.5) ** 2 + 2 * (X.x0 - 0.5) * (X.x2 - 0.5) + X.get("frailty", 0)
-
-
-def response(X, rng):
-    return signal(X) + rng.normal(size=len(X)) / 2
-
-
-def labels(X, rng):
-    return rng.random(len(X)) < expit(signal(X) - 1)
-
-
-def survival(X, rng):
-    return survival_outcome(signal(X), rng)
-
-
-def counts(X, rng):
-    return rng.poisson(X["size"] * np.exp(signal(X) / 2))
-
-
-def causes(X, rng):
-    hazards = np.c_[np.full(len(X), 0.4), np.exp(signal(X)), np.exp(X.x2 - 1)]
-    times = rng.exponential(1 / hazards)
-    return pd.DataFrame({"time": times.min(axis=1), "cause": times.argmin(axis=1)})
-
-
-def plain(make):
-    return lambda X, y, seed: make(seed).fit(X[FEATURES], y)
-
-
-def by_formula(fit):
-    return lambda X, y, seed: fit("y ~ x0 + x1 + x2 + x3", X.assign(y=1 * y))
-
-
-def cause_models(X, y, seed):
-    by_cause = {cause: Surv.from_arrays(y.cause == cause, y.time) for cause in (1, 2)}
-    return CompetingRisks(
-        {cause: CoxPHSurvivalAnalysis().fit(X[FEATURES], own) for cause, own in by_cause.items()}
-    )
-
-
-@dataclass(frozen=True)
-class Case:
-    name: str
-    fit: Callable
-    outcome: Callable
-    samples: dict  # by kind of band
-    settings: dict = field(default_factory=dict)
-    options: dict = field(default_factory=dict)
-    rows: int = ROWS
-    holds_x: bool = False  # the band is for these very rows of X, so every sample has the same
-    has_train: bool = False
-    is_linear: bool = True  # else simultaneous bands are not offered, and their figures show why
-
-    def but(self, what, samples, **changes):
-        return replace(self, name=f"{self.name}, {what}", samples=samples, **changes)
-
-
-BOTH, BOOTSTRAP, ANALYTIC = {"bootstrap": 200, "subsample": 200}, {"bootstrap": 200}, {"analytic": 300}
-LINEAR = Case("Linear regression", plain(lambda seed: LinearRegression()), response, BOTH)
-LOGISTIC = Case("Logistic regression", plain(lambda seed: LogisticRegression()), labels, BOTH)
-COX = Case(
-    "Cox model",
-    plain(lambda seed: CoxPHSurvivalAnalysis()),
-    survival,
-    {**ANALYTIC, "bootstrap": 100, "subsample": 100},
-    {"time": 0.5},
-)
-FOREST = Case(
-    "Random forest, 25 small trees",
-    plain(lambda seed: RandomForestRegressor(25, min_samples_leaf=5, max_features=2, random_state=seed)),
-    response,
-    {"bootstrap": 100, "subsample": 100},
-    is_linear=False,
-)
-LOGIT = Case(
-    "statsmodels logit",
-    by_formula(lambda *given: smf.logit(*given).fit(disp=0)),
-    labels,
-    ANALYTIC,
-    holds_x=True,
-)
-GROUPED, SAMPLED = {"options": {"groups": "patient"}}, {"rows": 1000, "options": {"sample": 200}}
-
-CASES = [
-    LINEAR,
-    LOGISTIC,
-    COX,
-    COX.but("RMST", ANALYTIC, settings={"time": 1, "scale": "rmst"}),
-    LOGIT,
-    Case("Lasso", plain(lambda seed: Lasso(0.005)), response, BOOTSTRAP),
-    FOREST,
-    Case(
-        "Random forest, defaults",
-        plain(lambda seed: RandomForestRegressor(random_state=seed)),
-        response,
-        {"bootstrap": 50},
-        is_linear=False,
-    ),
-    Case(
-        "LightGBM, 30 rounds",
-        plain(lambda seed: LGBMRegressor(n_estimators=30, n_jobs=1, verbose=-1)),
-        response,
-        {"bootstrap": 100},
-        is_linear=False,
-    ),
-    LOGISTIC.but("ALE", BOOTSTRAP, settings={"method": "ale"}),
-    LOGISTIC.but("`by`", BOOTSTRAP, settings={"by": "half"}),
-    COX.but("`by`", ANALYTIC, settings={"time": 0.5, "by": "half"}),
-    LINEAR.but(
-        "weights",
-        BOOTSTRAP,
-        fit=lambda X, y, seed: LinearRegression().fit(X[FEATURES], y, X["size"]),
-        options={"sample_weight": "size"},
-    ),
-    LINEAR.but("`train`", BOOTSTRAP, has_train=True),
-    COX.but("`train`", ANALYTIC, has_train=True),
-    Case(
-        "Poisson regression, exposure",
-        lambda X, y, seed: PoissonRegressor(alpha=0).fit(X[FEATURES], y / X["size"], X["size"]),
-        counts,
-        BOOTSTRAP,
-        options={"exposure": "size"},
-    ),
-    Case("Competing risks", cause_models, causes, {"bootstrap": 80}, {"time": 0.5, "target": 1}),
-    LINEAR.but("200 of 1,000 rows", BOTH, **SAMPLED),
-    COX.but("200 of 1,000 rows", ANALYTIC, **SAMPLED),
-    LOGIT.but("200 of 1,000 rows", ANALYTIC, **SAMPLED),
-    LINEAR.but("60 groups", BOTH, **GROUPED),
-    COX.but("60 groups", ANALYTIC, **GROUPED),
-    LOGIT.but("60 groups", ANALYTIC, **GROUPED),
-    replace(
-        LOGIT,
-        name="GEE, 60 groups",
-        samples={"analytic": 150},
-        fit=by_formula(
-            lambda formula, X: smf.gee(formula, "patient", X, family=sm.families.Binomial()).fit()
-        ),
-        **GROUPED,
-    ),
-]
-
-
-def fresh_explainer(case, seed):
-    rng = np.random.default_rng([1, seed])
-    X = table(np.random.default_rng(0) if case.holds_x else rng, case.rows)
-    frailty = 0
-    if "groups" in case.options:  # a group shares its x0 and a part of its error
-        X["x0"], frailty = X.x0.to_numpy()[GROUP_SIZE * X.patient], 0.7 * rng.normal(size=len(X))[X.patient]
-    y = case.outcome(X.assign(frailty=frailty), rng)
-    model, options = (
-        case.fit(X, y, seed),
-        {"random_state": seed, "n_jobs": 1, "derived": False, **case.options},
-    )
-    if case.has_train:
-        return Explainer(model, table(np.random.default_rng(0), 100), train=(X, y), **options)
-    return Explainer(model, X, None if case.holds_x else y, **options)
-
-
-def fresh_draws(case, seed, kind, refits):
-    """For each feature. The series are the groups of `by`, if any."""
+def means(case, state, kind, refits):
+    """
+    The draws of each feature's curves, and of the ends of its slope's step. The series are the groups
+    of `by`. Over time they are two values of the feature, at the times that its band has. Also those times.
+    """
     settings = Settings(**case.settings)
-    with fresh_explainer(case, seed).state.in_use() as state:
-        query, _ = resolved(state, settings)
-        groups = groups_of(state.table.feature(settings.by)) if settings.by else [None]
-        estimands = [Estimand(state.models[0], query, settings.method, group=group) for group in groups]
-        grids = [given_grid(state.feature(name), POINTS) for name in FEATURES]
-        return draws_of(state, estimands, grids, kind, refits)
+    query, _ = resolved(state, settings)
+    features = [state.feature(name) for name in case.features]
+    grids = [given_grid(own, VALUES if case.over_time else POINTS) for own in features]
+    if case.over_time:
+        times = over_time._times(state, settings.time)
+        causes = query.outputs if query.quantity == "incidence" else None
+        times = times[over_time._banded(state, times, causes)] if kind else TIMES
+        query = replace(query, times=tuple(times.tolist()))
+    elif settings.method == "pd":
+        grids += [
+            StepEnds.of(own, 0.25 if case.jumps or state.route == "trees" else 2**-11) for own in features
+        ]
+    cut = settings.cut if METHODS[settings.method].twins else None
+    estimands = [
+        Estimand(state.models[0], query, settings.method, cut, own) for own in state.groups(settings.by)
+    ]
+    found = draws_of(state, estimands, grids, kind, refits, of_population=len(estimands) > 1)
+    return [own.transposed() for own in found] if case.over_time else found, query.times
 
 
-def estimands_of(draws):
-    """By column of the report. Each contrast is with the first point."""
-    later, first = draws.take(points=slice(1, None)), draws.take(points=[0])
-    found = {"Curve": draws, "Difference": contrast(later, first)}
-    if draws.bounds[0] == 0:
+def compared(case, draws, place):
+    """By column of the report. Each contrast is with the first point, or over time with the first value."""
+    if case.over_time:
+        later, first = draws.take([1]), draws.take([0])
+    else:
+        later, first = draws.take(points=slice(1, None)), draws.take(points=[0])
+    if place >= len(case.features):
+        return {"Slope": contrast(later, first)}
+    found = {"Curve": draws, "Difference": (difference := contrast(later, first))}
+    if draws.link or draws.bounds[0] == 0:
         found["Ratio"] = contrast(later, first, "ratio")
-    if draws.bounds == (0, 1):
+    if draws.bounds == (0, 1) and not case.over_time:
         found["Odds ratio"] = contrast(later, first, "odds_ratio")
-    if len(draws.estimate) > 1:
-        found["Between groups"] = contrast(found["Difference"].take([1]), found["Difference"].take([0]))
+    if "by" in case.settings:
+        found["Between groups"] = contrast(difference.take([1]), difference.take([0]))
     return found
 
 
-def coverage(case, kind, samples, refits=REFITS):
-    """By column, an array of samples by features: the share of points, or of whole curves, that is held."""
-    judged = [fresh_draws(case, seed, kind, refits) for seed in range(samples)]
-    others = (
-        [] if kind == "analytic" else [fresh_draws(case, samples + seed, None, 0) for seed in range(samples)]
-    )
-    held = defaultdict(lambda: np.full((samples, len(FEATURES)), np.nan))
+def estimates(case, rng, times_the_rows):
+    with case.explainer(rng, times_the_rows).state.in_use() as state:
+        return means(case, state, None, 0)[0]
+
+
+def true_values(case, seed, judged):
+    """For each grid and column. Without a limit, it is the average of the very samples that are judged."""
+    if case.has_limit or case.over_time:
+        count, size = (LIMIT_SAMPLES, LIMIT_SIZE) if case.has_limit else (len(judged), 1)
+        judged = [estimates(case, np.random.default_rng([seed, 1, own]), size) for own in range(count)]
+    truths = []
     for place, like in enumerate(judged[0]):
-        average = np.mean([own[place].values[:1] for own in judged + others], axis=0)
-        truths = {
-            name: interval(own, 0.95).estimate
-            for name, own in estimands_of(replace(like, values=average)).items()
-        }
-        for seed, by_feature in enumerate(judged):
-            for name, draws in (found := estimands_of(by_feature[place])).items():
-                held[name][seed, place] = holds(interval(draws, 0.95), truths[name]).mean()
-            whole = interval(found["Curve"], 0.95, simultaneous=True)
-            held["Simultaneous"][seed, place] = holds(whole, truths["Curve"]).all(axis=1).mean()
-            if FEATURES[place] == "x0":
-                whole = interval(found["Difference"], 0.95, simultaneous=True)
-                share = holds(whole, truths["Difference"]).all(axis=1).mean()
-                held["Simultaneous, centred slope"][seed, place] = share
-            if FEATURES[place] == "x3":
-                held["Flat, not rejected"][seed, place] = np.mean(
-                    ~(zero_p_values(found["Difference"]) < 0.05)
-                )
-    return dict(held)
+        average = np.nanmean([own[place].values[:1] for own in judged], axis=0)
+        found = compared(case, replace(like, values=average), place)
+        truths.append({name: interval(own, 0.95).estimate for name, own in found.items()})
+    return truths
 
 
-def holds(band, truth):
-    return (band.lower <= truth) & (truth <= band.upper)
+def judgements(case, draws, place, truths, offers_simultaneous):
+    """Of one grid: the columns' names, each with a share of points or of whole curves."""
+
+    def held(own, truth, **options):
+        band = interval(own, 0.95, **options)
+        return np.where(np.isnan(band.lower + truth), np.nan, (band.lower <= truth) & (truth <= band.upper))
+
+    for name, own in (found := compared(case, draws, place)).items():
+        yield name, np.nanmean(held(own, truths[name]))
+        if offers_simultaneous and name in BANDS:
+            yield BANDS[name], (held(own, truths[name], simultaneous=True) != 0).all(axis=1).mean()
+    if case.features[place : place + 1] == (NOISE,):
+        quartiles = contrast(draws.take(points=[7]), draws.take(points=[2]))
+        yield TESTS[0], np.mean(interval(quartiles, 0.95).p_value < 0.05)
+        if offers_simultaneous:
+            yield TESTS[1], np.mean(zero_p_values(found["Difference"]) < 0.05)
 
 
-def with_fixed_shares(kind, strata, rng):
-    """The usual stratified draw, in which each class has the same size every time."""
-    members = [np.flatnonzero(strata == stratum) for stratum in np.unique(strata)]
-    return np.sort(np.concatenate([own[draw(kind, np.zeros(len(own), int), rng)] for own in members]))
+def coverage(case, kind, samples, counts, seed=SEED):
+    """For each number of refits, and by column: each sample's share, averaged over the features."""
+    judged, times = [], []
+    for number in range(samples):
+        with case.explainer(np.random.default_rng([seed, 0, number])).state.in_use() as state:
+            settings = Settings(**case.settings, bands=kind)
+            draws, own_times = means(case, state, band_kind(state, settings), max(counts))
+            offers_simultaneous = not why_not_simultaneous(state, settings)
+        judged.append(draws)
+        times.append(own_times)
+    truths = true_values(case, seed, judged)
+    for count in counts:
+        shares = defaultdict(lambda: [[] for _ in judged])
+        for number, by_grid in enumerate(judged):
+            for place, (draws, true) in enumerate(zip(by_grid, truths, strict=True)):
+                first = replace(draws, values=draws.values[: 1 + count]) if count else draws
+                wanted = at_times(true, times[number]) if case.over_time else true
+                for name, share in judgements(case, first, place, wanted, offers_simultaneous):
+                    shares[name][number].append(share)
+        yield count, {name: np.nanmean(own, axis=1) for name, own in shares.items()}
 
 
-def report(case):
-    """± is the simulation's standard error. A figure within two of those of the target has not missed it."""
-    for kind, samples in case.samples.items():
-        held, cells, missed = coverage(case, kind, samples), dict.fromkeys(COLUMNS, ""), False
-        for name, by_feature in held.items():
-            shares = 100 * np.nanmean(by_feature, axis=1)
-            share, error = shares.mean(), shares.std(ddof=1) / np.sqrt(samples)
-            cells[name] = f"{share:.1f} ± {error:.1f}"
-            is_offered = case.is_linear or not name.startswith(("Simultaneous", "Flat"))
-            # A test may reject less often than its level allows.
-            distance = 95 - share if name.startswith("Flat") else abs(share - 95)
-            missed |= is_offered and distance > 2 + 2 * error
-        by_feature = ", ".join(f"{100 * share:.0f}" for share in held["Curve"].mean(axis=0))
-        row(case.name, kind, samples, *cells.values(), by_feature, verdict("93-97%", not missed))
+def at_times(truths, times):
+    return {
+        name: np.array([np.interp(times, TIMES[1:], series[1:]) for series in own])
+        for name, own in truths.items()
+    }
+
+
+def report(case, kind, samples, counts, seed=SEED):
+    """± is the simulation's standard error. A test may reject less often than its level allows."""
+    for count, found in coverage(case, kind, samples, counts, seed):
+        cells, holds = dict.fromkeys([*INTERVALS, *BANDS.values(), *TESTS], ""), True
+        for name, shares in found.items():
+            share, error = round(100 * np.nanmean(shares), 1), 100 * np.nanstd(shares) / np.sqrt(samples)
+            cells[name] = f"{share} ± {error:.1f}"
+            holds &= share <= 7 if name in TESTS else 93 <= share <= 97
+        row(case.name, f"{kind} {count or ''}".strip(), samples, *cells.values(), verdict("93-97%", holds))
 
 
 def main():
     warnings.simplefilter("ignore")
-    header("Case", "Band", "Samples", *COLUMNS, "Curve, by feature", "Target")
-    for case in CASES:
-        report(case)
-    with patch("pdwidget.inference.learner.draw", with_fixed_shares):
-        report(LOGISTIC.but("stratified for comparison", {"bootstrap": 60}))
+    header("Case", "Band", "Samples", *INTERVALS, *BANDS.values(), *TESTS, "Target")
+    for run in RUNS:
+        report(*run)

@@ -18,7 +18,7 @@ from sksurv import linear_model as survival_linear
 from xgboost import XGBClassifier, XGBRegressor
 
 from pdwidget import Explainer
-from tests.benchmarks.bench_coverage import labels, response, survival
+from tests.benchmarks.coverage_cases import labels, response, survival
 from tests.benchmarks.timing import header, row, verdict
 
 ROWS, RUNS, WRONG_RUNS = 200, 40, 3

@@ -86,12 +86,12 @@ def test_a_band_spans_the_times_with_enough_events_and_rows_at_risk(cox, cohort)
     assert (y["time"] >= found.time.max()).sum() == 20
 
 
-def test_a_simultaneous_band_of_survival_is_even_in_the_log_hazard_and_mirrors_that_of_risk(cox):
+def test_a_simultaneous_band_of_survival_is_even_in_the_logit_and_mirrors_that_of_risk(cox):
     survival, risk = (
         cox.over_time("arm", scale=scale, bands=True, simultaneous=True).to_frame()
         for scale in ("surv", "risk")
     )
-    lower, estimate, upper = np.log(-np.log(survival[["lower", "estimate", "upper"]])).values.T
+    lower, estimate, upper = np.log(1 / survival[["lower", "estimate", "upper"]] - 1).values.T
     assert (lower > upper).all()
     np.testing.assert_allclose(lower + upper, 2 * estimate, atol=1e-9)
     np.testing.assert_allclose(risk.upper, 1 - survival.lower, 1e-3)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from scipy.special import expit, logit
 
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.draws import Draws
@@ -14,9 +15,9 @@ def refitted(estimate, replicates, df=np.inf, **more):
     return Draws(np.concatenate([[estimate], replicates]), np.full(np.shape(estimate), df), **more)
 
 
-def with_covariance(estimate, covariance):
+def with_covariance(estimate, covariance, **more):
     steps = 1e-6 * np.linalg.cholesky(covariance).T
-    return refitted([estimate], (estimate + steps)[:, None], stretch=1e6, analytic=True)
+    return refitted([estimate], (estimate + steps)[:, None], stretch=1e6, analytic=True, **more)
 
 
 def spread(replicates, estimate):
@@ -28,7 +29,7 @@ ESTIMATE = np.array([[5.0, 6, 7], [4, 4, 8]])
 
 
 @pytest.mark.parametrize("unit", [1, 1e-200, 1e200])
-@pytest.mark.parametrize(("df", "used"), [(np.inf, 12), (4, 4)])
+@pytest.mark.parametrize(("df", "used"), [(np.inf, 12), (4, 3)])
 def test_an_interval_is_students_t_in_any_units(unit, df, used):
     found = interval(refitted(unit * ESTIMATE, unit * REPLICATES, df, stretch=0.5), 0.9)
     se = 0.5 * spread(REPLICATES, ESTIMATE)
@@ -95,3 +96,55 @@ def test_a_simultaneous_interval_runs_from_sidaks_to_the_pointwise_one(correlati
     found = interval(draws, 0.95, simultaneous=True)
     assert_close(found.upper[0, 1:], np.full(5, stats.norm.ppf((1 + 0.95 ** (1 / tests)) / 2)), 0.02)
     assert zero_p_values(draws)[0] == pytest.approx(1 - (1 - 2 * stats.norm.sf(2.4)) ** tests, rel=0.15)
+
+
+@pytest.mark.parametrize("refits", [5, 10, 25])
+def test_with_few_refits_a_simultaneous_band_in_every_direction_of_a_plane_is_hotellings(refits):
+    angles, plane = (
+        np.linspace(0, np.pi, 60),
+        np.linalg.qr(np.random.default_rng(0).normal(size=(refits, 2)))[0],
+    )
+    draws = refitted([0 * angles], (plane @ [np.cos(angles), np.sin(angles)])[:, None])
+    found = interval(draws, 0.95, simultaneous=True)
+    expected = np.sqrt(2 * refits / (refits - 1) * stats.f.ppf(0.95, 2, refits - 1))
+    assert_close(found.upper / found.se, np.full((1, 60), expected), 0.03)
+
+
+def two_shares(shares, rows, correlation=0.0):
+    se = np.sqrt(np.multiply(shares, np.subtract(1, shares)) / rows)
+    covariance = np.outer(se, se) * [[1, correlation], [correlation, 1]]
+    draws = with_covariance(np.array(shares), covariance, link="logit", bounds=(0, 1))
+    return draws, contrast(draws.take(points=[1]), draws.take(points=[0]))
+
+
+def test_a_difference_of_two_shares_has_woolfs_p_value_and_nearly_newcombes_interval():
+    from statsmodels.stats.proportion import confint_proportions_2indep
+
+    found = interval(two_shares([0.06, 0.16], 100)[1], 0.95)
+    z = (logit(0.16) - logit(0.06)) / np.sqrt(1 / 6 + 1 / 94 + 1 / 16 + 1 / 84)
+    assert found.p_value.item() == pytest.approx(2 * stats.norm.sf(z), rel=1e-4)
+    assert found.se.item() == pytest.approx(np.sqrt(0.06 * 0.94 + 0.16 * 0.84) / 10)
+    expected = confint_proportions_2indep(16, 100, 6, 100, method="newcomb")
+    np.testing.assert_allclose([found.lower.item(), found.upper.item()], expected, atol=0.004)
+
+
+@pytest.mark.parametrize("correlation", [-0.5, 0.5, 0.999])
+def test_a_difference_spans_the_confidence_ellipse_and_reaches_zero_at_its_p_value(correlation):
+    shares = np.array([0.1, 0.14])
+    _, difference = two_shares(shares, 200, correlation)
+    angles = np.linspace(0, 2 * np.pi, 2000)
+    edge = stats.norm.ppf(0.975) * np.array([np.cos(angles), np.cos(angles - np.arccos(correlation))]).T
+    on_edge = np.diff(expit(logit(shares) + edge / np.sqrt(200 * shares * (1 - shares))))
+    found = interval(difference, 0.95)
+    assert_close([found.lower.item(), found.upper.item()], [on_edge.min(), on_edge.max()], 0.002)
+    if correlation < 0.9:
+        assert interval(difference, 1 - found.p_value.item()).lower.item() == pytest.approx(0, abs=1e-9)
+
+
+@pytest.mark.parametrize("link", ["logit", "log"])
+@pytest.mark.parametrize("estimate", [0, 1e-12, 1e-3])
+def test_a_mean_beside_its_bound_has_an_interval_of_the_size_of_its_error(link, estimate):
+    replicates = np.array([0, 0, 0, 0.01, 0.02] * 5).reshape(-1, 1, 1)
+    found = interval(refitted([[estimate]], replicates, link=link, bounds=(0, 1)), 0.95)
+    assert found.lower.item() == 0
+    assert 2 < found.upper.item() / found.se.item() < 7

@@ -84,7 +84,8 @@ class Cox(_Cox):
         """Of a robust fit it keeps only the diagonal, so the rows give it anew."""
         model = self.estimator
         is_robust = model.robust or model.cluster_col is not None
-        return None if np.any(model.penalizer) else Covariance(None, efron=True, model_based=not is_robust)
+        own = Covariance(None, clustered=bool(model.cluster_col), efron=True, model_based=not is_robust)
+        return None if np.any(model.penalizer) else own
 
 
 class TimeVarying(_Cox):

@@ -58,6 +58,7 @@ class EstimatingEquations(Generalised):
 
 class Mixed(OneMargin):
     has_scores = False
+    models_its_groups = True
     note = "predictions are at random effects of 0"
 
     @property

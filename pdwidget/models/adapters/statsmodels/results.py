@@ -237,6 +237,8 @@ class Results(Regression):
         params = self.params.ravel(order="F")
         return np.reshape(approx_fprime(params, flat, centered=True), (-1, len(params)))
 
+    models_its_groups = False  # else a covariance that allows for them is a sandwich estimate
+
     @property
     def covariance(self) -> Covariance | None:
         results = self.estimator
@@ -247,7 +249,9 @@ class Results(Regression):
         if not np.isfinite(own).all():
             return None
         df = getattr(results, "df_resid_inference", results.df_resid) if results.use_t else np.inf
-        return Covariance(self._jacobian[:, used] @ own @ self._jacobian[:, used].T, float(df))
+        matrix = self._jacobian[:, used] @ own @ self._jacobian[:, used].T
+        clustered = self.groups is not None and not self.models_its_groups
+        return Covariance(matrix, float(df), clustered, getattr(results, "cov_type", "") == "bias_reduced")
 
     def dfbeta(self) -> Floats:
         params = self.params.ravel(order="F")

@@ -1,0 +1,73 @@
+"""
+The error of a probability or a rate is skewed, and that of its logit or logarithm is much nearer to normal.
+So its interval is made there, by the delta method, and taken back.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from pdwidget.common.arrays import Floats
+from pdwidget.inference.draws import Draws
+
+ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)[:, None, None]
+
+
+class Pivot(NamedTuple):
+    """What is taken to be normal. For a difference, it is 0 where the difference is."""
+
+    estimate: Floats
+    se: Floats
+    limits: Callable[[Floats], tuple[Floats, Floats]]  # of the draws, so many standard errors from it
+
+
+def pivot_of(draws: Draws, deviations_of: Callable[[Floats], Floats], reach: Floats) -> Pivot:
+    """The norms of `deviations_of` some values are their standard errors. `reach` is the t of 95%."""
+    if draws.link is None:
+        estimate, se = draws.estimate, norms(deviations_of(draws.values))
+        return Pivot(estimate, se, lambda t: (estimate - t * se, estimate + t * se))
+    ceiling = 1 if draws.link == "logit" else np.inf
+    terms = (
+        [draws.values] if draws.subtracted is None else [draws.values + draws.subtracted, draws.subtracted]
+    )
+    means, steps = (
+        np.array([own[0] for own in terms]),
+        np.stack([deviations_of(own) for own in terms], axis=1),
+    )
+    # A mean within about a standard error of a bound is moved that far from it, or its logarithm's error
+    # would have no limit. One pad serves both means of a difference, so that equal means stay equal.
+    room = np.minimum(means, ceiling - means).min(axis=0)
+    pad = np.maximum(reach * norms(steps).max(axis=0) / 2 - room, 0)
+    above, below = means + pad, ceiling - means + pad
+    linked, steps = np.log(above / below if ceiling == 1 else above), steps / above + steps / below
+
+    def back(values: Floats) -> Floats:
+        return ((1 + 2 * pad) / (1 + np.exp(-values)) if ceiling == 1 else np.exp(values)) - pad
+
+    if draws.subtracted is None:
+        se = norms(steps[:, 0])
+        return Pivot(linked[0], se, lambda t: (back(linked[0] - t * se), back(linked[0] + t * se)))
+    return _of_difference(linked, steps, back)
+
+
+def _of_difference(linked: Floats, steps: Floats, back: Callable[[Floats], Floats]) -> Pivot:
+    """Its limits are the least and greatest differences on the two means' confidence ellipse."""
+    deviations = steps[:, 0] - steps[:, 1]
+    se = norms(deviations)
+    along = np.einsum("r...,r...->...", steps[:, 1], deviations / se)
+    across = norms(steps[:, 1] - along * deviations / se)
+
+    def limits(t: Floats) -> tuple[Floats, Floats]:
+        shared = t * (along * np.cos(ANGLES) + across * np.sin(ANGLES))
+        differences = back(linked[0] + shared + t * se * np.cos(ANGLES)) - back(linked[1] + shared)
+        return differences.min(axis=0), differences.max(axis=0)
+
+    return Pivot(linked[0] - linked[1], se, limits)
+
+
+def norms(deviations: Floats) -> Floats:
+    """Scaled first, because the squares of very small or very large units would not fit in a float."""
+    largest = np.abs(deviations).max(axis=0, initial=np.finfo(float).tiny)
+    scaled = deviations / largest
+    return np.asarray(largest * np.sqrt(np.einsum("r...,r...->...", scaled, scaled)))
