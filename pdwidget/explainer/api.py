@@ -375,18 +375,10 @@ class Explainer:
 
     # For the widget
 
-    def run(
-        self,
-        settings: Settings,
-        on_partial: Callable[[Curves], None] | None = None,
-        on_provisional: Callable[[Curves], None] | None = None,
-    ) -> Curves:
-        """
-        `on_partial` gets the panels so far while more, or their bands, are slow to come. `on_provisional`
-        gets them too, followed by curves on a few rows for the features that are pending.
-        """
+    def run(self, settings: Settings, on_partial: Callable[[Curves], None] | None = None) -> Curves:
+        """`on_partial` gets the result so far while more panels, or their bands, are slow to come."""
         with self.state.in_use():
-            return curves(self.state, settings, on_partial, on_provisional)
+            return curves(self.state, settings, on_partial)
 
     @property
     def capabilities(self) -> Capabilities:

@@ -7,6 +7,7 @@ from itertools import product
 
 import numpy as np
 
+from pdwidget.charts.panel import Panel
 from pdwidget.common.cache import cached
 from pdwidget.common.errors import listing
 from pdwidget.common.methods import METHODS
@@ -33,10 +34,7 @@ LEAST_ROWS = 3
 
 
 def curves(
-    state: ExplainerState,
-    settings: Settings,
-    on_partial: Callable[[Curves], None] | None = None,
-    on_provisional: Callable[[Curves], None] | None = None,
+    state: ExplainerState, settings: Settings, on_partial: Callable[[Curves], None] | None = None
 ) -> Curves:
     query, measure = resolved(state, settings)
     kind = band_kind(state, settings)
@@ -56,38 +54,40 @@ def curves(
         by=by.title if by else None,
     )
     plain = [own for own in estimands if own.method == "pd"]
-    most_rows = on_provisional and _provisional_rows(state, settings, len(plain))
+    most_rows = on_partial and _provisional_rows(state, settings, len(plain))
+    provisional: list[Panel] = []
 
-    def offer(coming: list[Feature]) -> None:
-        rough, names = [replace(own, most_rows=most_rows) for own in plain], [own.name for own in coming]
-        grids = panel_grids(state, coming, settings)
-        panels, _ = panels_of(state, replace(settings, ice=False), rough, grids)
-        if on_provisional:
-            on_provisional(replace(result, panels=(*result.panels, *panels), pending=tuple(names)))
+    def offer(coming: Sequence[Feature], is_slow: bool) -> None:
+        """The panels so far. Once those to come have had provisional ones, they keep them."""
+        nonlocal provisional
+        is_wanted, provisional = coming and (is_slow or provisional), []
+        if is_wanted:
+            rough = [replace(own, most_rows=most_rows) for own in plain]
+            with suppress(Exception):  # a fault that matters comes again with all the rows
+                grids = panel_grids(state, list(coming), settings)
+                provisional, _ = panels_of(state, replace(settings, ice=False), rough, grids)
+        if on_partial and (result.panels or provisional):
+            names = tuple(own.name for own in coming)
+            on_partial(replace(result, pending=names, provisional=tuple(provisional)))
 
     if most_rows and settings.features is None:
         drawable = state.drawable(query)
         if not is_ranked(state, settings.rank, drawable):
-            with suppress(Exception):  # a fault that matters comes again with all the rows
-                offer(_roughly_ranked(state, drawable)[: settings.nvars])
+            with suppress(Exception):
+                offer(_roughly_ranked(state, drawable)[: settings.nvars], is_slow=True)
     features = chosen_features(state, settings, query)
     axes = panel_grids(state, features, settings)
     result = replace(result, measure=with_notes(state, measure, features))
     # A fast route gives every panel of partial dependence in about the time of one.
     is_quick = state.route != "predict" and all(METHODS[name].pointwise for name in settings.methods)
-    step = len(axes) if is_quick or not (on_partial or most_rows) else 1
-    for done in range(step, len(axes) + 1, step):
-        if most_rows and not all(
-            is_estimated(own, axes[done - 1].grid) for own in panel_places(plain, [axes[done - 1]])
-        ):
-            with suppress(Exception):
-                offer(features[done - 1 :])
-        panels, _ = panels_of(state, settings, estimands, axes[done - step : done])
-        result = replace(
-            result, panels=(*result.panels, *panels), pending=tuple(c.name for c in features[done:])
-        )
-        if on_partial and (result.pending or kind):
-            on_partial(result)
+    step = len(axes) if is_quick or not on_partial else 1
+    for done in range(0, len(axes), step):
+        some = axes[done : done + step]
+        is_known = not most_rows or all(is_estimated(own, some[0].grid) for own in panel_places(plain, some))
+        offer(features[done:], is_slow=not is_known)
+        result = replace(result, panels=(*result.panels, *panels_of(state, settings, estimands, some)[0]))
+    if kind:
+        offer((), is_slow=False)
     _require_ratios(result)
     if not kind:
         return result

@@ -36,6 +36,7 @@ class Curves(Result):
     by: str | None = None  # the title of the grouping column
     band: Band | None = None
     pending: tuple[Hashable, ...] = ()  # in a partial result, the features whose panels are still to come
+    provisional: tuple[Panel, ...] = ()  # and, from a slow model, their panels on a few rows
 
     @classmethod
     def from_frame(cls, table: Any, *, labels: Mapping[Hashable, str] | None = None) -> "Curves":

@@ -140,12 +140,8 @@ class Worker:
 
         def on_partial(view: View) -> None:
             screen = self.status.shown
-            if screen and screen.provisional and not (view.is_draft or view.awaits_bands):
-                # Shown alone, the exact panels so far would take the provisional ones from under the pointer.
-                self._update(QUICK, partial=view)
-                return
             due = started + QUICK if screen and not screen.provisional else 0
-            partial = self.status.partial if view.is_draft else view
+            partial = (view.exact or self.status.partial) if view.is_draft else view
             self._update(max(due - monotonic(), 0), partial=partial, screen=screen, next=(view, due))
 
         watcher = Watcher(

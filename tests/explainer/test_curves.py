@@ -96,7 +96,7 @@ def test_a_strong_tie_names_the_other_feature():
 def test_a_slow_model_gives_its_panels_one_by_one_and_can_be_stopped():
     ex, partial = Explainer(FOREST.predict, X), []
     whole = ex.run(Settings(nvars=3), partial.append)
-    assert [(own.features, list(own.pending)) for own in partial] == [
+    assert [(own.features, list(own.pending)) for own in partial if own.panels] == [
         (whole.features[:done], whole.features[done:]) for done in (1, 2)
     ]
     calls = []

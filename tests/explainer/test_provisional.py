@@ -32,33 +32,43 @@ def truth(X):
 def test_the_first_picture_takes_ten_calls_and_the_rows_of_ten(rows, settings):
     model, X, seen = Counted(truth), table(rows), []
     explainer = Explainer(model, X)
-    exact = explainer.run(Settings(**settings), None, lambda own: seen.append((own, list(model.sizes))))
+    exact = explainer.run(Settings(**settings), lambda own: seen.append((own, list(model.sizes))))
     first, sizes = seen[0]
     assert len(sizes) <= 10
     assert sum(sizes) <= 10 * min(rows, 1000)
-    assert first.features == list(first.pending) == ["x9", "x1", "x2", "x4", "x5", "x0"]
+    names = [panel.axis.feature for panel in first.provisional]
+    assert names == list(first.pending) == ["x9", "x1", "x2", "x4", "x5", "x0"]
     # The model is additive, so any rows give the curve's shape.
-    for rough, panel in zip(first.lines, exact.lines, strict=True):
-        assert np.ptp(rough.estimate - panel.estimate) < 1e-9
-    assert [len(own.pending) for own, _ in seen] == [6, 6, 5, 4, 3, 2, 1]
+    for rough, line in zip(first.provisional, exact.lines, strict=True):
+        assert np.ptp(rough.lines[0].estimate - line.estimate) < 1e-9
+    assert [len(own.provisional) for own, _ in seen] == [6, 6, 5, 4, 3, 2, 1]
+    assert [len(own.panels) for own, _ in seen] == [0, 0, 1, 2, 3, 4, 5]
+    assert exact.provisional == exact.pending == ()
     assert exact.to_frame().equals(Explainer(truth, X).curves(**settings).to_frame())
 
 
 def test_curves_that_are_known_have_no_provisional_ones():
     explainer, seen = Explainer(truth, table()), []
     explainer.curves()
-    explainer.run(Settings(), None, seen.append)
-    assert seen == []
-    explainer.run(Settings(nvars=7), None, seen.append)
-    assert [own.pending for own in seen] == [("x7",)]
+    explainer.run(Settings(), seen.append)
+    explainer.run(Settings(nvars=7), seen.append)
+    assert [own.pending for own in seen if own.provisional] == [("x7",)]
+
+
+def test_provisional_panels_stay_until_exact_ones_replace_them():
+    explainer, seen = Explainer(truth, table()), []
+    explainer.curves("x4")
+    explainer.run(Settings(features=["x9", "x4", "x5"]), seen.append)
+    assert [(len(own.panels), len(own.provisional)) for own in seen] == [(0, 3), (1, 2), (2, 1)]
 
 
 def test_each_group_and_set_value_has_a_provisional_curve():
     X, seen = table().assign(rare=np.arange(1000) < 12), []
     for settings in ({"by": "rare"}, {"at": {"x2": ["a", "b"]}}):
-        exact = Explainer(truth, X).run(Settings(features=["x9"], **settings), None, seen.append)
-        assert len(seen[-1].lines) == 2
-        for rough, line in zip(seen[-1].lines, exact.lines, strict=True):
+        exact = Explainer(truth, X).run(Settings(features=["x9"], **settings), seen.append)
+        (panel,) = seen[-1].provisional
+        assert len(panel.lines) == 2
+        for rough, line in zip(panel.lines, exact.lines, strict=True):
             assert np.ptp(rough.estimate - line.estimate) < 1e-9
 
 

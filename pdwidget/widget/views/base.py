@@ -33,6 +33,7 @@ class View(Result):
     notes: tuple[str, ...] = ()  # sentences under the chart
     screen_width: float | None = None
     provisional: int = 0  # how many panels, the last ones, are drawn from a few rows
+    exact: "View | None" = None  # and then the view of the others alone, which a Cancel leaves
     places: tuple[int, ...] = ()  # of a patch: the panels of the whole grid that its own stand in for
 
     @classmethod

@@ -56,21 +56,25 @@ class CurvesView(View):
         # Clusters are made of ICE lines, whether or not those are drawn.
         settings = replace(traits, ice=True) if traits.clusters and traits.focus is not None else traits
 
-        def finished(curves: Curves) -> Any:
+        def held(view: Self) -> Self:
+            return view._holding(previous) if previous and request.dragging else view
+
+        def exact(curves: Curves) -> Any:
             overlays = previous.overlays if previous else None
             if overlays is None or not overlays.is_of(settings, curves):
                 overlays = Overlays(request.explainer, settings, curves)
             drawn, notes = overlays.drawn(request)
-            view = cls._of(curves, request, notes, overlays, **drawn)
-            return view._holding(previous) if previous and request.dragging else view
+            return held(cls._of(curves, request, notes, overlays, **drawn))
 
-        def on_provisional(curves: Curves) -> None:
-            view = cls._of(replace(curves, pending=()), request, (PROVISIONAL,))
-            view = view._holding(previous) if previous and request.dragging else view
-            on_partial(replace(view, provisional=len(curves.pending)))
+        def partial(curves: Curves) -> Any:
+            rough, curves = curves.provisional, replace(curves, provisional=())
+            if not rough:
+                return exact(curves)
+            every = replace(curves, panels=(*curves.panels, *rough), pending=())
+            view = held(cls._of(every, request, (PROVISIONAL,)))
+            return replace(view, provisional=len(rough), exact=exact(curves) if curves.panels else None)
 
-        run = request.explainer.run
-        return finished(run(settings, lambda partial: on_partial(finished(partial)), on_provisional))
+        return exact(request.explainer.run(settings, lambda curves: on_partial(partial(curves))))
 
     @classmethod
     def patch(
@@ -83,7 +87,7 @@ class CurvesView(View):
 
         def placed_in_grid(view: Self) -> Self:
             figure = replace(view.figure, pending=len(names) - len(view.figure.panels))
-            return replace(view, figure=figure, places=places)
+            return replace(view, figure=figure, places=places, exact=None)
 
         some = request.but(features=[names[at] for at in places])
         return placed_in_grid(cls.compute(some, shown, lambda view: on_partial(placed_in_grid(view))))
