@@ -26,6 +26,7 @@ export class Stage {
     () => this.panel(true),
     () => this.wake(),
   );
+  private readonly panels = h("div", { class: "pdw-panels" }, this.cells.element);
   private readonly overTime = h("div");
   private readonly others = h("div", { class: "pdw-plots" });
   private readonly focus: PanelView;
@@ -45,7 +46,7 @@ export class Stage {
     for (const type of PRINTING) window.addEventListener(type, this.onPrint);
     this.focus = this.panel(false);
     this.pane = h("div", { class: "pdw-focus" }, focusControls, this.focus.element, this.overTime);
-    this.body = h("div", { class: "pdw-body" }, this.pane, this.cells.element);
+    this.body = h("div", { class: "pdw-body" }, this.pane, this.panels);
     this.curves = h("div", { class: "pdw-curves", hidden: true }, this.label, this.body);
     this.element = h(
       "div",
@@ -90,6 +91,8 @@ export class Stage {
     const { config, places, provisional = 0 } = picture;
     set(this.pane, { hidden: !grid.focus });
     this.body.classList.toggle("pdw-beside", grid.beside);
+    const titled = grid.focusHasTitle ? this.panels : this.curves;
+    if (this.label.parentNode !== titled) titled.prepend(this.label);
     const views = places?.length ? this.cells.at(places, grid) : this.cells.arrange(grid, provisional > 0);
     const jobs = grid.panels.flatMap((panel, at) => {
       const view = views[at];

@@ -94,6 +94,8 @@ export interface Grid {
   beside: boolean;
   panels: Panel[];
   focus: Panel | null;
+  /** It has a y title of its own, and `label` goes with the other panels. */
+  focusHasTitle: boolean;
   pending: number;
   legend: Series[];
 }

@@ -29,13 +29,13 @@ class XAxis:
     domain: tuple[Any, ...]
     log: bool = False
     angle: int = 0
-    dotted: bool = False  # the points are few, and each gets a dot
+    padded: bool = False  # so that a dot or a marker at an end covers no label
     crowded: bool = False  # the levels' names fit only in smaller type
     line_letters: int = 0  # where the levels' names stand upright on several lines
     overhang: int = 0  # how far the last tick's label may reach past the axis, towards the missing value
 
     @classmethod
-    def of(cls, axis: Axis, width: float, theme: Theme, log: bool = False) -> "XAxis":
+    def of(cls, axis: Axis, width: float, theme: Theme, log: bool = False, marked: bool = False) -> "XAxis":
         lines = wrapped(axis.title, width, theme)
         if hidden := axis.hidden_levels:
             lines += (f"({hidden:,} rarer level{'s' * (hidden > 1)} not shown)",)
@@ -57,7 +57,7 @@ class XAxis:
             lines,
             (low, high),
             log,
-            dotted=axis.size <= MOST_DOTTED,
+            padded=marked or axis.size <= MOST_DOTTED,
             overhang=overhang(axis, theme),
         )
 
@@ -89,7 +89,7 @@ class XAxis:
             return make(field=field, type="nominal", scale=scale, axis=guide)
 
         guide |= {"labelFlush": True, "labelOverlap": True, "labelSeparation": 6}
-        if self.dotted:
+        if self.padded:
             scale["padding"] = theme.font_size
             guide["labelFlush"] = False
         if self.kind == "date":

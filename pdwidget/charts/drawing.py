@@ -13,7 +13,7 @@ from pdwidget.charts.layers import Layers, Look
 from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
 from pdwidget.charts.marks import Layer, Spec, layer_chart
 from pdwidget.charts.panel import Focus, Line, Observed, Panel, Subset
-from pdwidget.charts.plot import Columns, Plot, drawable
+from pdwidget.charts.plot import Columns, Plot, drawable, wrapped
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import METHODS
@@ -72,7 +72,9 @@ def draw(
 ) -> Drawing:
     """`size` is the width with the axis, and the height of the plotting area."""
     axis, y = panel.axis, YAxis.of(y_domain, theme, panel.is_ratio)
-    width = max(size[0] - y.extent * y_labels - missing_room(axis, theme), 40)
+    y_title = wrapped(focus.y_title, size[1], theme) if focus and focus.y_title else ()
+    left = y.extent * y_labels + 1.7 * theme.font_size * len(y_title)
+    width = max(size[0] - left - missing_room(axis, theme), 40)
     step, log = width / max(axis.size, 1), bool(focus and focus.log_x)
     series = [styles[key(line)] for line in panel.lines]
     lines = [(each.label, line) for each, line in zip(series, panel.lines, strict=True)]
@@ -131,7 +133,7 @@ def draw(
         for name in ("rug", "counts", "count_bars", "bars", "histogram", "observed", "marks")
     }
     look = Look(
-        XAxis.of(axis, width, theme, log=log),
+        XAxis.of(axis, width, theme, log=log, marked="marks" in data),
         y,
         tuple(series),
         theme,
@@ -141,6 +143,7 @@ def draw(
         observed_shift=round(min(0.7 * theme.font_size, step / 4)) if axis.discrete and panel.observed else 0,
         weight_name=bars.name if bars else "Rows",
         y_labels=y_labels,
+        y_title=y_title,
     )
     return Drawing(panel, look, data, ice, y_domain, width, size[1])
 

@@ -208,6 +208,8 @@ class Figure:
             return replace(
                 self, panels=tuple(own for own in self.panels if own.axis.feature not in enlarged), held=None
             )
+        if self.focus and self.focus.y_title:
+            enlarged = {}  # among the others, it would stand under their title
         every = enlarged | {own.axis.feature: own for own in self.panels}
         kept = tuple(own for own in every.values() if own.axis.discrete == (which == "categorical"))
         if not kept:
@@ -259,13 +261,14 @@ def _concat(layout: FigureLayout, label: str, theme: Theme, width: float) -> Plo
     whole = joined([joined([plots[drawing] for drawing, _ in row], True) for row in layout.rows], False)
     height = sum(row[0][0].height + 3 * theme.font_size for row in layout.rows)
     apart = {"scale": dict.fromkeys(["color", "stroke", "strokeDash", "shape"], "independent")}
+    titled = whole  # an inner chart, so that the outer one's title is left for the user
     if layout.focus:
         enlarged = joined([plots[layout.focus], *filter(None, [layout.over_time])], False, resolve=apart)
         whole = joined([enlarged, whole] if layout.rows else [enlarged], layout.beside, resolve=apart)
-        height = max(height, layout.focus.height)
-    # On an inner chart, so that the outer one's title is left for the user.
-    if label:
-        whole.chart.title = y_title(label, height, theme)
+        if not layout.focus.look.y_title:
+            titled, height = whole, max(height, layout.focus.height)
+    if label and height:
+        titled.chart.title = y_title(label, height, theme)
     looks = [drawing.look for drawing in layout.drawings]
     has_lines = any(look.x.kind != "categorical" for look in looks)
     has_points = any(look.x.kind == "categorical" or look.parts & {"dots", "missing"} for look in looks)

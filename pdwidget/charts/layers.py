@@ -7,6 +7,7 @@ from typing import Any
 from pdwidget.charts.axes import MISSING_ROOM, XAxis, YAxis
 from pdwidget.charts.legend import CurveStyle, encoded
 from pdwidget.charts.marks import Layer, Spec
+from pdwidget.charts.plot import title
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import MISSING
 
@@ -29,6 +30,7 @@ class Look:
     observed_shift: float = 0  # from a level's own point
     weight_name: str = "Rows"  # what bars and a histogram add up
     y_labels: bool = True
+    y_title: tuple[str, ...] = ()
     note: str | None = None
 
     @property
@@ -47,7 +49,8 @@ class Layers:
     ) -> None:
         self.look, self.table, self.theme = look, table, look.theme
         self.x = x or look.x.channel(dict, "x", look.theme)
-        self.y = lambda field: look.y.channel(field, y_domain, look.y_labels)
+        words = title(look.y_title) if look.y_title else None
+        self.y = lambda field: look.y.channel(field, y_domain, look.y_labels, words)
         self.is_live = isinstance(y_domain, dict)
         self.levels = look.x.kind == "categorical"
         self.window = y_domain["expr"] if isinstance(y_domain, dict) else y_domain and str(list(y_domain))
@@ -57,8 +60,8 @@ class Layers:
         self.fill = encoded(dict, look.series, "colour")
         self.shape = encoded(dict, look.series, "shape")
         self._rows_title = "All rows" if "pooled" in look.parts else "Rows"
-        title = self._rows_title if look.weight_name == "Rows" else look.weight_name
-        self._weight_tip = _tip("rows", title, "," if look.weight_name == "Rows" else ",.4~r")
+        weight = self._rows_title if look.weight_name == "Rows" else look.weight_name
+        self._weight_tip = _tip("rows", weight, "," if look.weight_name == "Rows" else ",.4~r")
 
     def all(self) -> list[Spec]:
         """Back to front."""
@@ -293,6 +296,6 @@ def _with_rows(layer: Layer) -> Layer:
     return layer.calculate(rows_text="format(datum.rows, ',') + (datum.pooled ? ' (all rows)' : '')")
 
 
-def _tip(field: str, title: str, numbers: str | None = None) -> Spec:
+def _tip(field: str, name: str, numbers: str | None = None) -> Spec:
     kind = {"type": "nominal"} if numbers is None else {"type": "quantitative", "format": numbers}
-    return {"field": field, "title": title, **kind}
+    return {"field": field, "title": name, **kind}

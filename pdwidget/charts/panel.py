@@ -141,3 +141,4 @@ class Focus:
     groups: tuple[tuple[str, tuple[str, ...]], ...] = ()  # merged levels: a legend entry and its levels
     over_time: TimePanel | None = None
     steps: bool = False  # its own curves hold their values until the next point
+    y_title: str | None = None  # where the grid's is not true of it

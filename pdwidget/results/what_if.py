@@ -86,10 +86,13 @@ class WhatIf(Curves):
         return curve_table.write(vars(self) | {"panels": (*self.panels, *filter(None, [self.over_time]))})
 
     def _figure(self, *arguments: Any, **options: Any) -> Figure:
+        focus = None
+        if self.over_time:
+            focus = Focus(self.over_time, steps=self.scale != "rmst", y_title=self.measure.over_time(None))
         return replace(
             super()._figure(*arguments, **options),
             styles=partial(row_styles, self.panels[0].lines, MEAN, BEFORE),
-            focus=Focus(self.over_time, steps=self.scale != "rmst") if self.over_time else None,
+            focus=focus,
         )
 
 

@@ -77,6 +77,7 @@ def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any
         "beside": layout.beside,
         "panels": [_panel(drawing, span, buffer) for row in layout.rows for drawing, span in row],
         "focus": layout.focus and _panel(layout.focus, 1, buffer) | _references(layout.focus),
+        "focusHasTitle": bool(layout.focus and layout.focus.look.y_title),
         "pending": figure.pending,
         "legend": [asdict(each) for each in series] if len(series) > 1 else [],
     }

@@ -49,3 +49,12 @@ def test_a_row_is_picked_edited_and_reset_and_its_label_is_not_saved(lab):
     assert lab.saved_previews()
     assert "secret" not in json.dumps(lab.save())
     expect(screen.press("Reset").control("status", "Prediction")).to_have_text(in_digits(both[:1])[0])
+
+
+def test_the_title_that_names_the_horizon_is_not_beside_the_panel_of_all_times(lab):
+    screen = lab.explain("models.pbc()", "row=3, nvars=2")
+    expect(screen.enlarged.get_by_text("Survival probability", exact=True)).to_be_visible()
+    assert screen.y_title.bounding_box()["x"] > screen.enlarged.bounding_box()["x"] + 300
+    lab.execute("w.view, w.focus = 'curves', 'bili'")
+    expect(screen.ready().enlarged).to_have_attribute("aria-label", "bili")
+    assert screen.y_title.bounding_box()["x"] < screen.enlarged.bounding_box()["x"]

@@ -6,6 +6,7 @@ import pytest
 
 from pdwidget import PDWidget
 from pdwidget.results.what_if import in_digits
+from tests.charts.rendering import drawn, marks
 from tests.widget import models
 
 
@@ -90,3 +91,15 @@ def test_a_click_on_an_ice_line_picks_its_row_even_if_its_label_repeats(opened, 
     peer.tell("pick", what="row", at=at)
     assert w.view == "what_if"
     assert [peer.controls["Prediction"]["value"]] == in_digits(model.predict(X[at : at + 1]))
+
+
+def test_the_panel_of_all_times_has_a_y_title_of_its_own_and_markers_keep_off_the_axis(opened):
+    w, _ = opened(*models.pbc(), row=3, features=["bili"], edits={"bili": 0.3})
+    spec = w.to_vegalite(width=1200)
+    texts = [item for mark in marks(spec) if mark["marktype"] == "text" for item in mark["items"]]
+    place = {" ".join(np.atleast_1d(own["text"])): own["x"] for own in texts}
+    at_horizon = next(x for text, x in place.items() if "time 1788" in text)
+    assert place["Survival probability"] < place["Time"] < at_horizon < place["bili"]
+    labels = max(own["x"] for own in texts if own["text"] == "0.8")
+    markers = [own for items in drawn(spec, "symbol") for own in items if own["x"] > at_horizon]
+    assert min(own["x"] - own["size"] ** 0.5 / 2 for own in markers) > labels + 5
