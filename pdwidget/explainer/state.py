@@ -32,11 +32,10 @@ from pdwidget.explainer.settings import as_list
 from pdwidget.inference.learner import COMPARED_ROWS
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.competing_risks import CompetingRisks, with_causes_in_order
-from pdwidget.models.model import Model
+from pdwidget.models.model import Model, snapshot
 from pdwidget.models.query import Query
 from pdwidget.models.response import inverted, require_as_fitted
 from pdwidget.models.routes.base import slowest
-from pdwidget.models.snapshot import snapshot
 from pdwidget.models.spec import Spec, in_common
 
 

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
+from inspect import signature
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import pandas as pd
@@ -11,6 +13,7 @@ import pandas as pd
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import Cache, cached, caching
 from pdwidget.common.errors import listing
+from pdwidget.common.forks import process_lock
 from pdwidget.common.parallel import single_threaded
 from pdwidget.data.cells import Cells
 from pdwidget.data.dataset import Dataset
@@ -25,9 +28,8 @@ from pdwidget.inference.resampling import draw, draw_groups, reweighted, stretch
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.competing_risks import with_causes_in_order
 from pdwidget.models.joined import Joined
-from pdwidget.models.model import Model
+from pdwidget.models.model import Model, snapshot
 from pdwidget.models.predictor import Predictor
-from pdwidget.models.refit_function import RefitFunction
 from pdwidget.models.selfcheck import SelfCheck
 from pdwidget.models.spec import Spec
 
@@ -35,6 +37,10 @@ T = TypeVar("T")
 Task = tuple[str, int]  # a kind of band, or all the rows "given" or "shuffled"; and a number
 
 COMPARED_ROWS = 300
+OVERWRITES = (
+    "the function fits one object again and again, so each refit overwrites the others. Have it make a new "
+    "one, as clone(model).fit(X, y) does. If that object is your own model, fit it on all of X again"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,6 +81,36 @@ class Refit:
     def _levels_met(self, feature: Feature, training: Dataset) -> Floats:
         numbers = training.numbers(feature)[self.counts > 0]
         return np.asarray(pd.unique(numbers if feature.categorical else numbers[np.isnan(numbers)]))
+
+
+class RefitFunction:
+    """
+    The user's `refit=`, which may share objects between its calls. So within a process they take turns, and
+    each model is copied before the next call can change it.
+    """
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function, self._turn = function, process_lock()
+        self._returned: WeakValueDictionary[int, Any] = WeakValueDictionary()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return RefitFunction, (self.function,)
+
+    def __call__(self, X: Any, y: Any, **per_row: Any) -> Model:
+        """The function gets those of `per_row` that it has a parameter for."""
+        given = {name: values for name, values in per_row.items() if values is not None}
+        taken = {
+            name: values for name, values in given.items() if name in signature(self.function).parameters
+        }
+        with self._turn():
+            model = Model.of(self.function(X, y, **taken))
+            final = model.final.estimator
+            final = getattr(final, "__self__", final)  # of a method, its object
+            if id(final) in self._returned:
+                raise ValueError(OVERWRITES)
+            with suppress(TypeError):  # some objects take no weak reference
+                self._returned[id(final)] = final
+            return snapshot(model)
 
 
 @dataclass(frozen=True, eq=False)

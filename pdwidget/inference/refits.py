@@ -12,10 +12,9 @@ from pdwidget.common.progress import report
 from pdwidget.data.dataset import Dataset
 from pdwidget.inference import reproduction
 from pdwidget.inference.intervals import least_refits
-from pdwidget.inference.learner import Learner, Refit, predictions_of_fit, refit
+from pdwidget.inference.learner import OVERWRITES, Learner, Refit, predictions_of_fit, refit
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
-from pdwidget.models.refit_function import OVERWRITES
 
 
 @dataclass(eq=False)

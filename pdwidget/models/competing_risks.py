@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import Cache, caching
 from pdwidget.common.scales import SCALES, Family
 from pdwidget.data.outcome import Outcome, means_censored
+from pdwidget.data.risk_sets import step_values
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.inputs import ModelInput
@@ -20,6 +21,8 @@ from pdwidget.models.links import Hazards
 from pdwidget.models.model import Model
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.query import Query
+from pdwidget.models.routes.base import Route
+from pdwidget.models.routes.combined import Combination, CombinedRoute
 
 SMOOTH_STEPS = 200  # besides the models' own times, over which a parametric hazard is integrated
 CERTAIN = 1e100  # a hazard that leaves no one, and whose differences are still numbers
@@ -45,18 +48,28 @@ class _Cause:
         )
         return cls(predictor, spec.times, not np.allclose(starts, middles, rtol=1e-12, atol=0))
 
-    def hazards(self, rows: Rows, times: Floats) -> tuple[Floats, Floats]:
+    @property
+    def proportional(self) -> Hazards | None:
+        link = getattr(getattr(self.predictor.route, "parsed", None), "link", None)
+        return link if type(link) is Hazards else None
+
+    def query(self, times: Floats) -> Query:
+        """What `hazards` needs for each row."""
+        if self.proportional:
+            return Query(SCALES["score"])
+        scale = "cumhaz" if "cumhaz" in self.predictor.spec.quantities else "surv"
+        return Query(SCALES[scale], times=tuple(times.tolist()))
+
+    def hazards(self, answers: Floats, times: Floats) -> tuple[Floats, Floats]:
         """A factor for each row, and cumulative hazards: by row, or one row if they are proportional."""
-        predictor, at = self.predictor, tuple(times.tolist())
-        link = getattr(getattr(predictor.route, "parsed", None), "link", None)
-        if type(link) is Hazards:
-            baseline = link.readout(Query(SCALES["cumhaz"], times=at), 1)(np.zeros((1, 1)))
-            return np.exp(predictor.predict(rows, Query(SCALES["score"]))[:, 0]), baseline
-        if "cumhaz" in predictor.spec.quantities:
-            return np.ones(len(rows)), predictor.predict(rows, Query(SCALES["cumhaz"], times=at))
-        survival = np.maximum(predictor.predict(rows, Query(SCALES["surv"], times=at)), np.finfo(float).tiny)
-        steps = np.diff(np.log(survival), prepend=0)
-        return np.ones(len(rows)), -np.cumsum(steps if self.is_smooth else np.expm1(steps), axis=1)
+        if link := self.proportional:
+            return np.exp(answers[:, 0]), step_values(link.times, link.baseline, times.tolist(), before=0)[
+                None
+            ]
+        if "cumhaz" in self.predictor.spec.quantities:
+            return np.ones(len(answers)), answers
+        steps = np.diff(np.log(np.maximum(answers, np.finfo(float).tiny)), prepend=0)
+        return np.ones(len(answers)), -np.cumsum(steps if self.is_smooth else np.expm1(steps), axis=1)
 
 
 class CompetingRisks(Joined):
@@ -114,22 +127,19 @@ class CompetingRisks(Joined):
         return self._times, self.on_times(X, Query(SCALES["surv"], times=tuple(self._times.tolist())))
 
     def on_times(self, X: Any, query: Query) -> Floats:
-        from pdwidget.models.incidence import product_limit  # numba is slow to import
-
-        is_smooth, times = np.array([cause.is_smooth for cause in self._causes]), self._times
-        if is_smooth.any():
-            times = np.union1d(times, np.linspace(0, times[-1], SMOOTH_STEPS + 1)[1:])
-        horizons, order = np.unique(query.times, return_inverse=True)
-        times, rows = np.union1d(times[times < horizons[-1]], horizons), Rows.of(self._in_table(X))
+        combination, rows = _combination(self._causes, self._times, query), Rows.of(self._in_table(X))
+        asked = zip(self._causes, combination.asked, strict=True)
         with caching(Cache()):
-            risks, hazards = zip(*(cause.hazards(rows, times) for cause in self._causes), strict=True)
-        factors, stacked = np.minimum(risks, CERTAIN), np.minimum(np.broadcast_arrays(*hazards), CERTAIN)
-        if stacked.shape[1] == 1:
-            matters = np.diff(stacked[:, 0], prepend=0).any(axis=0) | np.isin(times, horizons)
-            times, stacked = times[matters], np.ascontiguousarray(stacked[..., matters])
-        found = product_limit(times, factors, stacked, is_smooth, times.searchsorted(horizons))
-        wanted = {"incidence": list(query.outputs), "surv": [-2], "rmst": [-1]}[query.quantity]
-        return np.hstack([found[output][:, order] for output in wanted])
+            return combination.function([cause.predictor.predict(rows, own) for cause, own in asked])
+
+    def route(self) -> Route | None:
+        """A cause that is not proportional needs its whole curve, which is too wide to sweep."""
+        if not all(cause.proportional for cause in self._causes):
+            return None
+        routes = [cause.predictor.route for cause in self._causes]
+        route = CombinedRoute(routes, partial(_combination, self._causes, self._times), self.thread_safe)
+        route.name = "predict"  # every row still goes through the product limit at every point
+        return route
 
     def _y_of(self, number: int, y: Any) -> Any:
         events = np.empty(len(y), [("event", bool), ("time", float)])
@@ -148,6 +158,30 @@ class CompetingRisks(Joined):
             )
         names = pd.Series([0, *self.causes])[events @ np.arange(1, len(self.causes) + 1)]
         return pd.DataFrame({"cause": names.to_numpy(), "time": times[:, 0]})
+
+
+def _combination(causes: list[_Cause], times: Floats, query: Query) -> Combination[Query]:
+    if any(cause.is_smooth for cause in causes):
+        times = np.union1d(times, np.linspace(0, times[-1], SMOOTH_STEPS + 1)[1:])
+    times = np.union1d(times[times < max(query.times)], query.times)
+    return Combination([cause.query(times) for cause in causes], partial(_combined, causes, times, query))
+
+
+def _combined(causes: list[_Cause], times: Floats, query: Query, answers: list[Floats]) -> Floats:
+    from pdwidget.models.incidence import product_limit  # numba is slow to import
+
+    horizons, order = np.unique(query.times, return_inverse=True)
+    risks, hazards = zip(
+        *(cause.hazards(own, times) for cause, own in zip(causes, answers, strict=True)), strict=True
+    )
+    factors, stacked = np.minimum(risks, CERTAIN), np.minimum(np.broadcast_arrays(*hazards), CERTAIN)
+    if stacked.shape[1] == 1:
+        matters = np.diff(stacked[:, 0], prepend=0).any(axis=0) | np.isin(times, horizons)
+        times, stacked = times[matters], np.ascontiguousarray(stacked[..., matters])
+    is_smooth = np.array([cause.is_smooth for cause in causes])
+    found = product_limit(times, factors, stacked, is_smooth, times.searchsorted(horizons))
+    wanted = {"incidence": list(query.outputs), "surv": [-2], "rmst": [-1]}[query.quantity]
+    return np.hstack([found[output][:, order] for output in wanted])
 
 
 def with_causes_in_order(model: Model, causes: list[Any]) -> Model:

@@ -15,11 +15,10 @@ from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.inputs import ModelInput
-from pdwidget.models.model import Model
+from pdwidget.models.model import Model, snapshot
 from pdwidget.models.predictor import Predictor
 from pdwidget.models.recorded import Recorded
 from pdwidget.models.selfcheck import SelfCheck
-from pdwidget.models.snapshot import snapshot
 
 
 class Joined(Adapter):

@@ -11,7 +11,7 @@ from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import Cache, caching
 from pdwidget.common.scales import SCALES, Family
 from pdwidget.data.rows import Rows
-from pdwidget.models.adapters.base import parameters
+from pdwidget.models.estimators import parameters
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.joined import Joined
 from pdwidget.models.links import IDENTITY, LOG, clipped_logodds

@@ -13,8 +13,9 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.adapters import adapt, adapter_of
-from pdwidget.models.adapters.base import PASS_REFIT, Adapter, can_clone, reseeded, why_frozen
+from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.adapters.sklearn import is_sampler
+from pdwidget.models.estimators import PASS_REFIT, can_clone, copied, reseeded, why_frozen
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.missing import is_code, missing_markers, must_be_rewritten
 from pdwidget.models.routes.columnwise import MixesColumns, by_name, needs_names, sources, used
@@ -178,6 +179,14 @@ class Model:
     def _final_is_weighted(self) -> bool:
         """False where a pipeline routes the weights to its steps alone."""
         return not any(map(_requests_weights, self.steps)) or _requests_weights(self.final.estimator, "fit")
+
+
+def snapshot(model: Model) -> Model:
+    """`fit` changes a model in place, and this stays as it was. A model with no copy stands for itself."""
+    if not model.final.can_copy:
+        return model
+    samplers = tuple((place, copied(sampler)) for place, sampler in model.samplers)
+    return Model(tuple(map(copied, model.steps)), adapt(model.final.copy()), samplers)
 
 
 def _requests_weights(part: Any, method: str = "fit_transform") -> bool:

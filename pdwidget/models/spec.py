@@ -18,7 +18,6 @@ from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import IDENTITY, Link, Logit, Softmax, clipped_logodds
 from pdwidget.models.predictions import Predictions, agree
 from pdwidget.models.query import Query
-from pdwidget.models.routes.base import Route
 
 _NO_CURVES = (
     "This model gives no survival curves. For the other scales, fit a forest with low_memory=False, "
@@ -117,12 +116,9 @@ class Spec:
 
 
 class Composite(Adapter):
-    """A model that pdwidget makes from others. It states its spec and route, and answers any query."""
+    """A model that pdwidget makes from others. It states its spec, and answers any query."""
 
     def spec(self, inputs: ModelInput) -> Spec:
-        raise NotImplementedError
-
-    def route(self) -> Route:
         raise NotImplementedError
 
     def answer(self, X: Any, query: Query) -> Floats:

@@ -18,6 +18,7 @@ from sksurv.util import Surv
 from pdwidget import CompetingRisks, Curves, Explainer
 from pdwidget.explainer import explore
 from pdwidget.explainer.settings import Settings
+from pdwidget.models.routes.combined import CombinedRoute
 from pdwidget.widget.controls import measure_controls
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import Traits
@@ -64,6 +65,15 @@ def mgus2():
     cause = np.select([rows["pstat"] == 1, rows["death"] == 1], ["progression", "death"], "censored")
     y = pd.DataFrame({"time": rows["ptime"].where(rows["pstat"] == 1, rows["futime"]), "cause": cause})
     return cox_models(X, y, ["progression", "death"]), X, y
+
+
+def test_cox_causes_are_swept_through_their_own_routes(simulated):
+    risks, X, y = simulated
+    ex, horizon = Explainer(risks, X, y), float(np.median(y["time"]))
+    by_hand = incidence_by_hand(cox_models(X, y), 2, horizon)
+    expected = np.column_stack([by_hand(X.assign(first=value)) for value in (-1.0, 0.5)])
+    np.testing.assert_allclose(ex.ice("first", grid=[-1.0, 0.5], target=2, time=horizon), expected)
+    assert isinstance(ex.state.models[0].predictor.route, CombinedRoute)
 
 
 def test_pbc_gives_the_incidences_of_riskregression():

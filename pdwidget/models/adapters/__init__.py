@@ -25,8 +25,9 @@ from pdwidget.models.adapters import (
     wrappers,
     xgboost,
 )
-from pdwidget.models.adapters.base import Adapter, Estimator, class_name, library_of
+from pdwidget.models.adapters.base import Adapter, Estimator
 from pdwidget.models.adapters.function import Function
+from pdwidget.models.estimators import class_name, library_of
 
 # By "package.Class", so that no library is imported. The first class that a model derives from decides.
 REGISTRY: dict[str, Callable[..., Adapter]] = {

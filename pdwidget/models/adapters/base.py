@@ -1,7 +1,6 @@
 """What pdwidget asks of a model. The defaults follow scikit-learn's conventions and promise nothing."""
 
 from collections.abc import Hashable, Sequence
-from copy import copy, deepcopy
 from inspect import signature
 from typing import Any
 
@@ -15,32 +14,22 @@ from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
 from pdwidget.models.covariance import Covariance
+from pdwidget.models.estimators import (
+    PASS_REFIT,
+    can_clone,
+    copied,
+    is_a,
+    library_of,
+    parameters,
+    reseeded,
+    scaled_penalties,
+    why_frozen,
+)
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.query import Query
 from pdwidget.models.recorded import Recorded
-from pdwidget.models.routes.base import ParsedModel
-
-MOST_COPIED_BYTES = 1 << 20
-PASS_REFIT = "Pass refit=, a function (X, y) -> model that returns the same kind of model."
-
-# By parameter: its power of the penalty, and the classes in which it weighs against a sum over rows.
-SUMMED_LOSS_PENALTIES = {
-    "alpha": (
-        1,
-        ("sklearn.Ridge", "sklearn.RidgeClassifier", "sklearn.KernelRidge", "sksurv.CoxPHSurvivalAnalysis"),
-    ),
-    "C": (
-        -1,
-        (
-            "sklearn.LogisticRegression",
-            "sklearn.LinearSVC",
-            "sklearn.LinearSVR",
-            "sklearn.SVC",
-            "sklearn.SVR",
-        ),
-    ),
-}
+from pdwidget.models.routes.base import ParsedModel, Route
 
 
 def in_row_order(values: Any) -> Any:
@@ -62,15 +51,6 @@ def as_columns(values: Any) -> Floats:
     return array.reshape(len(array), -1)
 
 
-def library_of(kind: type) -> str:
-    return kind.__module__.partition(".")[0]
-
-
-def class_name(kind: type) -> str:
-    """Such as "sklearn.Pipeline". Libraries move their classes between modules, so those are left out."""
-    return f"{library_of(kind)}.{kind.__name__}"
-
-
 class Adapter:
     """
     `is_stock` says that the model predicts with its library's code alone. If not, as with a subclass that
@@ -85,8 +65,7 @@ class Adapter:
         return type(self.estimator).__name__
 
     def is_a(self, *names: str) -> bool:
-        """`isinstance`, with classes named as in the registry."""
-        return any(class_name(base) in names for base in type(self.estimator).__mro__)
+        return is_a(self.estimator, *names)
 
     @property
     def is_fitted(self) -> bool:
@@ -301,6 +280,10 @@ class Adapter:
         """
         return None
 
+    def route(self) -> Route | None:
+        """Of one that joins whole `models`: through their own routes."""
+        return None
+
     @property
     def covariance(self) -> Covariance | None:
         """Of an unpenalised regression that `parse` reads into a `Linear`."""
@@ -350,17 +333,9 @@ class Adapter:
         To fit on this share of the rows. A penalty beside a loss that is summed over rows would shrink that
         fit more than the model's, so it is scaled down with them.
         """
-        given, changes = self.hyperparameters, {}
-        for name, value in given.items():
-            owner, _, own_name = name.rpartition("__")
-            power, classes = SUMMED_LOSS_PENALTIES.get(own_name, (0, ()))
-            if Adapter(given.get(owner, self.estimator)).is_a(*classes) and value is not None:
-                changes[name] = np.multiply(value, share**power)
-        return (
-            type(self)(reseeded(self.estimator, None).set_params(**changes), is_stock=self.is_stock)
-            if changes
-            else self
-        )
+        if not (changes := scaled_penalties(self.estimator, self.hyperparameters, share)):
+            return self
+        return type(self)(reseeded(self.estimator, None).set_params(**changes), is_stock=self.is_stock)
 
     def refit(
         self, X: Any, y: Any, *, weights: Floats | None, offset: Floats | None, seed: int | None
@@ -407,58 +382,6 @@ class Wrapper(Estimator):
         return [vars(self.estimator).get("estimator_", self.estimator.estimator)]
 
 
-def parameters(part: Any) -> dict[str, Any]:
-    return dict(part.get_params()) if hasattr(part, "get_params") else {}
-
-
-def why_frozen(part: Any) -> str | None:
-    """Whether the frozen part was fitted on the same rows, and so should vary with them, cannot be known."""
-    for value in [part, *parameters(part).values()]:
-        if Adapter(value).is_a("sklearn.FrozenEstimator") or (isinstance(value, str) and value == "prefit"):
-            return f"Part of this model is frozen, so its refits would vary too little. {PASS_REFIT}"
-    return None
-
-
-def can_clone(part: Any) -> bool:
-    return hasattr(part, "fit") and hasattr(part, "get_params")
-
-
-def copied(part: Any) -> Any:
-    """A fit mostly replaces attributes and leaves their old values whole, so a forest's trees are shared."""
-    if not hasattr(part, "get_params"):
-        return part
-    if hasattr(part, "partial_fit") or getattr(part, "warm_start", False):
-        return deepcopy(part)
-    own = copy(part)
-    for name, value in vars(own).items():  # such as coefficients, which people do edit in place
-        if isinstance(value, np.ndarray) and value.nbytes <= MOST_COPIED_BYTES:
-            vars(own)[name] = value.copy(order="K")
-    if Adapter(own).is_a("sklearn.Pipeline", "sklearn.FeatureUnion"):
-        for name in {"steps", "transformer_list"}.intersection(vars(own)):
-            setattr(own, name, [(label, copied(inner)) for label, inner in getattr(own, name)])
-    return own
-
-
 def stacked_steps(functions: Any) -> tuple[Floats, Floats]:
     """From scikit-survival's step functions."""
     return functions[0].x, np.array([function.a * function.y + function.b for function in functions])
-
-
-def reseeded(estimator: Any, seed: int | None) -> Any:
-    """An unfitted copy with this seed, if any, on one thread, because refits run side by side."""
-    from sklearn.base import clone
-
-    fresh = clone(estimator)
-    changes: dict[str, Any] = {}
-    for name, value in (given := fresh.get_params()).items():
-        owner, _, own_name = name.rpartition("__")
-        is_seed = own_name in ("random_state", "seed") or own_name.endswith("_seed")
-        if is_seed and seed is not None and not isinstance(value, str | bool):
-            changes[name] = seed
-        elif own_name == "random_state" and value is None:
-            # It would draw from NumPy's global state. The boosters have fixed seeds of their own.
-            if library_of(type(given.get(owner, fresh))) not in ("lightgbm", "xgboost"):
-                changes[name] = 0
-        elif own_name == "n_jobs" and isinstance(value, int):
-            changes[name] = 1
-    return fresh.set_params(**changes) if changes else fresh

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Floats
-from pdwidget.models.adapters.base import Adapter, Estimator, as_columns, class_name
+from pdwidget.models.adapters.base import Adapter, Estimator, as_columns
+from pdwidget.models.estimators import class_name
 from pdwidget.models.links import IDENTITY, Link, Logit
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.kernel import Gaussian, KernelMachine, Polynomial

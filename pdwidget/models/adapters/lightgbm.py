@@ -9,9 +9,10 @@ import pandas as pd
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
-from pdwidget.models.adapters.base import PASS_REFIT, Adapter, as_columns, reseeded
+from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.booster import Booster, holds_levels
 from pdwidget.models.adapters.sklearn import bit_positions
+from pdwidget.models.estimators import PASS_REFIT, reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.matrices import Cast

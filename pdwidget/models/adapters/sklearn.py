@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_columns, reseeded
+from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_columns
+from pdwidget.models.estimators import reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.linear import LaterLayers, Linear

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from pdwidget.common.arrays import Floats
-from pdwidget.models.adapters.base import Adapter, Estimator, as_columns, class_name
+from pdwidget.models.adapters.base import Adapter, Estimator, as_columns
 from pdwidget.models.adapters.sklearn import is_sampler
+from pdwidget.models.estimators import class_name, is_a
 from pdwidget.models.inputs import MemberColumns
 from pdwidget.models.links import IDENTITY
 from pdwidget.models.routes.base import ParsedModel
@@ -124,16 +125,15 @@ class Stacking(Combiner):
         # A tree may split exactly at a member's answer, where a rounding error would change the side.
         if model.passthrough or not _is_continuous(final):
             return None
-        is_linear = method == "predict" and Adapter(final).is_a("sklearn.LinearModel")
+        is_linear = method == "predict" and is_a(final, "sklearn.LinearModel")
         return Combination(model.stack_method_, partial(_stacked, final, method), is_linear)
 
 
 def _is_continuous(model: Any) -> bool:
-    adapter = Adapter(model)
-    if adapter.is_a("sklearn.Pipeline"):
+    if is_a(model, "sklearn.Pipeline"):
         return all(_is_continuous(step) for _, step in model.steps)
     kinds = "LinearModel LinearClassifierMixin BaseLibSVM BaseMultilayerPerceptron StandardScaler"
-    return adapter.is_a(*(f"sklearn.{kind}" for kind in kinds.split()))
+    return is_a(model, *(f"sklearn.{kind}" for kind in kinds.split()))
 
 
 def _stacked(final: Any, method: str, answers: list[Floats]) -> Floats:

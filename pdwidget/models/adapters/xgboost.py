@@ -13,9 +13,10 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.data.forms import ForeignForm, Form
 from pdwidget.data.table import Table
-from pdwidget.models.adapters.base import Adapter, as_columns, reseeded
+from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.booster import Booster, holds_levels
 from pdwidget.models.adapters.xgboost_levels import is_from_arrow, training_levels
+from pdwidget.models.estimators import reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedModel
 from pdwidget.models.routes.matrices import Cast

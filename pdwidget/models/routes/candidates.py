@@ -23,7 +23,7 @@ from pdwidget.models.routes.batched import BatchedRoute, EncodedRoute, WholeRout
 from pdwidget.models.routes.combined import Combination, CombinedRoute
 from pdwidget.models.routes.encoding import Encoding
 from pdwidget.models.routes.matrices import Cast
-from pdwidget.models.spec import Composite, Spec
+from pdwidget.models.spec import Spec
 
 MOST_DENSE_COLUMNS = 2_000
 Checked = tuple[Spec, Route]
@@ -51,8 +51,8 @@ def parsed_routes(model: Model, spec: Spec, probed: Predictions) -> list[Route]:
 def wrapper_routes(model: Model, spec: Spec, checked: Callable[[Model], Checked]) -> list[Route]:
     """`checked` runs the self-check on a member."""
     wrapper = model.final
-    if isinstance(wrapper, Composite):
-        return [] if model.steps else [wrapper.route()]
+    if wrapper.models:
+        return [] if model.steps or (route := wrapper.route()) is None else [route]
     if not (isinstance(wrapper, Combiner) and wrapper.is_stock):
         return []
     if model.columnwise(spec.inputs)[0] < len(model.steps):

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.common.arrays import Ints
-from pdwidget.models.adapters.base import class_name, library_of
 from pdwidget.models.adapters.transformers import BY_NAME, SELECTORS
+from pdwidget.models.estimators import class_name, library_of
 from pdwidget.models.inputs import MemberColumns
 
 

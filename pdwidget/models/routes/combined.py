@@ -81,7 +81,8 @@ class CombinedRoute(Route):
         if request.summed and combination.linear and not request.query.scale.curved and weight > 0:
             return [combined([total / weight for total in own]) * weight for own in by_sweep(rows, True)]
 
-        cells = sum(map(len, request.sweeps)) * sum(query.width for query in combination.asked)
+        width = max(sum(query.width for query in combination.asked), 4 * request.query.width)
+        cells = sum(map(len, request.sweeps)) * width
         blocks = list(spans(len(rows), 4 * BLOCK_CELLS // cells))
 
         def work(span: slice) -> list[Floats]:

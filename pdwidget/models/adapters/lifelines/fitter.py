@@ -11,9 +11,9 @@ import pandas as pd
 from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.data.table import Table
-from pdwidget.models.adapters.base import PASS_REFIT
 from pdwidget.models.adapters.regression import Regression, Strata, as_curves
 from pdwidget.models.design import Design
+from pdwidget.models.estimators import PASS_REFIT
 from pdwidget.models.formulas import from_formulaic
 from pdwidget.models.recorded import Recorded
 

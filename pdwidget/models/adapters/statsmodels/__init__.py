@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from pdwidget.models.adapters.base import Adapter, class_name
+from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.adapters.statsmodels.classes import Multinomial, Ordered
 from pdwidget.models.adapters.statsmodels.cox import Cox
 from pdwidget.models.adapters.statsmodels.grouped import EstimatingEquations, Mixed
 from pdwidget.models.adapters.statsmodels.means import Binary, Count, Generalised, LeastSquares, Quantile
 from pdwidget.models.adapters.statsmodels.results import Results
+from pdwidget.models.estimators import class_name
 
 # By exact class: a subclass, such as GLMGam, takes other arguments and predicts in other ways.
 _BY_MODEL: dict[str, type[Results]] = {
