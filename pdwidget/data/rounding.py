@@ -21,7 +21,8 @@ def rounded(grid: Grid, ordered: Floats) -> Grid:
     feature, points = grid.feature, grid.present
     if feature.categorical or len(points) < 2:
         return grid
-    if len(ordered) >= ROWS_PER_CODE * (np.count_nonzero(ordered[1:] != ordered[:-1]) + 1):
+    codes = len(ordered) // ROWS_PER_CODE  # the first numbers mostly show that there are more
+    if all(np.count_nonzero(own[1:] != own[:-1]) < codes for own in (ordered[: codes + 1], ordered)):
         return grid
     span, steps = points[-1] - points[0], max(LEAST_STEPS, 2 * len(points))
     if feature.holds != "numbers":

@@ -61,14 +61,10 @@ class LeafCurves:
         """From each tree's curves (nodes, times, 2) and its nodes' left children."""
         from pdwidget.models.routes.trees.reading import find_jumps
 
-        most = max(len(curves) for curves, _ in trees) * len(times)
-        time, jumps = np.empty(most, np.int32), np.empty((most, 2))
-        parts = []
-        for curves, left in trees:
-            counts = np.zeros(len(curves), np.int32)
-            found = find_jumps(curves, left, counts, time, jumps)
-            parts.append((counts, time[:found].copy(), jumps[:found].copy()))
-        counts, time, jumps = (np.concatenate(part) for part in zip(*parts, strict=True))
+        work = np.empty((2, max(len(curves) for curves, _ in trees) * len(times) + 1), np.int64)
+        by_tree = [np.zeros(len(curves), np.int32) for curves, _ in trees]
+        parts = [find_jumps(*tree, own, *work) for tree, own in zip(trees, by_tree, strict=True)]
+        counts, time, jumps = map(np.concatenate, [by_tree, *zip(*parts, strict=True)])
         starts, shape = np.append(0, np.cumsum(counts)), (len(counts), len(times))
         matrices = [sparse.csr_array((own / len(trees), time, starts), shape) for own in jumps.T]
         return cls(len(trees), times, is_event_time, matrices)

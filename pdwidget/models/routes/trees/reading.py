@@ -1,11 +1,10 @@
-"""The compiled loops that read a fitted ensemble. They fill arrays that they are given."""
+"""The compiled loops that read a fitted ensemble."""
 
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.kernel import kernel
-
-STRETCH = 32
+from pdwidget.models.routes.trees.kernels import U, prefetch
 
 
 @kernel
@@ -49,25 +48,39 @@ def number_cuts(
 
 
 @kernel
-def find_jumps(curves: Floats, left: Ints, counts: Ints, time: Ints, jumps: Floats) -> int:
-    """List the jumps of the leaves' curves (nodes, times, [hazard, survival]). `counts` is by node."""
-    found, times = 0, curves.shape[1]
-    for leaf in range(len(left)):
-        if left[leaf] >= 0:
-            continue
-        hazard, survival = 0.0, 1.0
-        for start in range(0, times, STRETCH):
-            if curves[leaf, times - 1, 0] == hazard and curves[leaf, times - 1, 1] == survival:
-                break
-            stop = min(start + STRETCH, times)
-            # The curves are monotonic, so a stretch that ends where it began is flat and need not be read.
-            if curves[leaf, stop - 1, 0] == hazard and curves[leaf, stop - 1, 1] == survival:
-                continue
-            for step in range(start, stop):
-                rise, change = curves[leaf, step, 0] - hazard, curves[leaf, step, 1] - survival
-                if rise or change:
-                    time[found], jumps[found, 0], jumps[found, 1] = step, rise, change
-                    hazard, survival = curves[leaf, step, 0], curves[leaf, step, 1]
-                    counts[leaf] += 1
-                    found += 1
-    return found
+def find_jumps(curves: Floats, left: Ints, counts: Ints, found: Ints, spare: Ints) -> tuple[Ints, Floats]:
+    """
+    The times at which the leaves' curves (nodes, times, [hazard, survival]) jump, and by how much. `counts`
+    is by node. `found` and `spare` are working space, with one more entry than nodes by times.
+
+    The hazard never falls, so a stretch that ends where it began is flat. The others are halved, all at once,
+    so that no read of memory waits for another.
+    """
+    times, cells, count = curves.shape[1], curves.reshape(-1), 0
+    levels = int(np.ceil(np.log2(times + 1)))
+    for node in range(len(left)):
+        found[count] = node << levels  # a stretch is its node and its first time
+        count += left[node] < 0
+    for level in range(levels - 1, -1, -1):
+        half, kept = 1 << level, 0
+        for stretch in found[:count]:
+            first, start = (stretch >> levels) * times, stretch & ((1 << levels) - 1)
+            prefetch(cells, U(2 * (first + min(start + half, times) - 1)))
+        for stretch in found[:count]:
+            first, start = (stretch >> levels) * times, stretch & ((1 << levels) - 1)
+            before = cells[U(2 * (first + start - 1))] if start else 0.0
+            middle = cells[U(2 * (first + min(start + half, times) - 1))]
+            end = cells[U(2 * (first + min(start + 2 * half, times) - 1))]
+            spare[kept] = stretch
+            kept += middle != before
+            spare[kept] = stretch + half
+            kept += end != middle
+        found, spare, count = spare, found, kept
+    steps, jumps = np.empty(count, np.int32), np.empty((count, 2))
+    for place in range(count):
+        leaf, step = found[place] >> levels, found[place] & ((1 << levels) - 1)
+        counts[leaf] += 1
+        steps[place] = step
+        jumps[place, 0] = curves[leaf, step, 0] - (curves[leaf, step - 1, 0] if step else 0.0)
+        jumps[place, 1] = curves[leaf, step, 1] - (curves[leaf, step - 1, 1] if step else 1.0)
+    return steps, jumps
