@@ -152,7 +152,10 @@ class Feature:
 
     @lazy
     def _finite(self) -> tuple[int, tuple[float, float]]:
-        seen = finite(np.ascontiguousarray(self.numbers()))  # an array's column is slow to read three times
+        seen = np.ascontiguousarray(self.numbers())  # an array's column is slow to read twice
+        if np.isfinite(extent := (float(seen.min()), float(seen.max()))).all():
+            return len(seen), extent
+        seen = finite(seen)
         return len(seen), (float(seen.min()), float(seen.max())) if len(seen) else (np.nan, np.nan)
 
     @property

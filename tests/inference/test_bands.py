@@ -196,7 +196,7 @@ def test_a_booster_is_refitted_to_the_rounds_that_early_stopping_chose():
         assert ex.curves(bands=True, refits=3).to_frame().eval("lower < upper").all()
         (own,) = ex.state.models
         fits = [own, *own.refits.made["bootstrap"]]
-        assert len({len(fit.predictor.route.parsed.structure.roots) for fit in fits}) == 1
+        assert len({len(fit.predictor.route.parsed.leaves.margin_of_tree) for fit in fits}) == 1
 
 
 def test_a_search_has_the_bands_of_its_best_model():
