@@ -26,7 +26,7 @@ from sksurv import ensemble as survival
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
 from pdwidget import Explainer
-from pdwidget.models.routes.trees.ensemble import Ensemble
+from pdwidget.models.routes.trees.ensemble import Ensemble, Trees
 from tests.datasets import survival_outcome
 from tests.oracle import area_to, around, assert_exact, survival_at
 
@@ -189,9 +189,12 @@ def test_a_random_case_equals_brute_force(seed):
     taken = ex.state.models[0].predictor.route
     grid = one_of(rng, 2, 5, 5, 70 if family != "survival" else 3)
     # n0 reaches the trees as it is, so its grid can sit on their thresholds.
-    if isinstance(parsed := getattr(taken, "parsed", None), Ensemble) and rng.random() < 0.5:
+    if isinstance(parsed := getattr(taken, "parsed", None), Trees) and rng.random() < 0.5:
         (column,) = np.flatnonzero(taken.encoding.sources == X.columns.get_loc("n0"))
-        cuts = parsed.structure.cuts[slice(*parsed.structure.cut_start[column : column + 2])]
+        if isinstance(parsed, Ensemble):
+            cuts = parsed.structure.cuts[slice(*parsed.structure.cut_start[column : column + 2])]
+        else:
+            cuts = parsed.splits.border[parsed.splits.column == column]
         grid = {name: X[name].dropna().iloc[:4] for name in numbers}
         grid["n0"] = around([0, *rng.choice(cuts, min(3, len(cuts)))])
     features = ["n0", *rng.choice([*numbers[1:], *texts], 1 if grid == 70 else 2, replace=False).tolist()]
