@@ -7,6 +7,9 @@ import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
 
+# With fewer events so far, or fewer rows still at risk, an estimate's error is far from normal.
+LEAST_ROWS = 20
+
 
 @dataclass(frozen=True, eq=False)
 class RiskSets:
@@ -106,3 +109,10 @@ def survival_influence(
         areas = np.cumsum((survival * np.diff(ends, append=horizon))[::-1])[::-1]
         return float(ends[0] + areas[0]), through(event, areas * per_step)
     return float(survival[-1]), through(event, survival[-1] * per_step)
+
+
+def well_observed(time: Floats, events: Sequence[Bools], last: float) -> tuple[float, float]:
+    """From when each kind of event has happened often enough, until few rows are left at risk."""
+    end = np.sort(time)[-min(LEAST_ROWS, len(time) // 4 + 1)]
+    happened = [np.sort(time[own & (time <= min(end, last))]) for own in events]
+    return max((own[min(LEAST_ROWS, len(own) // 2 + 1) - 1] for own in happened if len(own)), default=0), end

@@ -53,3 +53,9 @@ def is_smooth(predictor: Predictor, rows: Rows, feature: Feature, query: Query) 
     slopes, rises = (beside - values) / step, np.diff(values, axis=1)
     explained = (slopes[:, 1:] + slopes[:, :-1]) / 2 * np.diff(points)[:, None]
     return bool(np.abs(rises - explained).sum() <= UNEXPLAINED_SHARE * np.abs(rises).sum())
+
+
+def printed_unit(feature: Feature, span: float) -> float:
+    """The power of ten that a slope is printed per, so that features in any units share one axis."""
+    unit = float(f"1e{math.floor(math.log10(span))}")
+    return max(unit, 1) if feature.kind == "integer" else unit

@@ -8,10 +8,11 @@ from typing import Any
 import pandas as pd
 
 from pdwidget.common import limits
+from pdwidget.common.progress import warnings_to
 from pdwidget.data.cases import new_rows
 from pdwidget.explainer import pairs, rankings, simplify
 from pdwidget.explainer.axes import by_feature, panel_grid
-from pdwidget.explainer.capabilities import Capabilities, capabilities_of
+from pdwidget.explainer.capabilities import Capabilities, capabilities_of, check_names, check_with_models
 from pdwidget.explainer.contrasts import REFITS, contrasts
 from pdwidget.explainer.curves import curves
 from pdwidget.explainer.keywords import takes_keywords
@@ -25,12 +26,14 @@ from pdwidget.results.contrasts import Contrasts
 from pdwidget.results.curves import Curves
 from pdwidget.results.diagnostics import BINS, Diagnostics
 from pdwidget.results.importance import Importance
-from pdwidget.results.interactions import Interactions
 from pdwidget.results.merge import LevelMerge
-from pdwidget.results.surface import Surface
+from pdwidget.results.pairs import Interactions, Surface
 from pdwidget.results.surrogate import Surrogate
 from pdwidget.results.time_curves import TimeCurves
 from pdwidget.results.what_if import WhatIf
+
+# With these at their defaults, the check is not worth a wait for the model's first answers.
+ABOUT_THE_MODEL = ("rank", "scale", "time", "target", "method", "bands", "ice")
 
 
 class Explainer:
@@ -388,6 +391,15 @@ class Explainer:
                 with self.state.in_use():
                     self.known_capabilities = capabilities_of(self.state)
             return self.known_capabilities
+
+    def check(self, settings: Settings, drawn: Mapping[str, Iterable[Any]]) -> None:
+        """Whether settings suit the model and the data. It computes no curve, and waits behind none."""
+        check_names(self.state, settings, drawn)
+        defaults = Settings.defaults()
+        is_plain = all(getattr(settings, name) is defaults[name] for name in ABOUT_THE_MODEL)
+        if self.known_capabilities or not is_plain:
+            with warnings_to(lambda message: None):  # the computation gives them
+                check_with_models(self.state, settings, self.capabilities)
 
     def rows(self, positions: Sequence[int]) -> Any:
         """Rows of X as it was given, in its own kind of table."""

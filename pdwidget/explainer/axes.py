@@ -1,23 +1,28 @@
-"""Each feature's grid, and the axis that draws it."""
+"""The values that settings give a feature: its panel's grid and axis, and those that `at` sets it to."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 
 from pdwidget.charts.panel import Axis
+from pdwidget.common import limits
 from pdwidget.common.arrays import Floats, Ints
 from pdwidget.common.cache import cached, cached_together
 from pdwidget.common.parallel import on_threads
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid, given_grid
-from pdwidget.data.groups import Group
+from pdwidget.data.groups import Group, Intervention, interventions
+from pdwidget.data.points import few_points
 from pdwidget.data.rounding import rounded
-from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
+from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
 
 RUG_MARKS = 100
+AT_SHARES = (0.1, 0.5, 0.9)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +55,7 @@ def panel_grids(
         given = given_grid(feature, grids[feature]) if feature in grids else None
         point = given_grid(feature, [references[feature]], "center") if feature in references else None
         for argument, grid in [("grid", given), ("center", point)]:
-            if grid is not None and grid.has_missing and not feature.missing_count:
+            if grid is not None:
                 require_missing_taken(state, grid, argument)
         wishes.append((feature, size, given, point))
         keys.append(("panel grid", feature, given.key if given else size, point and point.key))
@@ -65,6 +70,8 @@ def panel_grid(state: ExplainerState, feature: Feature, settings: Settings) -> P
 
 
 def require_missing_taken(state: ExplainerState, grid: Grid, argument: str) -> None:
+    if not grid.has_missing or grid.feature.missing_count:
+        return
     # Two rows, because many functions squeeze a single row's answer out of shape.
     sweep = grid.feature.sweep(grid.cells[np.array([-1, -1])])
     for model in state.models:
@@ -73,6 +80,36 @@ def require_missing_taken(state: ExplainerState, grid: Grid, argument: str) -> N
                 f"{argument}[{grid.feature.name!r}] asks for the missing value, which the model does not "
                 f"take. {reason}"
             )
+
+
+def interventions_of(state: ExplainerState, settings: Settings) -> list[Intervention]:
+    """Without `at`, one that sets nothing."""
+    at = settings.at
+    asked = at if isinstance(at, Mapping) else {} if at is None else {at: None}
+    grids = [_at_values(state, name, values) for name, values in asked.items()]
+    for one, other in combinations((grid.feature for grid in grids), 2):
+        if set(one.positions) & set(other.changed) or set(other.positions) & set(one.changed):
+            raise ValueError(
+                f"at: {one.name!r} and {other.name!r} cannot both be set, because one decides the other."
+            )
+    if (count := math.prod(map(len, grids))) > limits.GROUPS:
+        raise ValueError(f"at asks for {count:,} curves in each panel, and the limit is {limits.GROUPS}.")
+    return interventions(grids)
+
+
+def _at_values(state: ExplainerState, name: Any, values: Any) -> Grid:
+    feature = state.feature(name, "at", has_grid=True)
+    if values is not None:
+        return given_values(state, feature, as_list(values), "at")
+    if feature.why_no_panel:
+        raise ValueError(f"at: {name!r} needs its values, as in at={{{name!r}: [...]}}.")
+    return few_points(panel_grid(state, feature, Settings()).grid, limits.GROUPS - 1, AT_SHARES)
+
+
+def given_values(state: ExplainerState, feature: Feature, values: Any, argument: str) -> Grid:
+    grid = given_grid(feature, values, argument)
+    require_missing_taken(state, grid, argument)
+    return grid
 
 
 def _build(feature: Feature, size: int, given: Grid | None, point: Grid | None) -> PanelGrid:

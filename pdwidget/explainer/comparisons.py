@@ -1,6 +1,5 @@
 """Which values of a feature its contrasts compare."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,8 +11,8 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
 from pdwidget.common.methods import MISSING
 from pdwidget.data.feature import Feature
-from pdwidget.data.grid import Grid, default_grid, given_grid, point_texts
-from pdwidget.data.rounding import rounded
+from pdwidget.data.grid import Grid, default_grid, given_grid
+from pdwidget.data.points import compared_points, compared_texts, quartiles
 from pdwidget.data.shifts import StepEnds
 from pdwidget.effects import slopes
 from pdwidget.explainer.axes import require_missing_taken
@@ -40,10 +39,12 @@ def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, qu
     has_slope = kind == "slope" and feature.holds == "numbers"
     if values is None and has_slope and (found := _at_own_values(state, feature, query)):
         return found
-    grid, (reference, *others) = _default(feature) if values is None else chosen(feature, values)
-    if grid.has_missing and not feature.missing_count:
-        require_missing_taken(state, grid, "values")
-    texts = [*(text + " days" * (feature.holds == "durations") for text in _texts(grid)), MISSING]
+    if values is None:
+        reference, *others = range(len(grid := compared_points(feature)))
+    else:
+        grid, (reference, *others) = chosen(feature, values)
+    require_missing_taken(state, grid, "values")
+    texts = [*(text + " days" * (feature.holds == "durations") for text in compared_texts(grid)), MISSING]
     cells = [name if text is None else text for name, text in zip(grid.names, grid.texts, strict=True)]
     distances = grid.numbers[others] - grid.numbers[reference]
     sloped = np.isfinite(distances) & (has_slope and values is not None)
@@ -55,7 +56,7 @@ def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, qu
             cells[reference],
             cells[at],
             (texts[reference], texts[at]),
-            per=_unit(feature, abs(distance)) if is_slope else 1,
+            per=slopes.printed_unit(feature, abs(distance)) if is_slope else 1,
             origin="given" if values is not None else _origin(feature, grid),
         )
         for at, distance, is_slope in zip(others, distances, sloped, strict=True)
@@ -78,40 +79,10 @@ def chosen(feature: Feature, values: Any) -> tuple[Grid, list[int]]:
     return grid, list(dict.fromkeys(grid.nearest(numbers).tolist()))
 
 
-def _default(feature: Feature) -> tuple[Grid, list[int]]:
-    """Each level against the first, and a number's upper quartile against its lower."""
-
-    def compute() -> Grid:
-        if feature.categorical or feature.extent[0] == feature.extent[1]:
-            return default_grid(feature, 2)
-        ordered = feature.ordered()
-        # Observed values, since a column of numbers may hold codes.
-        ends = np.quantile(ordered, [0.25, 0.75], method="inverted_cdf")
-        if ends[0] == ends[1]:
-            above, below = ordered[ordered > ends[0]], ordered[ordered < ends[0]]
-            rest = max(above, below, key=len)
-            ends = np.sort([ends[0], rest[len(rest) // 2]])
-        return rounded(Grid(feature, ends), ordered)
-
-    grid = cached(("compared values", feature), compute)
-    return grid, list(range(len(grid)))
-
-
-def _texts(grid: Grid) -> list[str]:
-    """A short number stays whole. A long one keeps four digits of its distance from the nearest other."""
-    points = grid.present
-    if grid.feature.holds != "numbers" or len(points) < 2:
-        return point_texts(grid)
-    decimals = 3 - math.floor(math.log10(np.diff(points).min()))
-    short = np.array([float(f"{point:.6g}") for point in points])
-    is_short = np.abs(short - points) <= np.minimum(1e-7 * np.abs(points), 10.0**-decimals)
-    return [f"{own:.15g}" for own in np.where(is_short, short, points.round(max(decimals, 0)))]
-
-
 def _origin(feature: Feature, grid: Grid) -> Origin:
     if feature.categorical:
         return "levels" if len(grid.present) == len(feature.levels.values) else "commonest levels"
-    lower, upper = np.quantile(feature.ordered(), [0.25, 0.75], method="inverted_cdf")
+    lower, upper = quartiles(feature.ordered())
     return "quartiles" if lower < upper and len(np.unique(feature.sketch)) > 2 else "values"
 
 
@@ -128,7 +99,7 @@ def _at_own_values(state: ExplainerState, feature: Feature, query: Query) -> Com
     if not smooth and len(distinct) <= MOST_CODES and (np.diff(distinct) != 1).any():
         return None
     step = slopes.tiny_step(feature) if smooth else slopes.wide_step(feature)
-    per = _unit(feature, slopes.spread(feature))
+    per = slopes.printed_unit(feature, slopes.spread(feature))
     origin: Origin = "own values" if len(feature.ordered()) == len(feature.series) else "known values"
     comparison = Comparison(
         feature.name, feature.title, "slope", origin=origin, per=per, step=None if smooth else step
@@ -137,13 +108,7 @@ def _at_own_values(state: ExplainerState, feature: Feature, query: Query) -> Com
     return Compared(ends, 0, [1], [comparison], np.array([step]))
 
 
-def _unit(feature: Feature, span: float) -> float:
-    """The power of ten that a slope is printed per, so that features in any units share one axis."""
-    unit = float(f"1e{math.floor(math.log10(span))}")
-    return max(unit, 1) if feature.kind == "integer" else unit
-
-
-def check_size(compared: list[Compared], series: int) -> None:
+def check_contrast_count(compared: list[Compared], series: int) -> None:
     if (rows := series * sum(len(own.others) for own in compared)) > limits.CONTRASTS:
         raise ValueError(
             f"These settings would give {rows:,} contrasts, and the limit is {limits.CONTRASTS:,}. "

@@ -1,14 +1,13 @@
 """Assembles `Contrasts`: the draws of two means over the same rows, compared."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from pdwidget.common import limits
 from pdwidget.common.arrays import Floats
 from pdwidget.common.contrasts import CONTRASTS, RATIOS, why_no_contrast
 from pdwidget.common.errors import check_choice, listing
@@ -17,16 +16,15 @@ from pdwidget.data.feature import Feature
 from pdwidget.data.groups import Group
 from pdwidget.data.shifts import StepEnds, with_value
 from pdwidget.explainer.axes import by_feature
-from pdwidget.explainer.band_kinds import band_kind
-from pdwidget.explainer.comparisons import Compared, check_size, compared
+from pdwidget.explainer.comparisons import Compared, check_contrast_count, compared
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.rankings import ranked
-from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.settings import Settings, as_list, check_horizons, check_values
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import band_of, draws_of
-from pdwidget.inference.contrasts import contrast
+from pdwidget.explainer.uncertainty import band_kind, band_of, draws_of
+from pdwidget.inference.contrasts import contrast, without_rounding
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.intervals import interval
 from pdwidget.models.query import Query
@@ -34,21 +32,6 @@ from pdwidget.results.contrasts import NUMBERS, Contrasts, ContrastSeries
 from pdwidget.results.measure import Measure
 
 REFITS = 200
-ROUNDING = 1e-12  # of a mean, as a share of its size
-
-
-def check_values(name: str, values: Any) -> None:
-    if not isinstance(values, Mapping):
-        raise TypeError(f"{name} must be {{feature: [reference, others...]}}, not {values!r}.")
-
-
-def check_horizons(name: str, times: Any) -> None:
-    if not 0 < (count := len(as_list(times))) <= limits.GRID_POINTS:
-        raise ValueError(
-            f"{name} has {count:,} horizons. It needs one, and the limit is {limits.GRID_POINTS:,}."
-        )
-    for time in as_list(times):
-        Settings(time=time)
 
 
 def contrasts(
@@ -83,7 +66,7 @@ def contrasts(
     features = _features(state, settings, given, by, query, top_only)
     plans = [compared(state, feature, given.get(feature), kind, query) for feature in features]
     series = _series(state, query, groups)
-    check_size(plans, len(series))
+    check_contrast_count(plans, len(series))
 
     found = [_of_model(state, settings, model, query, groups, plans, bands) for model in state.models]
     numbers = {name: np.hstack([own[name] for own in found]) for name in (*NUMBERS, "usable")}
@@ -182,18 +165,12 @@ def _numbers(means: Draws, plan: Compared, query: Query, settings: Settings) -> 
     if later := list(range(query.width, len(draws.estimate))):
         parts.append(contrast(draws.take(later), draws.take([at % query.width for at in later])))
     size = 1 if draws.logged else np.fmax.reduce(np.abs(means.estimate), axis=None)
-    summaries = [_summary(_without_rounding(own, size), query, settings) for own in parts]
+    summaries = [_summary(without_rounding(own, size), query, settings) for own in parts]
     stacked = {name: np.hstack([own[name] for own in summaries]) for name in summaries[0]}
     found = {name: own.swapaxes(1, 2).reshape(len(own), -1) for name, own in stacked.items()}
     widths = plan.widths[:, None]
     found["lower"], found["upper"] = np.sort([found["lower"] / widths, found["upper"] / widths], axis=0)
     return found | {"estimate": found["estimate"] / widths, "se": found["se"] / np.abs(widths)}
-
-
-def _without_rounding(draws: Draws, size: float) -> Draws:
-    """An additive model gives all groups one contrast. The rounding errors in that must not be tested."""
-    is_zero = ~(np.abs(draws.values) > ROUNDING * size).any(axis=0)
-    return replace(draws, values=np.where(is_zero & ~np.isnan(draws.values), 0, draws.values))
 
 
 def _summary(draws: Draws, query: Query, settings: Settings) -> dict[str, Floats]:

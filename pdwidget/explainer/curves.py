@@ -14,16 +14,14 @@ from pdwidget.common.methods import METHODS
 from pdwidget.common.progress import warn
 from pdwidget.data.feature import Feature
 from pdwidget.effects.effect_size import ROUGH_POINTS, rough_effects
-from pdwidget.explainer.axes import by_feature, panel_grids
-from pdwidget.explainer.band_kinds import band_kind
+from pdwidget.explainer.axes import by_feature, interventions_of, panel_grids
 from pdwidget.explainer.estimates import Estimand, is_estimated
 from pdwidget.explainer.panels import check_size, panel_places, panels_of
 from pdwidget.explainer.queries import overall_query, resolved, with_notes
 from pdwidget.explainer.rankings import is_ranked, strongest
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings, as_list
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import band_of, early_counts, show_early
-from pdwidget.explainer.values import interventions_of
+from pdwidget.explainer.uncertainty import band_kind, band_of, early_counts, show_early
 from pdwidget.models.query import Query
 from pdwidget.results.curves import Curves
 

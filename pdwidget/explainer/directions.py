@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from pdwidget.effects import direction
-from pdwidget.explainer.axes import PanelGrid, panel_grids
+from pdwidget.explainer.axes import PanelGrid, interventions_of, panel_grids
 from pdwidget.explainer.estimates import Estimand, estimates
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.values import interventions_of
 
 
 def directions(state: ExplainerState, names: Sequence[Hashable], settings: Settings) -> pd.DataFrame:

@@ -17,12 +17,11 @@ from pdwidget.data.table import matrix
 from pdwidget.effects.clusters import nearest_clusters, shape_clusters
 from pdwidget.effects.partial import ice_lines
 from pdwidget.effects.rules import Condition, rule, telling_conditions
-from pdwidget.explainer.axes import panel_grid
+from pdwidget.explainer.axes import interventions_of, panel_grid
 from pdwidget.explainer.queries import resolved, targets_of
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.simplify import merged, whole_panel_grid
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.values import interventions_of
 from pdwidget.results.merge import LevelMerge
 
 MOST_PHRASES = 3

@@ -17,16 +17,14 @@ from pdwidget.common.methods import MISSING
 from pdwidget.common.scales import SCALES
 from pdwidget.data.grid import Grid, point_texts
 from pdwidget.data.groups import Group
-from pdwidget.data.risk_sets import numbers_at_risk, step_times
-from pdwidget.explainer.axes import axis_of, by_feature, panel_grid
-from pdwidget.explainer.band_kinds import band_kind
-from pdwidget.explainer.contrasts import check_horizons
+from pdwidget.data.points import few_points
+from pdwidget.data.risk_sets import numbers_at_risk, step_times, well_observed
+from pdwidget.explainer.axes import bare_axis, by_feature, given_values, interventions_of, panel_grid
 from pdwidget.explainer.estimates import Estimand
-from pdwidget.explainer.queries import resolved, targets_of
-from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.queries import resolved, targets_of, with_notes
+from pdwidget.explainer.settings import Settings, as_list, check_horizons
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import band_of, draws_of
-from pdwidget.explainer.values import few_points, given_values, interventions_of
+from pdwidget.explainer.uncertainty import band_kind, band_of, draws_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.intervals import interval
@@ -34,8 +32,6 @@ from pdwidget.results.time_curves import TimeCurves
 
 TIME_STEPS = 1_000  # more than the pixels of its axis
 BAND_STEPS = 100
-# With fewer events so far, or fewer rows still at risk, an estimate's error is far from normal.
-LEAST_ROWS = 20
 MOST_LEVELS = 6
 SHARES = (0.1, 0.3, 0.5, 0.7, 0.9)
 
@@ -92,7 +88,7 @@ def over_time(
     if settings.is_ratio and all(np.isnan(own.estimate).all() for own in series):
         raise ValueError("contrast: a ratio needs two positive means, and these times have none.")
 
-    axis, is_plain = axis_of(grid, np.empty(0)), reference is None
+    axis, is_plain = bare_axis(grid), reference is None
     return TimeCurves(
         series=tuple(series),
         times=times,
@@ -105,14 +101,14 @@ def over_time(
         reference=reference,
         is_ratio=settings.is_ratio,
         label=measure.over_time(None if is_plain else settings.comparison),
-        time_title=f"Time ({measure.time_unit})" if measure.time_unit else "Time",
+        time_title=measure.time_title,
         y_floor=0 if is_plain else None,
         y_ceiling=1 if is_plain and query.scale.name == "surv" else None,
         counts_by_value=by_value,
         feature=axis.feature,
         values=axis.numbers,
         levels=axis.levels,
-        measure=replace(measure, time=None, notes=(*measure.notes, *state.table.notes([grid.feature]))),
+        measure=with_notes(state, replace(measure, time=None), [grid.feature]),
         band=band_of(state, settings, kind, settings.refits, fewest) if kind else None,
         rows=len(state.rows_by(by)),
         total_rows=len(state.table),
@@ -165,9 +161,7 @@ def _banded(state: ExplainerState, times: Floats, causes: tuple[int, ...] | None
     if (outcome := state.training.outcome) is not None:
         codes, time = outcome.events(state.spec.targets)
         kinds = [codes > 0] if causes is None else [codes == cause + 1 for cause in causes]
-        end = np.sort(time)[-min(LEAST_ROWS, len(time) // 4 + 1)]
-        events = [np.sort(time[own & (time <= min(end, times[-1]))]) for own in kinds]
-        start = max((own[min(LEAST_ROWS, len(own) // 2 + 1) - 1] for own in events if len(own)), default=0)
+        start, end = well_observed(time, kinds, times[-1])
     first = times[times >= start][0]
     within = times[(times >= first) & (times <= max(end, first))]
     return np.isin(times, np.append(first, step_times(within, BAND_STEPS))) & (times >= first)

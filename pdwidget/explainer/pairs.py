@@ -13,8 +13,7 @@ from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.results.interactions import Interactions
-from pdwidget.results.surface import Surface
+from pdwidget.results.pairs import Interactions, Surface
 
 SURFACE_POINTS = 20
 

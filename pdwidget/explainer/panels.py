@@ -17,13 +17,12 @@ from pdwidget.data.grid import SHOWN_LEVELS
 from pdwidget.data.groups import groups_of
 from pdwidget.effects.correlation import CORRELATION_ROWS, Correlations
 from pdwidget.effects.partial import ice_lines
-from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows
+from pdwidget.explainer.axes import PanelGrid, by_feature, group_rows, interventions_of
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.queries import targets_of
 from pdwidget.explainer.settings import DEFAULT_POINTS, Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.explainer.uncertainty import draws_of
-from pdwidget.explainer.values import interventions_of
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
 

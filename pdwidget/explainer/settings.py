@@ -31,6 +31,21 @@ def _check_time(name: str, time: Any) -> None:
         raise ValueError(f"{name} must be 0 or more, not {time}.")
 
 
+def check_values(name: str, values: Any) -> None:
+    if not isinstance(values, Mapping):
+        raise TypeError(f"{name} must be {{feature: [reference, others...]}}, not {values!r}.")
+
+
+def check_horizons(name: str, times: Any) -> None:
+    if not 0 < (count := len(as_list(times))) <= limits.GRID_POINTS:
+        raise ValueError(
+            f"{name} has {count:,} horizons. It needs one, and the limit is {limits.GRID_POINTS:,}."
+        )
+    for time in as_list(times):
+        if time is not None:
+            _check_time("time", time)
+
+
 def _check_grid(name: str, grid: Any) -> None:
     if not isinstance(grid, Mapping):
         check_count(name, grid, 2, limits.GRID_POINTS)

@@ -8,6 +8,8 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.inference.draws import Draws
 
+ROUNDING = 1e-12  # of a mean, as a share of its size
+
 
 def _logit(p: Floats) -> Floats:
     return np.log(p / (1 - p))
@@ -36,6 +38,12 @@ def contrast(to: Draws, reference: Draws, kind: str = "difference") -> Draws:
         link=link,
         subtracted=np.broadcast_to(reference.values, values.shape) if link else None,
     )
+
+
+def without_rounding(draws: Draws, size: float) -> Draws:
+    """An additive model gives all groups one contrast. The rounding errors in that must not be tested."""
+    is_zero = ~(np.abs(draws.values) > ROUNDING * size).any(axis=0)
+    return replace(draws, values=np.where(is_zero & ~np.isnan(draws.values), 0, draws.values))
 
 
 def _logged(draws: Draws, logarithm: Callable[[Floats], Floats]) -> Draws:

@@ -10,9 +10,9 @@ from pandas.api.types import is_list_like
 from pdwidget.common import limits
 from pdwidget.common.methods import BANDS, METHODS, RANKINGS
 from pdwidget.common.scales import SCALES, Scale
-from pdwidget.explainer.band_kinds import chosen_kind, why_not_simultaneous, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.settings import Settings, as_list
+from pdwidget.explainer.uncertainty import chosen_kind, why_not_simultaneous, why_not_with
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import DEFAULTS, same
 

@@ -8,7 +8,6 @@ from pdwidget.common.errors import not_among
 from pdwidget.explainer.api import Explainer
 from pdwidget.explainer.axes import by_feature
 from pdwidget.explainer.capabilities import Capabilities
-from pdwidget.explainer.checks import check_settings
 from pdwidget.explainer.comparisons import chosen
 from pdwidget.explainer.settings import as_list
 from pdwidget.results.curves import Curves
@@ -63,7 +62,7 @@ class Request:
         traits = self.traits
         drawn = {"focus": [] if traits.focus is None else [traits.focus], "pair": traits.pair or []}
         if isinstance(self.source, Explainer):
-            check_settings(self.source, traits, drawn)
+            self.source.check(traits, drawn)
             if traits.row is not None:
                 row_of(self.source.state, traits.row)
             edits_of(self.source.state, traits.edits)

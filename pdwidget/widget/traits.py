@@ -10,13 +10,12 @@ from pandas.api.types import is_list_like
 from pdwidget.charts.ranges import checked_range
 from pdwidget.common import limits
 from pdwidget.common.contrasts import CONTRASTS
-from pdwidget.explainer.contrasts import check_horizons, check_values
 from pdwidget.explainer.keywords import boolean, count, keyword, keywords, one_of
 from pdwidget.explainer.options import Options
-from pdwidget.explainer.settings import Settings
+from pdwidget.explainer.settings import Settings, check_horizons, check_values
 from pdwidget.results.diagnostics import BINS, MOST_BINS, ORDERS
 from pdwidget.results.merge import check_penalty
-from pdwidget.results.surface import SHOWS
+from pdwidget.results.pairs import SHOWS
 
 MOST_CLUSTERS = 6
 

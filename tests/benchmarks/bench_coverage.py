@@ -10,11 +10,10 @@ from pdwidget.common.methods import METHODS
 from pdwidget.data.grid import given_grid
 from pdwidget.data.shifts import StepEnds
 from pdwidget.explainer import over_time
-from pdwidget.explainer.band_kinds import band_kind, why_not_simultaneous
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.queries import resolved
 from pdwidget.explainer.settings import Settings
-from pdwidget.explainer.uncertainty import draws_of
+from pdwidget.explainer.uncertainty import band_kind, draws_of, why_not_simultaneous
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.intervals import interval, zero_p_values
 from tests.benchmarks.coverage_cases import NOISE, RUNS

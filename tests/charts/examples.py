@@ -9,10 +9,9 @@ from pdwidget.common.methods import MISSING
 from pdwidget.effects.merging import merge_path
 from pdwidget.results.curves import Curves
 from pdwidget.results.importance import Importance
-from pdwidget.results.interactions import Interactions
 from pdwidget.results.measure import Band, Measure
 from pdwidget.results.merge import LevelMerge
-from pdwidget.results.surface import Surface
+from pdwidget.results.pairs import Interactions, Surface
 
 SURVIVAL = Measure("surv", time=1788.0)
 AWKWARD = [

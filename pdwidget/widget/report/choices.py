@@ -7,7 +7,7 @@ from typing import Any
 
 from pdwidget.common import limits
 from pdwidget.common.contrasts import CONTRASTS
-from pdwidget.explainer.band_kinds import chosen_kind, why_not_with
+from pdwidget.explainer.uncertainty import chosen_kind, why_not_with
 from pdwidget.results.measure import TIME_UNIT, time_text
 from pdwidget.widget.controls import Control, Option, measure_controls, select, toggle
 from pdwidget.widget.request import Request

@@ -14,7 +14,7 @@ from pdwidget.common.scales import SCALES
 from pdwidget.explainer import explore
 from pdwidget.explainer.directions import directions
 from pdwidget.explainer.settings import as_list
-from pdwidget.results.surface import SHOWS
+from pdwidget.results.pairs import SHOWS
 from pdwidget.widget import views
 from pdwidget.widget.controls import Control, scale_of, select
 from pdwidget.widget.report import choices, privacy, prose

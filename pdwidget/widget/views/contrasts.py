@@ -6,11 +6,10 @@ from typing import Any, ClassVar, Self
 
 from pdwidget.charts.plot import Plot
 from pdwidget.common.contrasts import CONTRASTS, why_no_contrast
-from pdwidget.explainer.band_kinds import band_kind, why_not_with
 from pdwidget.explainer.capabilities import Capabilities
 from pdwidget.explainer.contrasts import contrasts
 from pdwidget.explainer.settings import as_list
-from pdwidget.explainer.uncertainty import early_counts, show_early
+from pdwidget.explainer.uncertainty import band_kind, early_counts, show_early, why_not_with
 from pdwidget.results.contrasts import Contrasts
 from pdwidget.results.table import FormattedTable
 from pdwidget.widget.controls import (

@@ -7,8 +7,7 @@ from typing import Any, ClassVar, Self
 from pdwidget.charts.plot import Plot, joined
 from pdwidget.charts.theme import Chart, theme_named
 from pdwidget.explainer.capabilities import Capabilities
-from pdwidget.results.interactions import Interactions
-from pdwidget.results.surface import SHOWS, Surface
+from pdwidget.results.pairs import SHOWS, Interactions, Surface
 from pdwidget.widget.controls import Changes, Control, measure_controls, one_target, placed, select, slider
 from pdwidget.widget.request import Request
 from pdwidget.widget.views.base import View
