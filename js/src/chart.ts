@@ -31,7 +31,7 @@ export class Chart {
     const holder = last ? undefined : h("div");
     const view = holder || !this.view ? this.build(plot.spec, drawing, holder) : this.view;
     for (const [name, table] of Object.entries(plot.tables)) {
-      if (this.names.has(name)) this.fill(view, name, table, last?.tables[name]);
+      if (this.names.has(name)) this.fill(view, name, table, last?.tables[name], Boolean(drawing.size));
     }
     const { size, yDomain, hovered } = drawing;
     if (hovered !== undefined) view.signal("hovered", hovered);
@@ -70,12 +70,13 @@ export class Chart {
     hideTooltip();
   }
 
-  /** Where only numbers have moved, the rows are kept, and with them their marks and elements. */
-  private fill(view: View, name: string, table: Table, before: Table | undefined): void {
+  /** Where only a panel's numbers have moved, its rows are kept, and with them their marks and elements. */
+  private fill(view: View, name: string, table: Table, before: Table | undefined, isPanel: boolean): void {
     const moved = Object.entries(table).filter(([field, column]) => !same(column, before?.[field]));
     const rows = before && this.rows.get(name);
     if (rows && !moved.length) return;
-    if (rows && moved.every(([, column]) => !Array.isArray(column) && column.length === rows.length)) {
+    const areNumbers = moved.every(([, column]) => !Array.isArray(column) && column.length === rows?.length);
+    if (rows && isPanel && areNumbers) {
       const changes = changeset();
       for (const [field, column] of moved) {
         for (const [at, row] of rows.entries()) changes.modify(row, field, cell(column, at));

@@ -42,13 +42,13 @@ export class Lines {
       height: Math.floor(this.height * density),
       style: `left:${this.origin[0]}px;top:${this.origin[1]}px;width:${width}px;height:${this.height}px`,
     });
+    const raster = new Raster(canvas, density);
     pens.forEach(([colour, opacity], number) => {
-      const raster = new Raster(canvas, density, opacity);
-      pen.forEach((own, line) => {
-        if (own === number) this.trace(line, raster);
+      raster.layer(colour, opacity, () => {
+        for (let line = 0; line < pen.length; line++) if (pen[line] === number) this.trace(line, raster);
       });
-      raster.show(colour, number === 0);
     });
+    raster.show();
   }
 
   /** An SVG path through the lines of one row. */

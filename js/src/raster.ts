@@ -3,27 +3,40 @@
 /** Memory that serves every panel in turn. `light` has the share that the lines let through each pixel. */
 let light = new Float32Array(0);
 let pixels = new Uint32Array(0);
-let scratch: CanvasRenderingContext2D | null = null;
 
-/** A pen of one colour, one CSS pixel wide. Where its lines overlap they grow darker, as in an export. */
+/** Lines one CSS pixel wide. Where they overlap they grow darker, as in an export. */
 export class Raster {
   /** A line is cut off in this margin around the canvas, where the cut need not be neat. */
   private readonly margin: number;
   private readonly width: number;
   private readonly height: number;
+  private opacity = 1;
   private x = 0;
   private y = 0;
 
   constructor(
     private readonly canvas: HTMLCanvasElement,
     private readonly density: number,
-    private readonly opacity: number,
   ) {
     this.margin = 2 * Math.ceil(density);
     [this.width, this.height] = [canvas.width + 2 * this.margin, canvas.height + 2 * this.margin];
     const size = this.width * this.height;
     if (light.length < size) [light, pixels] = [new Float32Array(size), new Uint32Array(size)];
     light.fill(1, 0, size);
+    pixels.fill(0, 0, size);
+  }
+
+  /** Lays the lines that `trace` draws over the earlier ones. `colour` is as "#1f7fc4". */
+  layer(colour: string, opacity: number, trace: () => void): void {
+    this.opacity = opacity;
+    trace();
+    blend(Number.parseInt(colour.replace(/#(..)(..)(..)/, "$3$2$1"), 16), this.width * this.height);
+  }
+
+  show(): void {
+    const { width, height, margin } = this;
+    const image = new ImageData(new Uint8ClampedArray(pixels.buffer, 0, 4 * width * height), width, height);
+    this.canvas.getContext("2d")?.putImageData(image, -margin, -margin);
   }
 
   moveTo(x: number, y: number): void {
@@ -64,23 +77,22 @@ export class Raster {
       (plane[final] as number) *= 1 - ink * (far - (far | 0));
     }
   }
-
-  /** `colour` is as "#1f7fc4". The first pen replaces what the canvas showed. */
-  show(colour: string, isFirst: boolean): void {
-    const { width, height, margin } = this;
-    const [plane, words, size] = [light, pixels, width * height];
-    const rgb = Number.parseInt(colour.replace(/#(..)(..)(..)/, "$3$2$1"), 16);
-    for (let at = 0; at < size; at++) words[at] = rgb | ((255.5 - 255 * (plane[at] as number)) << 24);
-    const image = new ImageData(new Uint8ClampedArray(words.buffer, 0, 4 * size), width, height);
-    const context = this.canvas.getContext("2d");
-    if (isFirst) context?.putImageData(image, -margin, -margin);
-    else context?.drawImage(holding(image), -margin, -margin);
-  }
 }
 
-function holding(image: ImageData): HTMLCanvasElement {
-  scratch ??= document.createElement("canvas").getContext("2d") as CanvasRenderingContext2D;
-  Object.assign(scratch.canvas, { width: image.width, height: image.height });
-  scratch.putImageData(image, 0, 0);
-  return scratch.canvas;
+/** Turns the shade in `light` into this colour in `pixels`, whose bytes are red, green, blue and alpha. */
+function blend(colour: number, size: number): void {
+  const [plane, words] = [light, pixels];
+  for (let at = 0; at < size; at++) {
+    const through = plane[at] as number;
+    if (through === 1) continue;
+    plane[at] = 1;
+    const under = words[at] as number;
+    const alpha = 255 - (255 - (under >>> 24)) * through;
+    let mixed = colour;
+    for (let shift = 0; under && shift < 24; shift += 8) {
+      const difference = ((under >> shift) & 255) - ((colour >> shift) & 255);
+      mixed += Math.round((difference * (under >>> 24) * through) / alpha) << shift;
+    }
+    words[at] = mixed | ((alpha + 0.5) << 24);
+  }
 }

@@ -2,6 +2,8 @@
 
 from playwright.sync_api import expect
 
+from tests.widget.peer import until
+
 # On a few rows it ranks x0, x1, x2. On more it waits for its gate, and then ranks x2, x1, x0.
 FICKLE = """
 import threading
@@ -66,3 +68,44 @@ def test_panels_out_of_view_wait_and_are_right_after_a_drag_and_in_print(lab):
     slider.dispatch_event("pointerup")
     screen.ready().control("slider", "Horizon").scroll_into_view_if_needed()
     assert screen.root.evaluate(PRINT) == [True, True]
+
+
+MARKS = """panels => panels.map(panel => [...panel.querySelectorAll(".role-mark > *")]
+    .map(mark => ["d", "transform", "y2", "fill", "stroke"].map(name => mark.getAttribute(name)).join())
+    .sort())"""
+
+
+def test_panels_that_a_drag_has_moved_are_those_that_are_drawn_afresh(lab):
+    """Points leave the range and come back, so Vega's filters must follow rows that change in place."""
+    settings = "features=['bili', 'ascites', 'edema'], y_range=(0.5, 0.9), bands=True, refits=3, by='sex'"
+    screen = lab.explain("models.pbc()", settings)
+    first, slider = screen.panels.evaluate_all(MARKS), screen.control("slider", "Horizon")
+    slider.dispatch_event("pointerdown")
+    for time in (300, 4000, 2500):
+        slider.fill(str(time))
+        screen.ready()
+    moved = screen.panels.evaluate_all(MARKS)
+    assert moved != first
+    assert moved == lab.show("PDWidget(w.explainer, **w.settings)").panels.evaluate_all(MARKS)
+
+
+def test_a_drag_sends_no_step_while_the_last_is_unanswered_and_its_end_at_once(lab):
+    screen = lab.explain("models.pbc()", "nvars=1")
+    lab.execute("""
+        heard = []
+        w._connection.receive = lambda own: own["type"] == "control" and heard.append(own["value"])
+    """)
+    screen.control("slider", "Horizon").evaluate("""slider => {
+        let now = performance.now() + 1000;
+        performance.now = () => now;
+        slider.dispatchEvent(new Event("pointerdown"));
+        for (const time of [900, 1000, 1100, 1200]) {
+            slider.value = time;
+            slider.dispatchEvent(new Event("input"));
+            now += 25; // more than the pace of other messages
+        }
+        slider.dispatchEvent(new Event("pointerup"));
+        delete performance.now;
+    }""")
+    until(lambda: 1200 in lab.value("heard"))
+    assert lab.value("heard") == [900, 1200]
