@@ -25,23 +25,12 @@ INKS = {"ink": THEME.ink, "muted": THEME.muted, "grid": THEME.grid}
 DTYPES = {name: np.dtype(name).newbyteorder("<") for name in ("float64", "float16", "uint32", "uint8")}
 
 
-class Buffer:
-    def __init__(self) -> None:
-        self.content = bytearray()
-
-    def add(self, array: Any, dtype: str = "float64") -> dict[str, Any]:
-        numbers = np.asarray(array, DTYPES[dtype])
-        place = {"dtype": dtype, "offset": len(self.content), "length": numbers.size}
-        self.content += numbers.tobytes() + bytes(-numbers.nbytes % 8)
-        return place
-
-    def table(self, table: Columns) -> dict[str, Any]:
-        return {
-            name: self.add(own, "uint8" if own.dtype == bool else "float64")
-            if isinstance(own, np.ndarray)
-            else own
-            for name, own in table.items()
-        }
+def appended(buffer: bytearray, array: Any, dtype: str = "float64") -> dict[str, Any]:
+    """Adds an array to the buffer, and says where it is."""
+    numbers = np.asarray(array, DTYPES[dtype])
+    place = {"dtype": dtype, "offset": len(buffer), "length": numbers.size}
+    buffer.extend(numbers.tobytes() + bytes(-numbers.nbytes % 8))
+    return place
 
 
 def encode(
@@ -52,7 +41,7 @@ def encode(
     **draft: Any,
 ) -> dict[str, Any]:
     """`points` has a `Points` of js/src/wire.ts for each panel, if a click there picks one."""
-    buffer = Buffer()
+    buffer = bytearray()
     picture: dict[str, Any] = {"config": CONFIG, "inks": INKS, "grid": None, **draft}
     picture["plots"] = [_plot(name, labels[name], plot, buffer) for name, plot in plots.items()]
     if grid:
@@ -60,15 +49,15 @@ def encode(
         for panel, own in zip(picture["grid"]["panels"], points, strict=False):
             panel["points"] = own
         # The title names the horizon. With it out of the JSON, a step of the slider changes the buffer alone.
-        picture["grid"]["label"] = {"dtype": "text", "offset": len(buffer.content)}
-        buffer.content += grid[0].label.encode(errors="replace")
+        picture["grid"]["label"] = {"dtype": "text", "offset": len(buffer)}
+        buffer += grid[0].label.encode(errors="replace")
     return {
         "json": json.dumps(picture, allow_nan=False, separators=(",", ":")),
-        "buffer": bytes(buffer.content),
+        "buffer": bytes(buffer),
     }
 
 
-def _grid(figure: Figure, layout: FigureLayout, buffer: Buffer) -> dict[str, Any]:
+def _grid(figure: Figure, layout: FigureLayout, buffer: bytearray) -> dict[str, Any]:
     drawings = layout.drawings
     series = [own for own in series_of(drawings) if not all(_is_empty(own, each) for each in drawings)]
     grid = {
@@ -90,7 +79,7 @@ def _is_empty(series: CurveStyle, drawing: Drawing) -> bool:
     return any(style.label == series.label and np.isnan(line.estimate).all() for style, line in lines)
 
 
-def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
+def _panel(drawing: Drawing, span: int, buffer: bytearray) -> dict[str, Any]:
     panel = drawing.panel
     return {
         "title": panel.axis.title,
@@ -100,7 +89,7 @@ def _panel(drawing: Drawing, span: int, buffer: Buffer) -> dict[str, Any]:
         "height": drawing.height,
         "yDomain": drawing.y_domain,
         "spec": _template(drawing.look),
-        "tables": {name: buffer.table(table) for name, table in drawing.tables.items()},
+        "tables": _tables(drawing.tables, buffer),
         "ice": _ice(drawing, buffer),
     }
 
@@ -112,7 +101,7 @@ def _references(drawing: Drawing) -> dict[str, Any]:
     return {} if drawing.panel.reference is None else {"points": {"what": "reference", "first": 0, **points}}
 
 
-def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
+def _ice(drawing: Drawing, buffer: bytearray) -> dict[str, Any] | None:
     if (ice := drawing.ice) is None:
         return None
     is_ratio = drawing.panel.is_ratio
@@ -122,16 +111,24 @@ def _ice(drawing: Drawing, buffer: Buffer) -> dict[str, Any] | None:
         "x": np.asarray(positions(ice.axis)).tolist(),
         "missing": missing if ice.axis.has_missing else None,
         # As shares of the y range from its middle, half precision is exact to a tenth of a pixel.
-        "heights": buffer.add(((values - (low + high) / 2) / (high - low)).clip(-1e4, 1e4), "float16"),
-        "rows": buffer.add(ice.rows, "uint32"),
-        "pen": buffer.add(ice.pen, "uint32"),
+        "heights": appended(buffer, ((values - (low + high) / 2) / (high - low)).clip(-1e4, 1e4), "float16"),
+        "rows": appended(buffer, ice.rows, "uint32"),
+        "pen": appended(buffer, ice.pen, "uint32"),
         "pens": [pen[1:] for pen in ice.pens],
     }
 
 
-def _plot(name: str, label: str, plot: Plot, buffer: Buffer) -> dict[str, Any]:
-    tables = {table: buffer.table(columns) for table, columns in plot.tables.items()}
-    return {"name": name, "label": label, "spec": _spec(plot.chart), "tables": tables}
+def _plot(name: str, label: str, plot: Plot, buffer: bytearray) -> dict[str, Any]:
+    return {"name": name, "label": label, "spec": _spec(plot.chart), "tables": _tables(plot.tables, buffer)}
+
+
+def _tables(tables: dict[str, Columns], buffer: bytearray) -> dict[str, Any]:
+    def column(own: Any) -> Any:
+        if not isinstance(own, np.ndarray):
+            return own
+        return appended(buffer, own, "uint8" if own.dtype == bool else "float64")
+
+    return {name: {field: column(own) for field, own in table.items()} for name, table in tables.items()}
 
 
 @lru_cache(maxsize=2048)

@@ -51,7 +51,7 @@ def html(request: Request, title: str | None, sections: Sequence[Section], warni
         tag("footer", "The charts are drawn with Vega and Vega-Lite. ", notices),
         _packed("app", library.packed(level=6)[1]),
         _packed("data", gzip.compress(data.json().encode(), compresslevel=6, mtime=0)),
-        _packed("numbers", gzip.compress(data.store.buffer.content, compresslevel=6, mtime=0)),
+        _packed("numbers", gzip.compress(data.store.buffer, compresslevel=6, mtime=0)),
         tag("script", _text(library.STATIC / "report.js"), type="module"),
     ]
     head = tag("head", Markup(HEAD), tag("title", title), tag("style", _text(STYLE)))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pdwidget.widget.wire import Buffer
+from pdwidget.widget.wire import appended
 
 
 class Store:
@@ -14,7 +14,7 @@ class Store:
 
     def __init__(self) -> None:
         self.values: list[Any] = []
-        self.buffer = Buffer()
+        self.buffer = bytearray()
         self._references: dict[Hashable, dict[str, int]] = {}
 
     def shared(self, value: Any) -> dict[str, int]:
@@ -50,7 +50,7 @@ class Store:
         dtype = np.dtype(column["dtype"]).newbyteorder("<")
         array = np.frombuffer(content, dtype, column["length"], column["offset"])
         if (key := (column["dtype"], array.tobytes())) not in self._references:
-            self._add(key, self.buffer.add(array, column["dtype"]))
+            self._add(key, appended(self.buffer, array, column["dtype"]))
         return self._references[key]
 
     def _add(self, key: Hashable, value: Any) -> None:
