@@ -114,6 +114,7 @@ class Explainer:
         scale: str = Settings.scale,
         time: float | Iterable[float] | None = None,
         target: Any = None,
+        at: Mapping[Any, Any] | Hashable | None = None,
         by: Hashable | None = None,
         bands: str | bool | None = True,
         simultaneous: bool = False,
@@ -134,6 +135,9 @@ class Explainer:
             "difference", "ratio", "odds_ratio" or "slope". A ratio on `scale="hazard"` is a hazard ratio.
         time
             The horizon of a survival scale, or a list of them.
+        at
+            `{column: [values]}`, or a column: the contrasts with that column set to each value in every row.
+            More rows compare each value with the first.
         by
             A column whose groups each get the contrasts. More rows compare each group with the first.
         bands
@@ -144,7 +148,9 @@ class Explainer:
             As in `curves`.
         """
         intervals: dict[str, Any] = {"bands": bands, "simultaneous": simultaneous, "refits": refits}
-        settings = Settings(features=features, scale=scale, target=target, by=by, level=level, **intervals)
+        settings = Settings(
+            features=features, scale=scale, target=target, at=at, by=by, level=level, **intervals
+        )
         with self.state.in_use():
             return contrasts(self.state, settings, contrast, values, as_list(time))
 

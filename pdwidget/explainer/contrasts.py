@@ -13,13 +13,13 @@ from pdwidget.common.contrasts import CONTRASTS, RATIOS, why_no_contrast
 from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.progress import warn
 from pdwidget.data.feature import Feature
-from pdwidget.data.groups import Group
+from pdwidget.data.groups import Group, Intervention
 from pdwidget.data.shifts import StepEnds, with_value
-from pdwidget.explainer.axes import by_feature
+from pdwidget.explainer.axes import by_feature, interventions_of
 from pdwidget.explainer.comparisons import Compared, check_contrast_count, compared
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.explained import ExplainedModel
-from pdwidget.explainer.queries import resolved, targets_of
+from pdwidget.explainer.queries import resolved, targets_of, with_notes
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list, check_horizons, check_values
 from pdwidget.explainer.state import ExplainerState
@@ -61,14 +61,14 @@ def contrasts(
         raise ValueError(f"{error} For estimates alone, pass bands=False.") from None
 
     by = None if settings.by is None else state.table.feature(settings.by, "by")
-    groups = state.groups(settings.by)
+    groups, ats = state.groups(settings.by), interventions_of(state, settings)
     given = by_feature(state, values, "values")
-    features = _features(state, settings, given, by, query, top_only)
+    features = _features(state, settings, given, by, ats[0], query, top_only)
     plans = [compared(state, feature, given.get(feature), kind, query) for feature in features]
-    series = _series(state, query, groups)
+    series = _series(state, query, groups, ats)
     check_contrast_count(plans, len(series))
 
-    found = [_of_model(state, settings, model, query, groups, plans, bands) for model in state.models]
+    found = [_of_model(state, settings, model, query, groups, ats, plans, bands) for model in state.models]
     numbers = {name: np.hstack([own[name] for own in found]) for name in (*NUMBERS, "usable")}
     fewest = int(numbers.pop("usable")[~np.isnan(numbers["se"])].min(initial=settings.refits))
     result = Contrasts(
@@ -76,12 +76,13 @@ def contrasts(
         comparisons=tuple(own for plan in plans for own in plan.comparisons),
         series=tuple(series),
         numbers=numbers,
-        measure=replace(measure, notes=(*measure.notes, *state.table.notes(features))),
+        measure=with_notes(state, measure, features),
         band=band_of(state, settings, bands, settings.refits, fewest) if bands else None,
         rows=len(state.rows_by(by)),
         total_rows=len(state.table),
         weighted=state.weights is not None,
         by=by.title if by else None,
+        at=tuple(own.name for own in ats if own.name),
     )
     _require_ratios(result)
     return result
@@ -99,17 +100,17 @@ def _features(
     settings: Settings,
     given: dict[Feature, Any],
     by: Feature | None,
+    at: Intervention,
     query: Query,
     top_only: bool,
 ) -> list[Feature]:
     if settings.features is None:
         offered = ranked(state, settings.rank) if top_only else state.features
         usable = [own for own in offered if not state.why_no_curve(own, query)]
-        features = [own for own in usable if own is not by] or usable
+        features = [own for own in usable if own is not by and at.beside(own) == at] or usable
         features = features[: settings.nvars] if top_only else list(dict.fromkeys([*features, *given]))
     else:
-        named = dict.fromkeys(state.table.feature(name, "features") for name in as_list(settings.features))
-        features = list(named)
+        features = state.named(settings.features)
     for feature in features:
         state.feature(feature.name, "features", has_grid=True)
         if feature.why_no_panel and feature not in given:
@@ -120,16 +121,42 @@ def _features(
         state.require_curve(feature, query, "features")
     if not features:
         raise ValueError(f"scale: no feature of this model has a contrast on {query.scale.name!r}.")
-    return features
+    # A contrast would overwrite the values that `at` sets.
+    if overwriting := [own for own in features if at.beside(own) != at]:
+        message = f"at: there is no contrast of {listing(own.name for own in overwriting)} while it is set."
+        if len(overwriting) == len(features):
+            raise ValueError(f"{message} Name another feature.")
+        warn(message)
+    return [own for own in features if own not in overwriting]
 
 
-def _series(state: ExplainerState, query: Query, groups: Sequence[Group | None]) -> list[ContrastSeries]:
-    """By model, class, horizon and group. The differences between groups follow the groups."""
-    first, *others = (group.name if group else None for group in groups)
-    parts = [(first, None), *((name, None) for name in others), *((name, first) for name in others)]
+def _pairs(groups: int, values: int) -> list[tuple[int, int]]:
+    """
+    Places among the groups by the values of `at`. Each later group is compared with the first at the same
+    value, and each later value with the first in the same group.
+    """
+    places = range(groups * values)
+    return [(own, own % values) for own in places[values:]] + [
+        (own, own - own % values) for own in places if own % values
+    ]
+
+
+def _series(
+    state: ExplainerState, query: Query, groups: Sequence[Group | None], ats: Sequence[Intervention]
+) -> list[ContrastSeries]:
+    """By model, class, horizon, group and value of `at`. The comparisons between those follow them."""
+    names = [_name(group, at) for group, at in product(groups, ats)]
+    parts: list[tuple[str | None, str | None]] = [(name, None) for name in names]
+    parts += [(names[later], names[first]) for later, first in _pairs(len(groups), len(ats))]
     times: Sequence[float | None] = query.times or [None]
     aspects = product(state.models, targets_of(state, query), times, parts)
     return [ContrastSeries(model.name, target, time, *part) for model, target, time, part in aspects]
+
+
+def _name(group: Group | None, at: Intervention) -> str | None:
+    if group is None:
+        return at.name
+    return group.name if at.name is None else f"{group.name}, {at.name}"
 
 
 def _of_model(
@@ -138,6 +165,7 @@ def _of_model(
     model: ExplainedModel,
     query: Query,
     groups: Sequence[Group | None],
+    ats: Sequence[Intervention],
     plans: list[Compared],
     bands: str | None,
 ) -> dict[str, Floats]:
@@ -149,21 +177,25 @@ def _of_model(
     # Chance differences between the groups' rows are much of the error of comparing them.
     of_population, found = len(groups) > 1 and not state.training.is_train, {}
     for among, batch in batches.items():
-        estimands = [Estimand(model, query, group=group) for group in among]
+        estimands = [Estimand(model, query, group=group, at=at) for group, at in product(among, ats)]
         grids = [plan.grid for plan in batch]
         by_grid = draws_of(state, estimands, grids, bands, settings.refits, of_population=of_population)
         for plan, means in zip(batch, by_grid, strict=True):
-            found[plan] = _numbers(means, plan, query, settings)
+            found[plan] = _numbers(means, plan, _pairs(len(groups), len(ats)), query, settings)
     return {name: np.vstack([found[plan][name] for plan in plans]) for name in (*NUMBERS, "usable")}
 
 
-def _numbers(means: Draws, plan: Compared, query: Query, settings: Settings) -> dict[str, Floats]:
-    """The series are each group's in turn, and then those that compare a later group with the first."""
+def _numbers(
+    means: Draws, plan: Compared, pairs: list[tuple[int, int]], query: Query, settings: Settings
+) -> dict[str, Floats]:
+    """The series are those of each group and value of `at` in turn, and then those of the `pairs`."""
     kind = plan.comparisons[0].kind
     to, reference = means.take(points=plan.others), means.take(points=[plan.reference])
     parts = [draws := contrast(to, reference, kind if kind in RATIOS else "difference")]
-    if later := list(range(query.width, len(draws.estimate))):
-        parts.append(contrast(draws.take(later), draws.take([at % query.width for at in later])))
+    if pairs:
+        series = np.arange(len(draws.estimate)).reshape(-1, query.width)
+        later, first = (draws.take(series[list(places)].ravel()) for places in zip(*pairs, strict=True))
+        parts.append(contrast(later, first))
     size = 1 if draws.logged else np.fmax.reduce(np.abs(means.estimate), axis=None)
     summaries = [_summary(without_rounding(own, size), query, settings) for own in parts]
     stacked = {name: np.hstack([own[name] for own in summaries]) for name in summaries[0]}

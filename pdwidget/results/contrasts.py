@@ -66,8 +66,8 @@ class ContrastSeries:
     model: str | None
     target: Any
     time: float | None
-    group: str | None
-    against: str | None  # the first group, where this is the difference from its contrast
+    group: str | None  # of `by`, then what `at` sets
+    against: str | None  # another such group, where this is the difference from its contrast
 
     @property
     def groups(self) -> str | None:
@@ -88,6 +88,7 @@ class Contrasts(Result):
     total_rows: int
     weighted: bool
     by: str | None
+    at: tuple[str, ...] = ()  # each thing that is set in every row, such as "hormon = 1"
 
     @property
     def features(self) -> list[Hashable]:
@@ -112,6 +113,7 @@ class Contrasts(Result):
         how = [
             "standardised (g-computation)" if self.kind != "slope" else "average marginal effects",
             f"for {caption.in_words(models)}" if len(models) > 1 else "",
+            caption.interventions(self.at),
             f"by {self.by}" if self.by else "",
             caption.averaged(self.rows, self.total_rows, self.weighted, bool(self.by)),
         ]
@@ -221,9 +223,10 @@ class Contrasts(Result):
             text: Callable[[Any], str] = time_text if aspect == "time" else str
             if len(self._distinct(aspect)) > 1:
                 labels[heading] = [text(getattr(own, aspect)) for _, own in pairs]
-        if self.by:
-            is_taken = self.by in (*labels, self._name, "p")
-            labels[f"By {self.by}" if is_taken else self.by] = [str(own.groups) for _, own in pairs]
+        if self.by or len(self.at) > 1:
+            split = ", ".join(filter(None, [self.by, "Set for everyone" * bool(self.at)]))
+            is_taken = split in (*labels, self._name, "p")
+            labels[f"By {split}" if is_taken else split] = [str(own.groups) for _, own in pairs]
         return labels
 
     def _numbers(self, digits: int | None, heading: str) -> dict[str, list[str]]:
@@ -270,6 +273,13 @@ class Contrasts(Result):
     def _between_groups(self) -> str:
         if (first := self.series[-1].against) is None:
             return ""
+        if self.at:
+            how = (
+                "divide the first ratio by the second"
+                if self.kind in RATIOS
+                else "subtract the second contrast from the first"
+            )
+            return f"the rows that compare two settings{' or groups' * bool(self.by)} {how}"
         how = "divide each group's ratio by" if self.kind in RATIOS else "subtract from each group's contrast"
         return f"the rows that compare two groups {how} that of the first group ({first})"
 

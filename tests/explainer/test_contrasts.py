@@ -324,3 +324,52 @@ def test_other_refusals():
         estimates(Explainer(risk, X.assign(dose=2)), "dose")
     with pytest.raises(ValueError, match="limit is 20,000"):
         estimates(Explainer(dict.fromkeys("abcdefgh", risk), X), values={"age": range(1000)}, by="arm")
+
+
+@pytest.mark.parametrize(("kind", "compare"), [("difference", np.subtract), ("ratio", np.divide)])
+def test_at_sets_a_column_in_every_row_and_compares_its_values(kind, compare):
+    weights = np.arange(len(X)) % 3
+    ex = Explainer(risk, X, sample_weight=weights)
+    found = estimates(ex, "arm", values={"arm": ["control", "test"]}, at={"dose": [1, 4]}, contrast=kind)
+    low, high = (
+        compare(*(mean_at(risk, X, weights, dose=dose, arm=arm) for arm in ("test", "control")))
+        for dose in (1, 4)
+    )
+    assert found.group.tolist() == ["dose = 1", "dose = 4", "dose = 4 vs dose = 1"]
+    assert found.contrast.tolist() == [kind, kind, f"{kind}_between_groups"]
+    np.testing.assert_allclose(found.estimate, [low, high, compare(high, low)])
+
+
+def test_at_with_by_compares_values_within_groups_and_groups_at_each_value():
+    result = Explainer(risk, X).contrasts(
+        "age", values={"age": [40, 70]}, at={"dose": [1, 4]}, by="arm", bands=False
+    )
+    by_hand = {
+        f"{arm}, dose = {dose}": mean_at(risk, rows, dose=dose, age=70)
+        - mean_at(risk, rows, dose=dose, age=40)
+        for arm, rows in X.groupby("arm", observed=True)
+        for dose in (1, 4)
+    }
+    names = list(by_hand)
+    pairs = [(names[later], names[first]) for later, first in [(2, 0), (3, 1), (1, 0), (3, 2)]]
+    by_hand |= {f"{later} vs {first}": by_hand[later] - by_hand[first] for later, first in pairs}
+    assert dict(result.to_frame()[["group", "estimate"]].to_numpy()) == pytest.approx(by_hand)
+    assert result.table().to_frame()["arm, Set for everyone"].tolist() == list(by_hand)
+    assert "with every row set to dose = 1 and to dose = 4" in result.caption
+
+
+def test_the_comparison_of_two_values_of_at_is_a_linear_models_interaction():
+    rows = NUMBERS.assign(y=NUMBERS.arm * NUMBERS.dose + np.random.default_rng(0).normal(size=len(X)))
+    model = smf.ols("y ~ age + arm * dose", rows).fit()
+    slope = Explainer(model, rows).contrasts("dose", contrast="slope", at="arm").to_frame().iloc[-1]
+    expected = [model.params["arm:dose"], model.bse["arm:dose"], *model.conf_int().loc["arm:dose"]]
+    assert slope[["estimate", "se", "lower", "upper"]].tolist() == pytest.approx(expected, rel=1e-6)
+
+
+def test_the_column_that_at_sets_has_no_contrast():
+    ex = Explainer(risk, X)
+    assert set(estimates(ex, at="arm").feature) == {"age", "dose"}
+    with pytest.warns(UserWarning, match="no contrast of 'arm' while it is set"):
+        assert set(estimates(ex, ["arm", "age"], at="arm").feature) == {"age"}
+    with pytest.raises(ValueError, match="no contrast of 'arm' while it is set"):
+        estimates(ex, "arm", at="arm")

@@ -1,10 +1,13 @@
 """The Contrasts view, through the messages that a browser would send."""
 
+import re
+
+import numpy as np
 import pandas as pd
 import pytest
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 
-from pdwidget import Explainer
+from pdwidget import Explainer, PDWidget
 from pdwidget.widget import views
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import Traits
@@ -40,6 +43,30 @@ def test_the_view_shows_what_the_method_gives(opened, cox):
     assert (w.view, w.focus) == ("curves", top[1])
 
 
+def test_a_column_that_is_set_for_everyone_is_so_in_the_contrasts(opened, cox):
+    model, X, y = cox
+    w, peer = opened(*cox, view="contrasts", features=["sex", "bili"], values={"bili": [1, 5]}, time=900)
+    peer.move("Split by", "sex").move("Split how", "Set for everyone")
+    assert (w.by, w.at) == (None, "sex")
+
+    def survival(**values):
+        return np.mean([own(900) for own in model.predict_survival_function(X.assign(**values))])
+
+    first, second = (survival(sex=sex, bili=5) - survival(sex=sex, bili=1) for sex in (0, 1))
+    found = w.to_frame()
+    assert found.group.tolist() == ["sex = 0", "sex = 1", "sex = 1 vs sex = 0"]
+    assert found.estimate.tolist() == pytest.approx([first, second, second - first])
+    assert "there is no contrast of 'sex' while it is set" in " ".join(peer.frame["notes"])
+
+    code = peer.frame["code"]
+    assert "at='sex'" in code
+    again = eval(re.sub(r"<(\w+)>", r"\1", code), {"PDWidget": PDWidget, "model": model, "X": X, "y": y})
+    pd.testing.assert_frame_equal(again.to_frame(), found)
+    again.close()
+    peer.move("Split how", "Subgroups, as observed")
+    assert w.to_frame().group.unique().tolist() == ["0", "1", "1 vs 0"]
+
+
 def test_the_menu_offers_the_contrasts_that_the_scale_has(opened, cox):
     w, peer = opened(*cox, view="contrasts", contrast="odds_ratio", features="age")
     assert options(peer.controls["Contrast"]) == ["Difference", "Ratio", "Odds ratio", "Slope"]
@@ -61,7 +88,7 @@ def test_intervals_that_need_no_refit_are_on_until_they_are_turned_off(opened, c
 
 def test_traits_of_the_curves_change_nothing(opened, cox):
     plain, _ = opened(*cox, view="contrasts", features="age")
-    w, _ = opened(*cox, view="contrasts", features="age", method="ale", at="sex", center=True, ice=True)
+    w, _ = opened(*cox, view="contrasts", features="age", method="ale", center=True, ice=True)
     pd.testing.assert_frame_equal(w.to_frame(), plain.to_frame())
 
 

@@ -26,7 +26,7 @@ from pdwidget.widget.controls import (
     refit_controls,
     scale_of,
     select,
-    split_controls,
+    split_or_set_controls,
 )
 from pdwidget.widget.request import Request
 from pdwidget.widget.traits import Traits
@@ -71,6 +71,7 @@ class ContrastsView(View):
     def controls(cls, request: Request, shown: Self | None) -> Iterable[Control]:
         if (capabilities := request.capabilities) is None:
             return
+        splits = list(split_or_set_controls(request))  # the curves' methods can rule `at` out
         request = _without_curves(request, capabilities)
         traits = request.traits
         scale = scale_of(capabilities, traits)
@@ -82,7 +83,7 @@ class ContrastsView(View):
             request = request.but(bands=True)
         switch, *level = band_controls(request)
         switch = switch.but(label="Intervals", options=(Option("", False), Option("", True)))
-        yield from placed("draw", [menu, *split_controls(request), switch, *level])
+        yield from placed("draw", [menu, *splits, switch, *level])
         yield from placed("draw", _horizon_controls(capabilities, traits))
         has_horizons = len(_horizons(capabilities, traits)) > 1
         kind = [own for own in refit_controls(request) if has_horizons or own.trait != "simultaneous"]
@@ -109,7 +110,7 @@ class ContrastsView(View):
 def _without_curves(request: Request, capabilities: Capabilities) -> Request:
     """Traits that were set for curves must not rule out a kind of interval here."""
     has_horizons = len(_horizons(capabilities, request.traits)) > 1
-    return request.but(method="pd", at=None, simultaneous=request.traits.simultaneous and has_horizons)
+    return request.but(method="pd", simultaneous=request.traits.simultaneous and has_horizons)
 
 
 def _has_free_intervals(capabilities: Capabilities, traits: Traits) -> bool:
