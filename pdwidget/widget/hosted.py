@@ -150,6 +150,7 @@ def _before_cell(info: Any) -> None:
             cells.remove(cell)
             if not cells:
                 notebook.drop_from_history(widget)
+                widget._open.lose_outputs()
                 widget._lose_view(is_gone=True)
 
 

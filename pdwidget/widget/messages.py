@@ -74,6 +74,10 @@ class Connection:
         self._is_listening = self._has_browser
         self._nudge()
 
+    def lose_outputs(self) -> None:
+        if self._preview:
+            self._preview.forget()
+
     def finish(self) -> None:
         """After each cell of an unattended run, so that the saved notebook has the final picture."""
         if self._preview and not self._has_browser:

@@ -48,6 +48,12 @@ class Preview:
             self._set("pending", NOT_DRAWN)
         display(self.output["data"], raw=True, display_id=self._name)
 
+    def forget(self) -> None:
+        """Its outputs have gone, so a picture would only take the cores from the widget that replaces it."""
+        with self._lock():
+            self.is_displayed, self._subject = False, None
+            self._set("absent", NOT_DRAWN)
+
     def update_display(self, output: dict[str, Any]) -> None:
         if self.is_displayed:
             display(output["data"], raw=True, display_id=self._name, update=True)

@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from tests.ui import hosts
 from tests.ui.notebook import IMPORTS, PANEL, RUN_CELL, Notebook, previews, write
 from tests.ui.test_hosts import expected
+from tests.widget.peer import until
 
 PICTURE = ".pdw-preview img"
 TIMES = [1000, 1500, 2000, 2500, 3000]
@@ -222,6 +223,32 @@ def test_a_picture_that_cannot_be_made_is_reported(lab):
     finally:
         lab.execute("preview._rendered = rendered")
     assert "ZeroDivisionError" in previews(lab.save())[0]["text/plain"]
+
+
+def test_a_cell_that_runs_again_stops_its_picture_and_a_new_display_starts_it(lab):
+    lab.execute("""
+        from pdwidget.common.progress import checkpoint
+        from pdwidget.widget import preview
+        import time
+        drawing, rendered = [], preview._rendered
+        def endless(spec):
+            drawing.append(spec)
+            try:
+                while True:
+                    checkpoint(), time.sleep(0.01)
+            finally:
+                drawing.clear()
+        preview._rendered = endless
+    """)
+    try:
+        lab.explain("models.pbc()", "nvars=1")
+        until(lambda: lab.value("len(drawing)"))
+        lab.run("pass")
+        until(lambda: not lab.value("len(drawing)"))
+    finally:
+        lab.execute("preview._rendered = rendered")
+    lab.show("w")
+    assert "image/png" in lab.saved_previews()[0]
 
 
 def test_saved_state_holds_nothing_that_is_drawn_and_cleared_outputs_leave_nothing(lab):
