@@ -96,20 +96,20 @@ def index_values(
 
 
 @njit(inline="always")
-def _list_rows(sets: Any, start: Any, other: Any, words: Any, listed: Ints, stop: Any) -> Any:
-    """The rows of the set at `start`, less those of any `other` set. Most of its words are empty."""
-    occupied, without = ZERO, ZERO if other == start else ~ZERO
+def _occupied_words(sets: Any, start: Any, words: Any) -> Any:
+    """A mask of those of the set at `start` that hold a row. Near a leaf, few do."""
+    occupied = ZERO
     for word in range(words):
-        occupied |= U(sets[start + word] & ~(sets[other + word] & without) != ZERO) << word
-    while occupied:
-        word = lowest_bit(occupied)
-        occupied &= occupied - ONE
-        bits = sets[start + word] & ~(sets[other + word] & without)
-        while bits:
-            listed[stop] = (word << U(6)) + lowest_bit(bits)
-            bits &= bits - ONE
-            stop += ONE
-    return stop
+        occupied |= U(sets[start + word] != ZERO) << word
+    return occupied
+
+
+@njit(inline="always")
+def _count_rows(sets: Any, start: Any, words: Any) -> float:
+    total = ZERO
+    for word in range(words):
+        total += count_bits(sets[start + word])
+    return float(np.int64(total))
 
 
 @kernel
@@ -132,10 +132,10 @@ def walk(
     that its path splits on, a further slot holds the rows that would reach it if that sweep were free, with
     the mask of the points that lead there.
 
-    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. Into `changes` (margins, points,
-    rows), as differences along the points, it adds the value where other rows would arrive and takes it
-    away where its own rows would leave. Unless `per_row`, both have one row: the sum. A sweep's points start
-    at its `first_point`, and one spare point ends them.
+    A leaf adds its value to `base` (rows, margins) for the rows in slot 0. `changes` (margins, points, rows)
+    holds differences along the points. There, for each further slot, the leaf takes the value back from its
+    own rows, and adds it for the slot's rows at the slot's points. Unless `per_row`, both have one row: the
+    sum. A sweep's points start at its `first_point`, and one spare point ends them, which repeats the last.
     """
     _, left, right, feature, missing_left, test_start, tests, _, _, depth = structure
     row_set, row_missing, row_sets = row_index
@@ -144,7 +144,7 @@ def walk(
     for sweep in range(len(all_points)):
         all_points[sweep] = (ONE << (first_point[sweep + 1] - first_point[sweep] - ONE)) - ONE
     words = (U(rows) + U(63)) >> U(6)
-    width, listed = U(leaf_values.shape[1]), np.zeros(rows + 2 if per_row else 2, np.uint32)
+    width = U(leaf_values.shape[1])
     frames, slots = depth + 3, U(min(depth, len(all_points)) + 2)
     sets = np.empty(U(frames) * slots * words, np.uint64)
     sweeps = np.empty(U(frames) * slots, np.int64)
@@ -176,47 +176,42 @@ def walk(
             own = here * words
 
             if left[node] < 0:
-                if not has_rows:
-                    for word in range(words):
-                        sets[own + word] = ZERO
-                # `listed` holds the leaf's own rows, then those that would arrive. A sum has only row 0.
-                own_stop, own_weight = U(has_rows and not per_row), 1.0
-                if has_rows and per_row:
-                    own_stop = _list_rows(sets, own, own, words, listed, own_stop)
-                elif has_rows:
-                    own_count = ZERO
-                    for word in range(words):
-                        own_count += count_bits(sets[own + word])
-                    own_weight = float(own_count)
-                for k in range(width):
-                    for place in range(own_stop):
-                        base[listed[place], margin + k] += own_weight * leaf_values[node, k]
-                for slot in range(here + ONE, here + count):
-                    swept, mask, start = U(sweeps[slot]), masks[slot], slot * words
-                    stop, weight = own_stop + U(not per_row), 1.0
-                    if mask and per_row:
-                        stop = _list_rows(sets, start, own, words, listed, stop)
-                    elif mask:
-                        arriving = ZERO
-                        for word in range(words):
-                            arriving += count_bits(sets[start + word] & ~sets[own + word])
-                        weight = float(arriving)
-                    leaving = all_points[swept] & ~mask
-                    for points, begin, end, factor in (
-                        (mask, own_stop, stop, weight),
-                        (leaving, ZERO, own_stop, -own_weight),
-                    ):
-                        edges = points ^ (points << ONE) if end > begin else ZERO
+                for k in range(margin, margin + width):
+                    value = leaf_values[node, k - margin]
+                    if value == 0:  # as most are for a class, in a deep forest
+                        continue
+                    if has_rows and per_row:
+                        occupied = _occupied_words(sets, own, words)
+                        while occupied:
+                            word = lowest_bit(occupied)
+                            occupied, bits = occupied & (occupied - ONE), sets[own + word]
+                            while bits:
+                                row, bits = (word << U(6)) + lowest_bit(bits), bits & (bits - ONE)
+                                base[row, k] += value
+                                for slot in range(here + ONE, here + count):
+                                    changes[k, first_point[U(sweeps[slot])], row] -= value
+                    total = value * _count_rows(sets, own, words) if has_rows and not per_row else 0.0
+                    base[0, k] += total
+                    for slot in range(here + ONE, here + count):
+                        start, offset = slot * words, first_point[U(sweeps[slot])]
+                        edges = masks[slot] ^ (masks[slot] << ONE)
+                        changes[k, offset, 0] -= total
                         while edges:
-                            run_start = first_point[swept] + lowest_bit(edges)
-                            edges &= edges - ONE
-                            run_stop = first_point[swept] + lowest_bit(edges)
-                            edges &= edges - ONE
-                            for k in range(width):
-                                value = factor * leaf_values[node, k]
-                                for place in range(begin, end):
-                                    changes[margin + k, run_start, listed[place]] += value
-                                    changes[margin + k, run_stop, listed[place]] -= value
+                            run_start, edges = offset + lowest_bit(edges), edges & (edges - ONE)
+                            run_stop, edges = offset + lowest_bit(edges), edges & (edges - ONE)
+                            if not per_row:
+                                arriving = value * _count_rows(sets, start, words)
+                                changes[k, run_start, 0] += arriving
+                                changes[k, run_stop, 0] -= arriving
+                                continue
+                            occupied = _occupied_words(sets, start, words)
+                            while occupied:
+                                word = lowest_bit(occupied)
+                                occupied, bits = occupied & (occupied - ONE), sets[start + word]
+                                while bits:
+                                    row, bits = (word << U(6)) + lowest_bit(bits), bits & (bits - ONE)
+                                    changes[k, run_start, row] += value
+                                    changes[k, run_stop, row] -= value
                 continue
 
             column = U(feature[node])
@@ -299,6 +294,7 @@ def walk(
     for k in range(changes.shape[0]):
         for sweep in range(len(all_points)):
             for row in range(changes.shape[2]):
+                changes[k, first_point[sweep + 1] - ONE, row] = 0
                 changes[k, first_point[sweep], row] += base[row, k]
             for point in range(first_point[sweep] + ONE, first_point[sweep + 1]):
                 for row in range(changes.shape[2]):
