@@ -28,3 +28,13 @@ def test_the_forest_plot_draws_and_prints_the_contrasts_and_opens_a_feature(lab)
 
     chart.locator(".role-mark.mark-rect path").last.click()
     expect(screen.ready().enlarged).to_have_attribute("aria-label", "age")
+
+
+def test_the_forest_plot_follows_a_column_that_is_set_for_everyone(lab):
+    lab.execute(COX)
+    screen = lab.explain("cox", "features=['hormon', 'age'], view='contrasts', scale='risk'")
+    screen.choose("Split by", "grade").choose("Split how", "Set for everyone")
+    chart = screen.control("figure", "Forest plot of each feature's contrasts")
+    call = "Explainer(*data).contrasts(['hormon', 'age'], scale='risk', at='grade')"
+    for text in ["grade = 3 vs grade = 2", *lab.value(f"{call}.table().to_frame().iloc[:, -2]")]:
+        expect(chart).to_contain_text(text)
