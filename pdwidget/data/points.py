@@ -47,7 +47,7 @@ def through_values(grid: Grid, values: Floats) -> Grid:
     return cached(("grid", feature, numbers.tobytes()), lambda: Grid(feature, numbers))
 
 
-def compared_points(feature: Feature) -> Grid:
+def default_compared(feature: Feature) -> Grid:
     """A number's lower and upper quartiles, or else the levels."""
 
     def compute() -> Grid:

@@ -12,7 +12,7 @@ from pdwidget.common.cache import cached
 from pdwidget.common.methods import MISSING
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, default_grid, given_grid
-from pdwidget.data.points import compared_points, compared_texts, quartiles
+from pdwidget.data.points import compared_texts, default_compared, quartiles
 from pdwidget.data.shifts import StepEnds
 from pdwidget.effects import slopes
 from pdwidget.explainer.axes import require_missing_taken
@@ -40,7 +40,7 @@ def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, qu
     if values is None and has_slope and (found := _at_own_values(state, feature, query)):
         return found
     if values is None:
-        reference, *others = range(len(grid := compared_points(feature)))
+        reference, *others = range(len(grid := default_compared(feature)))
     else:
         grid, (reference, *others) = chosen(feature, values)
     require_missing_taken(state, grid, "values")

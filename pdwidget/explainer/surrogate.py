@@ -56,7 +56,7 @@ _LEARNT = (
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class LearntTerm:
     """One feature's term, with the names of its columns, and its panel."""
 
     term: Term
@@ -94,7 +94,7 @@ def surrogate(
     y, event = response(state, outcome, query.outputs[0])
 
     grids = [whole_panel_grid(state, column) for column in columns]
-    parts: list[Part] = []
+    parts: list[LearntTerm] = []
     for column, own in zip(columns, grids, strict=True):
         report("Terms", len(parts), len(columns))
         rows = rows_for(state, own.grid)
@@ -232,20 +232,20 @@ def _rounded(grid: Grid, curve: Floats) -> tuple[PanelGrid, Floats]:
     return PanelGrid(grid, replace(axis_of(grid, ordered), rug=None)), curve
 
 
-def _part(own: PanelGrid, curve: Floats, term: Term, names: list[str], note: str | None = None) -> Part:
+def _part(own: PanelGrid, curve: Floats, term: Term, names: list[str], note: str | None = None) -> LearntTerm:
     along = term.along(own.grid.numbers, curve)
     panel = Panel(own.axis, (Line(along, model="Surrogate's term"), Line(curve, model="Black box")))
-    return Part(term, names, panel, without_rows(own.grid), note)
+    return LearntTerm(term, names, panel, without_rows(own.grid), note)
 
 
-def _smooth(own: PanelGrid, curve: Floats, direction: str | None) -> Part:
+def _smooth(own: PanelGrid, curve: Floats, direction: str | None) -> LearntTerm:
     title = own.axis.title
     term = SplineTerm.through(own.grid.numbers, curve, np.asarray(own.axis.counts, dtype=float), direction)
     note = term.direction and f"s({title}) never {'falls' if term.direction == 'up' else 'rises'}."
     return _part(own, curve, term, [f"s({title})"], note)
 
 
-def _levels(own: PanelGrid, labels: Ints, names: list[str], curve: Floats) -> Part:
+def _levels(own: PanelGrid, labels: Ints, names: list[str], curve: Floats) -> LearntTerm:
     title = own.axis.title
     term = GroupTerm(labels, np.asarray(own.axis.counts, dtype=float), own.grid.has_missing)
     note = f"The reference for {title} is {names[labels[0]]}."
@@ -254,7 +254,7 @@ def _levels(own: PanelGrid, labels: Ints, names: list[str], curve: Floats) -> Pa
     return _part(own, curve, term, [f"{title}: {names[label]}" for label in term.contrasts], note)
 
 
-def _as_it_is(own: PanelGrid, curve: Floats) -> Part:
+def _as_it_is(own: PanelGrid, curve: Floats) -> LearntTerm:
     grid, feature, title = own.grid, own.grid.feature, own.axis.title
     if feature.categorical:
         return _levels(own, np.arange(len(grid)), [str(text) for text in grid.texts], curve)
@@ -263,7 +263,7 @@ def _as_it_is(own: PanelGrid, curve: Floats) -> Part:
     return _part(own, curve, term, names + [f"{title}: {MISSING}"] * grid.has_missing)
 
 
-def _coefficients(parts: list[Part], regression: RegressionFit, has_errors: bool) -> pd.DataFrame:
+def _coefficients(parts: list[LearntTerm], regression: RegressionFit, has_errors: bool) -> pd.DataFrame:
     names = ["(Intercept)"] * (regression.baseline is None) + [name for part in parts for name in part.names]
     estimate = regression.estimate
     se, p_value = (regression.se, regression.p_value) if has_errors else (np.nan, np.nan)
@@ -281,7 +281,7 @@ def _title(state: ExplainerState, measure: Measure, rows: int, strata: list[Feat
     return f"{title}, {rows:,} {'weighted ' * (state.weights is not None)}rows"
 
 
-def _notes(parts: list[Part], regression: RegressionFit, left_out: Bools) -> tuple[str, ...]:
+def _notes(parts: list[LearntTerm], regression: RegressionFit, left_out: Bools) -> tuple[str, ...]:
     notes = [part.note for part in parts if part.note]
     if any(isinstance(part.term, SplineTerm) for part in parts):
         notes.insert(0, "s(x) is a spline through the black box's curve; a coefficient of 1 keeps its size.")

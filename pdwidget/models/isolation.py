@@ -9,8 +9,7 @@ from pdwidget.common.scales import SCALES
 from pdwidget.models.adapters.sklearn import members, read_splits
 from pdwidget.models.links import IDENTITY
 from pdwidget.models.query import Query
-from pdwidget.models.routes.encoding import EncodedSweep
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast, EncodedSweep
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 

@@ -13,7 +13,6 @@ from pdwidget.data.forms import ArrayForm, Form
 from pdwidget.data.outcome import Outcome
 from pdwidget.data.rows import Rows
 from pdwidget.data.table import Table
-from pdwidget.models.covariance import Covariance
 from pdwidget.models.estimators import (
     PASS_REFIT,
     can_clone,
@@ -28,7 +27,7 @@ from pdwidget.models.estimators import (
 from pdwidget.models.inputs import ModelInput
 from pdwidget.models.links import IDENTITY, Link
 from pdwidget.models.query import Query
-from pdwidget.models.recorded import Recorded
+from pdwidget.models.recorded import Covariance, Recorded
 from pdwidget.models.routes.base import ParsedModel, Route
 
 

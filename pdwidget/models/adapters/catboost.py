@@ -16,7 +16,7 @@ from pdwidget.models.adapters.booster import Booster
 from pdwidget.models.adapters.catboost_splits import as_json, level_hashes, read_splits
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax
 from pdwidget.models.routes.base import ParsedModel
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.symmetric import SymmetricTrees
 

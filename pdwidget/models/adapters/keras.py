@@ -9,7 +9,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.neural import PROBABILITIES, VALUES, Meaning, Network
 from pdwidget.models.links import Logit, Softmax
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast
 
 _REGRESSION_LOSSES = ("mse", "meansquarederror", "mae", "meanabsoluteerror", "huber", "logcosh")
 

@@ -9,9 +9,9 @@ from pdwidget.models.adapters.base import Adapter, Estimator, as_columns
 from pdwidget.models.estimators import class_name
 from pdwidget.models.links import IDENTITY, Link, Logit
 from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.kernel import Gaussian, KernelMachine, Polynomial
 from pdwidget.models.routes.linear import Linear
-from pdwidget.models.routes.matrices import Cast
 
 
 def _machine(

@@ -15,7 +15,7 @@ from pdwidget.models.adapters.sklearn import bit_positions
 from pdwidget.models.estimators import PASS_REFIT, reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
 from pdwidget.models.routes.base import ParsedModel
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Tree, assemble

@@ -12,8 +12,8 @@ from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper, as_column
 from pdwidget.models.estimators import reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, logistic
 from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.linear import LaterLayers, Linear
-from pdwidget.models.routes.matrices import Cast
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Structure, Tree, assemble

@@ -9,11 +9,11 @@ from pdwidget.common.arrays import Floats
 from pdwidget.models.adapters.base import Adapter, Estimator, Wrapper
 from pdwidget.models.adapters.regression import as_curves
 from pdwidget.models.adapters.sklearn import Staged, members, read_splits, tree_gains
-from pdwidget.models.covariance import Covariance
 from pdwidget.models.links import IDENTITY, LOG, Hazards, Link
+from pdwidget.models.recorded import Covariance
 from pdwidget.models.routes.base import ParsedModel
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.linear import Linear
-from pdwidget.models.routes.matrices import Cast
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import LeafCurves, Leaves, Margins
 

@@ -9,7 +9,7 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.models.adapters.base import Adapter, as_columns
 from pdwidget.models.adapters.neural import Network
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast
 
 
 class Module(Network):

@@ -14,7 +14,7 @@ from pdwidget.models.inputs import MemberColumns
 from pdwidget.models.links import IDENTITY
 from pdwidget.models.routes.base import ParsedModel
 from pdwidget.models.routes.combined import Combination, weighted_mean
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Tree, assemble

@@ -19,7 +19,7 @@ from pdwidget.models.adapters.xgboost_levels import is_from_arrow, training_leve
 from pdwidget.models.estimators import reseeded
 from pdwidget.models.links import IDENTITY, LOG, Link, Logit, Softmax, sigmoid
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedModel
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.trees.ensemble import Ensemble
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.structure import Tree, assemble, just_below

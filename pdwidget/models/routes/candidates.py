@@ -21,8 +21,7 @@ from pdwidget.models.query import Query
 from pdwidget.models.routes.base import SINGLE_PRECISION, ParsedModel, Route
 from pdwidget.models.routes.batched import BatchedRoute, EncodedRoute, WholeRoute
 from pdwidget.models.routes.combined import Combination, CombinedRoute
-from pdwidget.models.routes.encoding import Encoding
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast, Encoding
 from pdwidget.models.spec import Spec
 
 MOST_DENSE_COLUMNS = 2_000

@@ -23,8 +23,7 @@ from pdwidget.models.routes.base import (
     Route,
     SweepRequest,
 )
-from pdwidget.models.routes.encoding import EncodedSweep, Encoding
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast, EncodedSweep, Encoding
 
 CACHED_CELLS = BLOCK_CELLS // 32
 # Up to this squared length, expanding a squared distance rounds the kernel by less than 1e-11.

@@ -23,8 +23,7 @@ from pdwidget.models.routes.base import (
     Route,
     SweepRequest,
 )
-from pdwidget.models.routes.encoding import EncodedSweep, Encoding
-from pdwidget.models.routes.matrices import Cast
+from pdwidget.models.routes.encoding import Cast, EncodedSweep, Encoding
 
 # Subtracting a term this many times the grid's own would round away the rest of its row's margin.
 LARGEST_SUBTRACTED = 1e4

@@ -13,7 +13,7 @@ from pdwidget.common.progress import checkpoint
 from pdwidget.results.spreadsheet import to_csv
 from pdwidget.widget import library
 from pdwidget.widget.controls import button
-from pdwidget.widget.report import facts
+from pdwidget.widget.report import summary
 from pdwidget.widget.report.choices import Choice
 from pdwidget.widget.report.prose import Markup, caption, tag
 from pdwidget.widget.report.sections import Section, Stop
@@ -36,11 +36,11 @@ def html(request: Request, title: str | None, sections: Sequence[Section], warni
     curves = next(cast(CurvesView, own.stops[0][1].view).curves for own in sections if own.name == "curves")
     title = f"Model report: {curves.measure.name}" if title is None else title
     with request.explainer.state.in_use() as state:
-        summary = facts.summary(state, curves)
-    data = _Data(list(request.titles))
-    parts = {"model": ("Model and data", [summary, *(tag("p", own, class_="finding") for own in warnings)])}
+        described = summary.model_and_data(state, curves)
+    data = _StoredSections(list(request.titles))
+    parts = {"model": ("Model and data", [described, *(tag("p", own, class_="finding") for own in warnings)])}
     parts |= {own.name: (own.title, data.section(own)) for own in sections}
-    parts["features"] = ("Features", [facts.features(curves)])
+    parts["features"] = ("Features", [summary.features(curves)])
 
     links = [tag("a", heading, href=f"#{name}") for name, (heading, _) in parts.items()]
     notices = data.download("Licences", "licences.txt", (library.STATIC / "LICENSES.txt").read_text("utf-8"))
@@ -66,7 +66,7 @@ def _packed(name: str, content: bytes) -> Markup:
     return tag("script", Markup(b64encode(content).decode()), type="application/gzip", id=f"packed-{name}")
 
 
-class _Data:
+class _StoredSections:
     """A `Report` of js/src/stored.ts."""
 
     def __init__(self, features: Sequence[Hashable]) -> None:

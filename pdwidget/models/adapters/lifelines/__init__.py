@@ -6,14 +6,14 @@ from typing import Any
 from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.adapters.lifelines.cox import Cox, TimeVarying
 from pdwidget.models.adapters.lifelines.fitter import Fitter
-from pdwidget.models.adapters.lifelines.parametric import Smooth
+from pdwidget.models.adapters.lifelines.parametric import ParametricFitter
 
 
 def _of_cox(model: Any, *, is_stock: bool) -> Adapter:
     """With a spline or piecewise baseline, it hands everything on to a parametric model."""
     if model.baseline_estimation_method == "breslow" or "_model" not in vars(model):
         return Cox(model, is_stock=is_stock)
-    return Smooth(model._model, is_stock=True) if is_stock else Smooth(model)
+    return ParametricFitter(model._model, is_stock=True) if is_stock else ParametricFitter(model)
 
 
 def _of_one_curve(model: Any, *, is_stock: bool) -> Adapter:
@@ -26,7 +26,7 @@ def _of_one_curve(model: Any, *, is_stock: bool) -> Adapter:
 ADAPTERS: dict[str, Callable[..., Adapter]] = {
     "lifelines.CoxPHFitter": _of_cox,
     "lifelines.CoxTimeVaryingFitter": TimeVarying,
-    "lifelines.ParametricRegressionFitter": Smooth,
+    "lifelines.ParametricRegressionFitter": ParametricFitter,
     "lifelines.AalenAdditiveFitter": Fitter,
     "lifelines.UnivariateFitter": _of_one_curve,
 }

@@ -12,9 +12,8 @@ from pdwidget.data.risk_sets import RiskSets
 from pdwidget.data.table import Table
 from pdwidget.models.adapters.lifelines.fitter import Fitter, as_list
 from pdwidget.models.adapters.regression import as_curves, breslow
-from pdwidget.models.covariance import Covariance
 from pdwidget.models.links import IDENTITY, Link
-from pdwidget.models.recorded import Recorded
+from pdwidget.models.recorded import Covariance, Recorded
 
 
 class _Cox(Fitter):

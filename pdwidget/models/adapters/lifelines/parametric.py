@@ -13,12 +13,12 @@ from pdwidget.common.arrays import Floats
 from pdwidget.common.lazy import lazy
 from pdwidget.models.adapters.lifelines.fitter import Fitter
 from pdwidget.models.adapters.regression import as_curves
-from pdwidget.models.covariance import Covariance
 from pdwidget.models.query import Query
+from pdwidget.models.recorded import Covariance
 from pdwidget.models.survival_links import Parametric
 
 
-class Smooth(Fitter):
+class ParametricFitter(Fitter):
     @property
     def stratum_keys(self) -> Any:
         return self.setting("strata_values")

@@ -11,9 +11,9 @@ from pdwidget.common.lazy import lazy
 from pdwidget.data.risk_sets import RiskSets
 from pdwidget.models.adapters.regression import Strata, as_curves, breslow, event_times
 from pdwidget.models.adapters.statsmodels.results import Results
-from pdwidget.models.covariance import Covariance
 from pdwidget.models.design import Design
 from pdwidget.models.links import IDENTITY, Link
+from pdwidget.models.recorded import Covariance
 
 
 class Cox(Results):

@@ -16,12 +16,11 @@ from pdwidget.data.table import Table
 from pdwidget.models.adapters.base import Adapter
 from pdwidget.models.adapters.regression import Regression
 from pdwidget.models.adapters.statsmodels.rows import FittedRows
-from pdwidget.models.covariance import Covariance
 from pdwidget.models.design import Design
 from pdwidget.models.estimators import PASS_REFIT, library_of
 from pdwidget.models.formulas import from_formulaic, from_patsy
 from pdwidget.models.links import LOG
-from pdwidget.models.recorded import Recorded
+from pdwidget.models.recorded import Covariance, Recorded
 
 
 class Results(Regression):

@@ -15,7 +15,7 @@ from pdwidget.widget.report.prose import Markup, number, point, share, table, ta
 KINDS = {"numeric": "Number", "integer": "Whole number", "date": "Date", "categorical": "Category"}
 
 
-def summary(state: ExplainerState, curves: Curves) -> Markup:
+def model_and_data(state: ExplainerState, curves: Curves) -> Markup:
     pairs = [(tag("dt", name), tag("dd", text)) for name, text in _facts(state, curves) if text]
     return tag("dl", *(own for pair in pairs for own in pair))
 
