@@ -16,6 +16,8 @@ from pdwidget.data.rows import Rows, spans
 from pdwidget.models.query import Query
 from pdwidget.models.routes.base import BLOCK_CELLS, IceCells, Route, SweepRequest, slowest
 
+LEAST_HALF_ROWS = 256
+
 Asked = TypeVar("Asked", Query, str)  # an adapter names methods, which become the queries of a route
 
 
@@ -87,9 +89,18 @@ class CombinedRoute(Route):
 
         def work(span: slice) -> list[Floats]:
             # Rows that are not cut up keep their encoding for the next call.
+            some = rows[span] if len(blocks) > 1 else rows
             with briefly() if len(blocks) > 1 else nullcontext():
-                cubes = by_sweep(rows[span] if len(blocks) > 1 else rows, False)
+                cubes = by_sweep(some, False)
+
+            def finished(part: slice, own: tuple[Floats, ...]) -> Floats:
+                return request.reduced(combined([cube[part] for cube in own]), some, part)
+
             n_jobs = request.n_jobs if self.thread_safe else 1
-            return list(on_threads(lambda own: request.reduced(combined(own), rows, span), cubes, n_jobs))
+            if len(cubes) > 1:
+                return list(on_threads(partial(finished, slice(None)), cubes, n_jobs))
+            # Two halves keep a second core busy on a single sweep.
+            halves = list(spans(len(some), max(LEAST_HALF_ROWS, -(-len(some) // 2))))
+            return request.joined(on_threads(lambda half: [finished(half, cubes[0])], halves, n_jobs))
 
         return request.joined(map(work, blocks))
