@@ -184,7 +184,7 @@ def test_a_save_holds_the_present_view_or_none_and_the_widget_says_which(server,
 def test_the_picture_of_thirty_features_has_them_all_at_full_size(lab):
     lab.show("PDWidget(*models.cancer(), nvars=30, ice=True, ice_lines=30)")
     (preview,) = lab.saved_previews()
-    lab.execute("from pdwidget.results.pictures import svg")
+    lab.execute("from pdwidget.results.files import svg")
     width, height = lab.value("svg(w.to_vegalite(width=min(w._connection.width, 900))).size")
     assert picture_of(preview).size == pytest.approx((1.25 * width, 1.25 * height), abs=2)
 
