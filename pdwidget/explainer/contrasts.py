@@ -23,7 +23,7 @@ from pdwidget.explainer.queries import resolved, targets_of, with_notes
 from pdwidget.explainer.rankings import ranked
 from pdwidget.explainer.settings import Settings, as_list, check_horizons, check_values
 from pdwidget.explainer.state import ExplainerState
-from pdwidget.explainer.uncertainty import band_kind, band_of, draws_of
+from pdwidget.explainer.uncertainty import band_kind, band_of, draws_of, link_of
 from pdwidget.inference.contrasts import contrast, without_rounding
 from pdwidget.inference.draws import Draws
 from pdwidget.inference.intervals import interval
@@ -71,6 +71,7 @@ def contrasts(
     found = [_of_model(state, settings, model, query, groups, ats, plans, bands) for model in state.models]
     numbers = {name: np.hstack([own[name] for own in found]) for name in (*NUMBERS, "usable")}
     fewest = int(numbers.pop("usable")[~np.isnan(numbers["se"])].min(initial=settings.refits))
+    links = {link_of(Estimand(model, query)) for model in state.models}
     result = Contrasts(
         kind=kind,
         comparisons=tuple(own for plan in plans for own in plan.comparisons),
@@ -83,6 +84,7 @@ def contrasts(
         weighted=state.weights is not None,
         by=by.title if by else None,
         at=tuple(own.name for own in ats if own.name),
+        link="log" if kind in RATIOS else links.pop() if len(links) == 1 else None,
     )
     _require_ratios(result)
     return result

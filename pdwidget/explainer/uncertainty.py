@@ -108,7 +108,7 @@ def draws_of(
         else:
             df = _degrees_of_freedom(state, estimands, grid) if kind else np.zeros(values.shape[1:])
             own = Draws(values, df, stretch(str(kind), state.training))
-        draws.append(replace(own, bounds=bounds, link=_link(estimands[0])))
+        draws.append(replace(own, bounds=bounds, link=link_of(estimands[0])))
     given = [~np.isnan(own.values) for own in draws]
     if kind and any(own[0].any() for own in given) and not any(own[1:].any() for own in given):
         raise ValueError(
@@ -140,7 +140,7 @@ def show_early(counts: Sequence[int], refits: int, show: Callable[[int], None]) 
             show(count)
 
 
-def _link(estimand: Estimand) -> Link | None:
+def link_of(estimand: Estimand) -> Link | None:
     """RMST has none, because it lies nearer to its horizon than to 0."""
     scale = estimand.query.scale
     if METHODS[estimand.method].contrast or scale.name == "rmst":

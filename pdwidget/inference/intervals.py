@@ -35,7 +35,7 @@ def effective_df(deviations: Floats) -> Floats:
     """Satterthwaite's, of a variance that is the sum of these squares over independent sources."""
     with np.errstate(divide="ignore", invalid="ignore"):
         squares = (deviations / norms(deviations)) ** 2
-        return np.nan_to_num(2 / np.einsum("r...,r...->...", squares, squares), nan=np.inf)
+        return np.nan_to_num(2 / np.einsum("r...,r...->...", squares, squares), nan=np.inf, posinf=np.inf)
 
 
 def interval(draws: Draws, level: float, *, simultaneous: bool = False) -> Interval:

@@ -55,8 +55,9 @@ def _of_difference(linked: Floats, steps: Floats, back: Callable[[Floats], Float
     """Its limits are the least and greatest differences on the two means' confidence ellipse."""
     deviations = steps[:, 0] - steps[:, 1]
     se = norms(deviations)
-    along = np.einsum("r...,r...->...", steps[:, 1], deviations / se)
-    across = norms(steps[:, 1] - along * deviations / se)
+    direction = deviations / np.where(se > 0, se, 1)
+    along = np.einsum("r...,r...->...", steps[:, 1], direction)
+    across = norms(steps[:, 1] - along * direction)
 
     def limits(t: Floats) -> tuple[Floats, Floats]:
         shared = t * (along * np.cos(ANGLES) + across * np.sin(ANGLES))

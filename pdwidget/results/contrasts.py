@@ -89,6 +89,7 @@ class Contrasts(Result):
     weighted: bool
     by: str | None
     at: tuple[str, ...] = ()  # each thing that is set in every row, such as "hormon = 1"
+    link: str | None = None  # the scale that the intervals are made on, if it is not their own
 
     @property
     def features(self) -> list[Hashable]:
@@ -289,7 +290,9 @@ class Contrasts(Result):
         clauses = [
             f"{100 * band.level:g}% confidence intervals are {caption.band_method(band)}",
             "are simultaneous (sup-t) over the horizons" * band.simultaneous,
-            "are computed on the log scale" * (self.kind in RATIOS),
+            f"are computed on the {self.link} scale" * bool(self.link)
+            + " except between groups"
+            * bool(self.link and self.kind not in RATIOS and self._between_groups()),
             "are left out where too few rows give a value"
             * bool((np.isnan(self.numbers["se"]) > np.isnan(self.numbers["estimate"])).any()),
         ]

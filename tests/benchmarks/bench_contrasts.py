@@ -64,8 +64,10 @@ def beside_risk_regression():
 
         call()
         ours, found = timed(call)
-        reach = peer.get("upperBand", peer.upper) - peer.estimate
-        errors = [*found.se, *(found.upper - found.lower) / 2], [*peer.se, *reach]
+        # Before about 100 events, its evenly spaced limits are narrower than ours for the same standard error.
+        late = peer.time.to_numpy() >= 500
+        reach = (peer.get("upperBand", peer.upper) - peer.estimate)[late]
+        errors = [*found.se, *(found.upper - found.lower)[late] / 2], [*peer.se, *reach]
         report(work, ours, theirs, target, (found.estimate, peer.estimate), errors)
 
     def curve():
@@ -76,7 +78,7 @@ def beside_risk_regression():
     ours, found = timed(curve)
     estimates, errors = (
         (found.estimate.values, peer.estimate),
-        ((found.upper - found.lower).values / 2, reach),
+        ((found.upper - found.lower).values[late] / 2, reach),
     )
     report("The same as a curve, from over_time", ours, theirs, target, estimates, errors)
 

@@ -215,6 +215,19 @@ def test_a_cox_coefficient_with_few_groups_has_about_the_error_of_leaving_each_o
     assert found == pytest.approx(expected, rel=0.08)
 
 
+@pytest.mark.parametrize("events", [4, 10])
+def test_an_early_hazard_has_two_or_three_times_its_events_as_degrees_of_freedom(events):
+    """The ratio of two levels' widths on the log scale gives the t away."""
+    asked = {"scale": "cumhaz", "time": np.sort(df.time[df.event == 1])[events - 1]}
+    ex = Explainer(COX, X, LIVES)
+    wide, narrow = (
+        np.log(table(ex, values=[55.0], level=level, **asked).eval("upper / estimate")[0])
+        for level in (0.99, 0.5)
+    )
+    least, most = (np.divide(*stats.t.ppf([0.995, 0.75], own * events)) for own in (3.5, 1.7))
+    assert least < wide / narrow < most
+
+
 def test_with_train_a_cox_band_is_the_bootstraps_for_the_rows_of_x():
     ex = Explainer(COX, X[:30], train=(X, LIVES))
     refitted = ex.curves("age", grid={"age": AGES}, bands="bootstrap", refits=100).to_frame()

@@ -7,7 +7,7 @@ from scipy.special import expit, logit
 
 from pdwidget.inference.contrasts import contrast
 from pdwidget.inference.draws import Draws
-from pdwidget.inference.intervals import interval, zero_p_values
+from pdwidget.inference.intervals import effective_df, interval, zero_p_values
 from tests.oracle import assert_close
 
 
@@ -148,3 +148,8 @@ def test_a_mean_beside_its_bound_has_an_interval_of_the_size_of_its_error(link, 
     found = interval(refitted([[estimate]], replicates, link=link, bounds=(0, 1)), 0.95)
     assert found.lower.item() == 0
     assert 2 < found.upper.item() / found.se.item() < 7
+
+
+def test_a_count_of_events_has_twice_as_many_degrees_of_freedom():
+    influences = 1e-200 * (np.arange(100)[:, None] < [3, 40, 0])
+    assert effective_df(influences).tolist() == pytest.approx([6, 80, np.inf])

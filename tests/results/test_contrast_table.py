@@ -119,6 +119,8 @@ def test_the_caption_states_the_contrast_the_references_and_the_interval(ex):
         "8 bootstrap refits",
     ]:
         assert words in caption
+    assert "on the logit scale;" in ex.contrasts(refits=8).caption
+    assert "on the logit scale except between groups;" in ex.contrasts(by="arm", refits=8).caption
     assert "interval" not in ex.contrasts(bands=False).caption
 
 
