@@ -17,7 +17,7 @@ from pdwidget.explainer.estimates import Estimand, estimates, refit_estimates
 from pdwidget.explainer.settings import Settings
 from pdwidget.explainer.state import ExplainerState
 from pdwidget.inference import analytic
-from pdwidget.inference.draws import Draws, Link
+from pdwidget.inference.draws import Draws, Transform
 from pdwidget.inference.intervals import effective_df
 from pdwidget.inference.resampling import stretch
 from pdwidget.models.links import LOG
@@ -107,7 +107,7 @@ def draws_of(
             )
         else:
             df = _degrees_of_freedom(state, estimands, grid) if kind else np.zeros(values.shape[1:])
-            own = Draws(values, df, stretch(str(kind), state.training))
+            own = Draws(values, df, stretch(kind, state.training) if kind else 1.0)
         draws.append(replace(own, bounds=bounds, link=link_of(estimands[0])))
     given = [~np.isnan(own.values) for own in draws]
     if kind and any(own[0].any() for own in given) and not any(own[1:].any() for own in given):
@@ -140,7 +140,7 @@ def show_early(counts: Sequence[int], refits: int, show: Callable[[int], None]) 
             show(count)
 
 
-def link_of(estimand: Estimand) -> Link | None:
+def link_of(estimand: Estimand) -> Transform | None:
     """RMST has none, because it lies nearer to its horizon than to 0."""
     scale = estimand.query.scale
     if METHODS[estimand.method].contrast or scale.name == "rmst":

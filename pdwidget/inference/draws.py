@@ -8,7 +8,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
 
-Link = Literal["logit", "log"]
+Transform = Literal["logit", "log"]
 Index = slice | Ints | Sequence[int]
 
 
@@ -27,7 +27,7 @@ class Draws:
     analytic: bool = False
     bounds: tuple[float, float] = (-np.inf, np.inf)
     logged: bool = False  # the values are logarithms, as of a ratio
-    link: Link | None = None  # on which the error of a mean is nearer to normal
+    link: Transform | None = None  # on which the error of a mean is nearer to normal
     subtracted: Floats | None = None  # with a link, if each value is one mean less another: that other
 
     @property

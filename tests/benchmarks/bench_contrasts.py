@@ -64,7 +64,7 @@ def beside_risk_regression():
 
         call()
         ours, found = timed(call)
-        # Before about 100 events, its evenly spaced limits are narrower than ours for the same standard error.
+        # Before about 100 events, its evenly spaced limits are narrower than ours for the same error.
         late = peer.time.to_numpy() >= 500
         reach = (peer.get("upperBand", peer.upper) - peer.estimate)[late]
         errors = [*found.se, *(found.upper - found.lower)[late] / 2], [*peer.se, *reach]
