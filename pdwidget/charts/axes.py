@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from pdwidget.charts.panel import DAY, Axis
+from pdwidget.charts.panel import Axis
 from pdwidget.charts.plot import distinct, title, wrapped
 from pdwidget.charts.ranges import Range
 from pdwidget.charts.theme import Theme
+from pdwidget.common.arrays import DAY
 
 LONGEST_LABEL = 18  # in font sizes
 MOST_LABEL_LINES = 3

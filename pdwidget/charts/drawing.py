@@ -11,7 +11,7 @@ from pdwidget.charts.axes import XAxis, YAxis, missing_room
 from pdwidget.charts.ice import Ice, SubsetMean, ice_of, subset_means
 from pdwidget.charts.layers import Layers, Look
 from pdwidget.charts.legend import DASHES, SHAPES, CurveStyle, Key, key, unused_style
-from pdwidget.charts.marks import Layer, Spec, layer_chart
+from pdwidget.charts.marks import Layer, VegaSpec, layer_chart
 from pdwidget.charts.panel import Focus, Line, Observed, Panel, Subset
 from pdwidget.charts.plot import Columns, Plot, drawable, wrapped
 from pdwidget.charts.ranges import Range
@@ -51,7 +51,7 @@ def series_of(drawings: Sequence[Drawing]) -> list[CurveStyle]:
     return list({each.label: each for drawing in drawings for each in drawing.look.series}.values())
 
 
-def template(look: Look) -> Spec:
+def template(look: Look) -> VegaSpec:
     """For the live view, which fills the named tables and sets `y_domain` and `hovered`."""
     layers = Layers(look, Layer.on, {"expr": "y_domain"}).all()
     return {

@@ -12,9 +12,9 @@ from pdwidget.charts.drawing import Drawing, series_of
 from pdwidget.charts.layers import Layers
 from pdwidget.charts.legend import line_guide
 from pdwidget.charts.marks import Layer, layer_chart
-from pdwidget.charts.panel import DAY
 from pdwidget.charts.plot import SPACING, Columns, Plot, distinct, records, title, wrapped
 from pdwidget.charts.theme import Theme
+from pdwidget.common.arrays import DAY
 
 YEAR = 365.2425 * DAY
 

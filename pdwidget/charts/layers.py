@@ -6,7 +6,7 @@ from typing import Any
 
 from pdwidget.charts.axes import MISSING_ROOM, XAxis, YAxis
 from pdwidget.charts.legend import CurveStyle, encoded
-from pdwidget.charts.marks import Layer, Spec
+from pdwidget.charts.marks import Layer, VegaSpec
 from pdwidget.charts.plot import title
 from pdwidget.charts.theme import Theme
 from pdwidget.common.methods import MISSING
@@ -63,7 +63,7 @@ class Layers:
         weight = self._rows_title if look.weight_name == "Rows" else look.weight_name
         self._weight_tip = _tip("rows", weight, "," if look.weight_name == "Rows" else ",.4~r")
 
-    def all(self) -> list[Spec]:
+    def all(self) -> list[VegaSpec]:
         """Back to front."""
         return [
             *self._ground(),
@@ -76,7 +76,7 @@ class Layers:
             *self._annotations(),
         ]
 
-    def _ground(self) -> Iterator[Spec]:
+    def _ground(self) -> Iterator[VegaSpec]:
         """Where the rows are."""
         parts, muted, size = self.look.parts, self.theme.muted, self.theme.font_size
         floor = {"x": self.x, "y": {"value": "height"}, "y2": {"value": "height"}}
@@ -137,7 +137,7 @@ class Layers:
             zero = self.table("curve").once().calculate(zero=no_effect)
             yield zero.mark("rule", color=muted, strokeWidth=0.75, clip=True).encode(y=self.y("zero"))
 
-    def _ice(self) -> Iterator[Spec]:
+    def _ice(self) -> Iterator[VegaSpec]:
         if "ice" not in self.look.parts:
             return
         thin = {"strokeWidth": self.theme.stroke / 2.25, "style": "ice"}
@@ -156,7 +156,7 @@ class Layers:
             ticks = self.table("ice").where(self._visible("missing")).mark("rule", **ends, **thin)
             yield ticks.encode(x={"value": "width"}, x2={"value": "width"}, y=self.y("missing"), **faint)
 
-    def _curves(self) -> Iterator[Spec]:
+    def _curves(self) -> Iterator[VegaSpec]:
         if self.levels:
             return
         curve = self.table("curve").where("!datum.place")
@@ -187,7 +187,7 @@ class Layers:
             targets = _with_rows(curve).mark("circle", size=260, color="transparent", clip=True)
             yield targets.encode(x=self.x, y=self.y("estimate"), tooltip=self._tooltip())
 
-    def _points(self, place: int) -> Iterator[Spec]:
+    def _points(self, place: int) -> Iterator[VegaSpec]:
         """Points with their intervals: on the axis, or, for the missing value, beside it."""
         look, size = self.look, self.theme.font_size
         if place and "missing" not in look.parts:
@@ -242,7 +242,7 @@ class Layers:
                 **x, y=self.y("top"), text={"field": "group", "type": "quantitative"}
             )
 
-    def _marks(self, place: int) -> Iterator[Spec]:
+    def _marks(self, place: int) -> Iterator[VegaSpec]:
         """Single rows' own values: on the axis, or the missing one."""
         look, size = self.look, self.theme.font_size
         if "marks" not in look.parts or (place and "missing" not in look.parts):
@@ -259,7 +259,7 @@ class Layers:
         warnings = marks.where("datum.warning").mark("text", **at, **words, fontStyle="italic")
         yield warnings.encode(**where, text={"field": "warning", "type": "nominal"})
 
-    def _annotations(self) -> Iterator[Spec]:
+    def _annotations(self) -> Iterator[VegaSpec]:
         size = self.theme.font_size
         if "missing" in self.look.parts:
             once = self.table("curve").where("datum.place").once()
@@ -283,7 +283,7 @@ class Layers:
         known = f"isValid(datum.{field})"
         return f"{known} && inrange(datum.{field}, {self.window})" if self.window else known
 
-    def _tooltip(self) -> list[Spec]:
+    def _tooltip(self) -> list[VegaSpec]:
         numbers = self.look.y.numbers
         tips = [_tip("series", "Curve")] if len(self.look.series) > 1 else []
         tips += [_tip("at", "Value"), _tip("estimate", "Estimate", numbers)]
@@ -296,6 +296,6 @@ def _with_rows(layer: Layer) -> Layer:
     return layer.calculate(rows_text="format(datum.rows, ',') + (datum.pooled ? ' (all rows)' : '')")
 
 
-def _tip(field: str, name: str, numbers: str | None = None) -> Spec:
+def _tip(field: str, name: str, numbers: str | None = None) -> VegaSpec:
     kind = {"type": "nominal"} if numbers is None else {"type": "quantitative", "format": numbers}
     return {"field": field, "title": name, **kind}

@@ -7,14 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-Spec = dict[str, Any]
+VegaSpec = dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
 class Layer:
     """Each method gives a new layer, as those of an Altair chart do. `encode` finishes it."""
 
-    spec: Spec
+    spec: VegaSpec
 
     @classmethod
     def on(cls, table: str) -> "Layer":
@@ -36,17 +36,17 @@ class Layer:
     def mark(self, kind: str, **properties: Any) -> "Layer":
         return Layer(self.spec | {"mark": {"type": kind, **properties}})
 
-    def encode(self, **channels: Any) -> Spec:
+    def encode(self, **channels: Any) -> VegaSpec:
         return self.spec | ({"encoding": channels} if channels else {})
 
-    def _then(self, *transforms: Spec) -> "Layer":
+    def _then(self, *transforms: VegaSpec) -> "Layer":
         return Layer(self.spec | {"transform": [*self.spec.get("transform", ()), *transforms]})
 
 
-def layer_chart(layers: Sequence[Spec], width: float, height: float) -> Any:
+def layer_chart(layers: Sequence[VegaSpec], width: float, height: float) -> Any:
     import altair as alt
 
-    def chart(spec: Spec) -> alt.Chart:
+    def chart(spec: VegaSpec) -> alt.Chart:
         own = alt.Chart(alt.NamedData(**spec["data"]) if "data" in spec else alt.Undefined)
         own.mark, own.transform = spec["mark"], spec.get("transform", alt.Undefined)
         if "encoding" in spec:

@@ -2,18 +2,14 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from pdwidget.charts.time_panel import TimePanel
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Floats, Ints, Kind
 from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
-
-Kind = Literal["numeric", "integer", "date", "categorical"]
-
-DAY = 86_400_000  # in the milliseconds that dates are held in
 
 
 @dataclass(frozen=True, eq=False)

@@ -59,7 +59,7 @@ def checkpoint() -> None:
         raise Cancelled
 
 
-def report(what: str, done: int, total: int) -> None:
+def report_progress(what: str, done: int, total: int) -> None:
     if watcher := _watcher.get():
         watcher.on_progress(what, done, total)
     checkpoint()

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from pdwidget.common.arrays import Floats, Ints
+from pdwidget.common.arrays import Floats, Ints, Kind
 from pdwidget.common.errors import listing
 from pdwidget.common.lazy import lazy
 from pdwidget.common.methods import MISSING
@@ -19,7 +19,6 @@ from pdwidget.data.derived import DerivedColumn
 from pdwidget.data.rows import Rows
 from pdwidget.data.sweep import Sweep
 
-Kind = Literal["numeric", "integer", "date", "categorical"]
 SKETCH_ROWS = 5_000
 ID_LEAST_LEVELS = 20
 ID_DISTINCT_SHARE = 0.9

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import DAY, Floats
 from pdwidget.data.cells import series_of
 from pdwidget.data.grid import Grid
 
 SHARED_BY = 3  # a value that this many rows hold is nobody's own
 ROWS_PER_CODE = 4  # a column with this many rows to a value may hold codes, which the model looks up
 LEAST_STEPS = 100  # along the axis
-DAY = 86_400_000
 TIME_UNITS = (DAY, 3_600_000, 60_000, 1_000, 1)  # in milliseconds
 TIME_DIGITS = 3
 

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 
 from pdwidget.common.arrays import Floats, Ints
-from pdwidget.common.progress import report
+from pdwidget.common.progress import report_progress
 from pdwidget.data.feature import Feature
 from pdwidget.data.grid import Grid, crossed
 from pdwidget.data.rows import Rows
@@ -51,7 +51,7 @@ def interaction_strengths(
     pairs = list(combinations(range(len(features)), 2))
     h2, strength = np.zeros(len(pairs)), np.zeros(len(pairs))
     for place, (i, j) in enumerate(pairs):
-        report("Pairs", place, len(pairs))
+        report_progress("Pairs", place, len(pairs))
         joint = predictor.mean(rows, [sweeps[i] | sweeps[j]], query)[0][:, 0]
         strength[place] = size(_without_rounding(centred(joint) - singles[i] - singles[j], joint))
         if strength[place] and (whole := size(centred(joint))):

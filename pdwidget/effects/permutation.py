@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pdwidget.common.arrays import Bools, Floats, Ints
-from pdwidget.common.progress import report
+from pdwidget.common.progress import report_progress
 from pdwidget.common.scales import SCALES
 from pdwidget.data.feature import Feature
 from pdwidget.data.outcome import Outcome
@@ -109,7 +109,7 @@ def _losses(
     before = score(predictor.predict(rows, query))
     after: list[float] = []
     for some in spans(len(features), BLOCK_CELLS // (len(cells) * query.width)):
-        report("Features", some.start, len(features))
+        report_progress("Features", some.start, len(features))
         sweeps = [feature.sweep_over(rows) for feature in features[some]]
         after += map(
             score, predictor.ice_cells(rows, sweeps, query, cells).reshape(-1, len(rows), query.width)

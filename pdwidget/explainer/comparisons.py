@@ -24,7 +24,7 @@ MOST_CODES = 10  # so few numbers with gaps between them may be codes
 
 
 @dataclass(frozen=True, eq=False)
-class Compared:
+class ComparedPoints:
     """The points of a grid that are each compared with one of them."""
 
     grid: Grid
@@ -34,7 +34,7 @@ class Compared:
     widths: Floats  # what each difference is divided by
 
 
-def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, query: Query) -> Compared:
+def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, query: Query) -> ComparedPoints:
     """Where a feature can have no slope, it gets differences."""
     has_slope = kind == "slope" and feature.holds == "numbers"
     if values is None and has_slope and (found := _at_own_values(state, feature, query)):
@@ -61,7 +61,7 @@ def compared(state: ExplainerState, feature: Feature, values: Any, kind: str, qu
         )
         for at, distance, is_slope in zip(others, distances, sloped, strict=True)
     ]
-    return Compared(grid, reference, others, comparisons, np.where(sloped, distances, 1))
+    return ComparedPoints(grid, reference, others, comparisons, np.where(sloped, distances, 1))
 
 
 def chosen(feature: Feature, values: Any) -> tuple[Grid, list[int]]:
@@ -86,7 +86,7 @@ def _origin(feature: Feature, grid: Grid) -> Origin:
     return "quartiles" if lower < upper and len(np.unique(feature.sketch)) > 2 else "values"
 
 
-def _at_own_values(state: ExplainerState, feature: Feature, query: Query) -> Compared | None:
+def _at_own_values(state: ExplainerState, feature: Feature, query: Query) -> ComparedPoints | None:
     distinct = np.unique(feature.sketch)
     if len(distinct) <= 2:
         return None
@@ -105,10 +105,10 @@ def _at_own_values(state: ExplainerState, feature: Feature, query: Query) -> Com
         feature.name, feature.title, "slope", origin=origin, per=per, step=None if smooth else step
     )
     ends = cached(("step ends", feature, step), lambda: StepEnds.of(feature, step))
-    return Compared(ends, 0, [1], [comparison], np.array([step]))
+    return ComparedPoints(ends, 0, [1], [comparison], np.array([step]))
 
 
-def check_contrast_count(compared: list[Compared], series: int) -> None:
+def check_contrast_count(compared: list[ComparedPoints], series: int) -> None:
     if (rows := series * sum(len(own.others) for own in compared)) > limits.CONTRASTS:
         raise ValueError(
             f"These settings would give {rows:,} contrasts, and the limit is {limits.CONTRASTS:,}. "

@@ -16,7 +16,7 @@ from pdwidget.data.feature import Feature
 from pdwidget.data.groups import Group, Intervention
 from pdwidget.data.shifts import StepEnds, with_value
 from pdwidget.explainer.axes import by_feature, interventions_of
-from pdwidget.explainer.comparisons import Compared, check_contrast_count, compared
+from pdwidget.explainer.comparisons import ComparedPoints, check_contrast_count, compared
 from pdwidget.explainer.estimates import Estimand
 from pdwidget.explainer.explained import ExplainedModel
 from pdwidget.explainer.queries import resolved, targets_of, with_notes
@@ -168,7 +168,7 @@ def _of_model(
     query: Query,
     groups: Sequence[Group | None],
     ats: Sequence[Intervention],
-    plans: list[Compared],
+    plans: list[ComparedPoints],
     bands: str | None,
 ) -> dict[str, Floats]:
     """Each of the numbers, as comparisons by series."""
@@ -188,7 +188,7 @@ def _of_model(
 
 
 def _numbers(
-    means: Draws, plan: Compared, pairs: list[tuple[int, int]], query: Query, settings: Settings
+    means: Draws, plan: ComparedPoints, pairs: list[tuple[int, int]], query: Query, settings: Settings
 ) -> dict[str, Floats]:
     """The series are those of each group and value of `at` in turn, and then those of the `pairs`."""
     kind = plan.comparisons[0].kind

@@ -9,11 +9,11 @@ from typing import Any, cast
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.panel import DAY, Line, Panel
-from pdwidget.common.arrays import Bools, Floats, Ints
+from pdwidget.charts.panel import Line, Panel
+from pdwidget.common.arrays import DAY, Bools, Floats, Ints
 from pdwidget.common.errors import check_choice, listing
 from pdwidget.common.methods import MISSING
-from pdwidget.common.progress import report
+from pdwidget.common.progress import report_progress
 from pdwidget.common.scales import SCALES
 from pdwidget.data.dataset import Dataset, group_numbers, per_row
 from pdwidget.data.feature import Feature
@@ -96,7 +96,7 @@ def surrogate(
     grids = [whole_panel_grid(state, column) for column in columns]
     parts: list[LearntTerm] = []
     for column, own in zip(columns, grids, strict=True):
-        report("Terms", len(parts), len(columns))
+        report_progress("Terms", len(parts), len(columns))
         rows = rows_for(state, own.grid)
         ice = model.predictor.ice(rows, [own.grid.sweep], query)[0][..., 0]
         ice = log_hazard(ice, query.quantity, state.spec.better) if family == "survival" else ice

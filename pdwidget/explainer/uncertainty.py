@@ -11,7 +11,7 @@ import numpy as np
 from pdwidget.common.arrays import Floats
 from pdwidget.common.cache import cached
 from pdwidget.common.methods import BANDS, METHODS
-from pdwidget.common.progress import counting_towards, report
+from pdwidget.common.progress import counting_towards, report_progress
 from pdwidget.data.grid import Grid
 from pdwidget.explainer.estimates import Estimand, estimates, refit_estimates
 from pdwidget.explainer.settings import Settings
@@ -190,5 +190,5 @@ def _from_refits(
     for refit in estimand.model.refits.first(kind, count) if kind else []:
         for stack, curve in zip(stacks, refit_estimates(state, estimand, grids, refit), strict=True):
             stack[1 + refit.number] = curve
-        report("Bands", 1 + refit.number, count)
+        report_progress("Bands", 1 + refit.number, count)
     return stacks

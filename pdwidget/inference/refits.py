@@ -8,7 +8,7 @@ import numpy as np
 
 from pdwidget.common.arrays import Floats
 from pdwidget.common.parallel import on_workers
-from pdwidget.common.progress import report
+from pdwidget.common.progress import report_progress
 from pdwidget.data.dataset import Dataset
 from pdwidget.inference import reproduction
 from pdwidget.inference.intervals import least_refits
@@ -47,7 +47,7 @@ class Refits:
     def _usable(self, kind: str, count: int) -> list[Refit]:
         made = self.made.setdefault(kind, [])
         if len(made) < count:
-            report("Refits", len(made), count)
+            report_progress("Refits", len(made), count)
             tasks = [(kind, number) for number in range(len(made), count)]
             for own in on_workers(refit, [self.learner], tasks, self.n_jobs):
                 if isinstance(own, str):
@@ -55,7 +55,7 @@ class Refits:
                 else:
                     predictor = replace(own.predictor, n_jobs=self.n_jobs, reference=self.predictor.reference)
                     made.append(replace(own, predictor=predictor))
-                report("Refits", len(made), count)
+                report_progress("Refits", len(made), count)
         refits = [own for own in made[:count] if isinstance(own, Refit)]
         if len(refits) < max(least_refits(count), count / 2):
             reason = mode(own for own in made if isinstance(own, str))
@@ -77,7 +77,7 @@ class Refits:
 
     def _full_fits(self) -> Iterator[Floats]:
         """Most models need only the first, so the others are not started with it."""
-        report("Checking refits", 0, 1)
+        report_progress("Checking refits", 0, 1)
         yield from self._fits("given", range(1))
         yield from self._fits("shuffled", range(reproduction.MOST_FITS))
 

@@ -7,9 +7,9 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from pdwidget.charts.panel import Axis, Kind, Line, Panel
+from pdwidget.charts.panel import Axis, Line, Panel
 from pdwidget.common import limits, progress
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Floats, Kind
 from pdwidget.common.errors import listing, not_among
 from pdwidget.common.methods import METHODS, MISSING
 from pdwidget.common.scales import SCALES

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from pdwidget.charts.marks import VegaSpec
 from pdwidget.charts.theme import Chart
 from pdwidget.common.errors import check_number, listing
 from pdwidget.results.raster import with_ice_painted
@@ -32,7 +33,6 @@ PAGE = """<!doctype html>
 </body>
 </html>
 """
-VegaSpec = dict[str, Any]
 PIXELS_PER = {"px": 1.0, "pt": 96 / 72, "mm": 96 / 25.4, "cm": 96 / 2.54, "in": 96.0}
 MOST_PNG_PIXELS = 200_000_000
 

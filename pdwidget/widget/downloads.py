@@ -13,7 +13,7 @@ from pdwidget.results.base import contents
 from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.views.base import REPORT, TABLE_FORMATS, View
-from pdwidget.widget.worker import Worker, sentence
+from pdwidget.widget.worker import Worker, error_message
 
 LONGEST_NAME = 80
 
@@ -47,7 +47,7 @@ class Downloads:
             except Cancelled:
                 return
             except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
-                self.ready[order["ticket"]] = reply | {"error": sentence(error)}, []
+                self.ready[order["ticket"]] = reply | {"error": error_message(error)}, []
             self._on_ready()
 
     def _of_view(self, order: dict[str, Any], view: View | None, width: float) -> tuple[str, bytes]:

@@ -23,7 +23,7 @@ from pdwidget.widget.preview import Preview
 from pdwidget.widget.request import Request
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.views.base import View
-from pdwidget.widget.worker import QUICK, Status, Worker, sentence
+from pdwidget.widget.worker import QUICK, Status, Worker, error_message
 
 PACE = 0.02  # seconds between pushes
 NARROWEST = 280
@@ -142,7 +142,7 @@ class Connection:
                 if control and control.trait in SMOOTH and message["dragging"]:
                     self._held = control.moved(message["value"])
         except Exception as error:  # noqa: BLE001 - a user's observer may raise anything
-            self._complaint = sentence(error), self.worker.status.wanted
+            self._complaint = error_message(error), self.worker.status.wanted
         self._is_listening, self._answered = is_listening, message["number"]
         self._refresh(QUICK / 2 if self.worker.status.busy and message["type"] != "width" else 0)
 
@@ -177,7 +177,7 @@ class Connection:
                 self._shown = self._shown if view.places else view
             self._described = self._description(status.wanted, view)
         except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
-            self._complaint = sentence(error), status.wanted
+            self._complaint = error_message(error), status.wanted
         parts["frame"] = self._frame(status, answered)
         if self._preview:
             self._preview.follow(status, width)
@@ -219,6 +219,6 @@ class Connection:
             "patched": bool(status.shown and status.shown.places),
             "progress": list(status.progress) if status.busy and status.progress else None,
             "stopped": status.stopped,
-            "error": complaint or (sentence(status.error) if status.error else None),
+            "error": complaint or (error_message(status.error) if status.error else None),
             "notes": [*status.warnings, *self._described["notes"]],
         }

@@ -23,7 +23,7 @@ from pdwidget.common.progress import Cancelled, Watcher, checkpoint, watching
 from pdwidget.widget.runner import Runner
 from pdwidget.widget.views.base import View
 from pdwidget.widget.views.curves import CurvesView
-from pdwidget.widget.worker import Status, sentence
+from pdwidget.widget.worker import Status, error_message
 
 QUIET = 0.6  # seconds without a change before a picture is drawn
 MOST_PANELS = 100
@@ -82,7 +82,11 @@ class Preview:
     def _draw(self, subject: tuple[Status, float]) -> None:
         (status, width), picture, state = subject, None, "drawn"
         words = (
-            sentence(status.error) if status.error else "The work was cancelled." if status.stopped else ""
+            error_message(status.error)
+            if status.error
+            else "The work was cancelled."
+            if status.stopped
+            else ""
         )
         try:
             with watching(Watcher(is_cancelled=lambda: self._subject is not subject)):
@@ -91,7 +95,7 @@ class Preview:
         except Cancelled:
             return
         except Exception as error:  # noqa: BLE001 - on this thread, nobody else would see it
-            state, words = "failed", f"The picture for the saved notebook failed: {sentence(error)}"
+            state, words = "failed", f"The picture for the saved notebook failed: {error_message(error)}"
         with self._lock():
             if self._subject is subject:
                 self._set(state, words, picture)

@@ -19,7 +19,7 @@ REST = 0.15  # seconds that a dragged slider must stand still before the panels 
 LONGEST_SENTENCE = 500
 
 
-def sentence(error: Exception) -> str:
+def error_message(error: Exception) -> str:
     """Our own errors already say what is wrong. A model's may be anything."""
     text = " ".join(str(error).split())
     text = text if type(error) in (ValueError, TypeError) and text else f"{type(error).__name__}: {text}"

@@ -26,7 +26,7 @@ from pdwidget.widget.views.curves import CurvesView
 from pdwidget.widget.views.diagnostics import DiagnosticsView
 from pdwidget.widget.views.importance import ImportanceView
 from pdwidget.widget.views.interactions import InteractionsView
-from pdwidget.widget.worker import sentence
+from pdwidget.widget.worker import error_message
 
 BARS = 30  # which one printed page holds
 PAIRED_FEATURES = 6
@@ -74,7 +74,7 @@ def _section(name: str, request: Request, offer: Offer, stop: Callable[[Request,
         except ValueError as error:
             if not stops:
                 raise
-            refused[own.answers] = sentence(error)
+            refused[own.answers] = error_message(error)
     stored = [own for own, _ in stops]
     stops = [(replace(own, controls=choices.with_refusals(own, stored, refused)), at) for own, at in stops]
     return Section(name, prose.INTRODUCTIONS[name], stops)
@@ -86,7 +86,7 @@ def _if_possible(name: str, request: Request, make: Callable[[], Section]) -> Se
     try:
         return make()
     except ValueError as error:
-        return Section(name, "", why_not=f"This section is left out. {sentence(error)}")
+        return Section(name, "", why_not=f"This section is left out. {error_message(error)}")
 
 
 def _importance(request: Request) -> Section:
