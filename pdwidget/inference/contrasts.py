@@ -26,17 +26,20 @@ def contrast(to: Draws, reference: Draws, kind: str = "difference") -> Draws:
     A centred curve is `contrast(draws, draws.take(points=[0]))`, and one group against another is
     `contrast(draws.take([1]), draws.take([0]))`. The difference of two ratios' draws is their ratio.
     """
+    # An odds ratio, or a ratio on a log link, is already a difference on the scale of its pivot.
+    keeps_means = to.link != "log" if kind == "ratio" else kind == "difference" and to.link is not None
+    keeps_means &= to.subtracted is None
+    link = to.link if keeps_means else None
     if kind != "difference":
         to, reference = (_logged(own, _LOGARITHMS[kind]) for own in (to, reference))
     values = to.values - reference.values
-    link = to.link if to.subtracted is None else None
     return replace(
         to,
         values=values,
         df=np.minimum(to.df, reference.df),
         bounds=(to.bounds[0] - reference.bounds[1], to.bounds[1] - reference.bounds[0]),
         link=link,
-        subtracted=np.broadcast_to(reference.values, values.shape) if link else None,
+        subtracted=np.broadcast_to(reference.values, values.shape) if keeps_means else None,
     )
 
 
@@ -51,4 +54,4 @@ def _logged(draws: Draws, logarithm: Callable[[Floats], Floats]) -> Draws:
     with np.errstate(divide="ignore", invalid="ignore"):
         logs = logarithm(draws.values)
     logs = np.where(np.isfinite(logs), logs, np.nan)
-    return replace(draws, values=logs, bounds=(-np.inf, np.inf), logged=True, link=None, subtracted=None)
+    return replace(draws, values=logs, bounds=(-np.inf, np.inf), logged=True)

@@ -28,7 +28,7 @@ class Draws:
     bounds: tuple[float, float] = (-np.inf, np.inf)
     logged: bool = False  # the values are logarithms, as of a ratio
     link: Transform | None = None  # on which the error of a mean is nearer to normal
-    subtracted: Floats | None = None  # with a link, if each value is one mean less another: that other
+    subtracted: Floats | None = None  # if each value is one mean, or its logarithm, less another: that other
 
     @property
     def estimate(self) -> Floats:

@@ -42,7 +42,7 @@ def interval(draws: Draws, level: float, *, simultaneous: bool = False) -> Inter
     """A `simultaneous` one holds all the points of a series at once (sup-t)."""
     from scipy.special import stdtr, stdtrit
 
-    estimate, (pivot, se, df, usable) = draws.estimate, _errors(draws)
+    estimate, (pivot, se, df, usable) = draws.estimate, _errors(draws, simultaneous)
     quantiles = np.full((len(se), 1), (1 + level) / 2)
     if simultaneous:
         widest = [stdtr(used, np.quantile(own, level)) for own, used in _largest_deviations(draws, se, df)]
@@ -64,7 +64,7 @@ def zero_p_values(draws: Draws) -> Floats:
     """
     from scipy.special import stdtrit
 
-    pivot, se, df, _ = _errors(draws)
+    pivot, se, df, _ = _errors(draws, simultaneous=True)
     found, pointwise = np.full(len(se), np.nan), _p_values(draws, pivot, se, df)
     for series, (largest, used) in enumerate(_largest_deviations(draws, se, df)):
         if len(own := pointwise[series][se[series] > 0]):
@@ -107,7 +107,7 @@ def _normals(rows: int) -> np.ndarray:
     return np.random.default_rng(0).standard_normal((rows, SIMULATED_CURVES), np.float32)
 
 
-def _errors(draws: Draws) -> tuple[Pivot, Floats, Floats, Ints]:
+def _errors(draws: Draws, simultaneous: bool) -> tuple[Pivot, Floats, Floats, Ints]:
     """
     The pivot, then the standard errors, their degrees of freedom and the usable count.
 
@@ -128,5 +128,5 @@ def _errors(draws: Draws) -> tuple[Pivot, Floats, Floats, Ints]:
 
     known = (draws.df >= 1) & (usable >= max(1, least_refits(len(given))))
     with np.errstate(divide="ignore", invalid="ignore"):
-        pivot = pivot_of(draws, deviations_of, stdtrit(df, 0.975))
+        pivot = pivot_of(draws, deviations_of, stdtrit(df, 0.975), simultaneous=simultaneous)
     return pivot, np.where(known, norms(deviations_of(draws.values)), np.nan), df, usable

@@ -1,6 +1,7 @@
 """
 The error of a probability or a rate is skewed, and that of its logit or logarithm is much nearer to normal.
-So its interval is made there, by the delta method, and taken back.
+So its interval is made there, by the delta method, and taken back. A ratio's is made on the log scale, but
+that holds too seldom in the far tails that a simultaneous band reaches, so there it follows its two means.
 """
 
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pdwidget.common.arrays import Floats
+from pdwidget.common.arrays import Bools, Floats
 from pdwidget.inference.draws import Draws
 
 ANGLES = np.linspace(0, 2 * np.pi, 64, endpoint=False)[:, None, None]
@@ -22,33 +23,56 @@ class Pivot(NamedTuple):
     limits: Callable[[Floats], tuple[Floats, Floats]]  # of the draws, so many standard errors from it
 
 
-def pivot_of(draws: Draws, deviations_of: Callable[[Floats], Floats], reach: Floats) -> Pivot:
+def pivot_of(
+    draws: Draws, deviations_of: Callable[[Floats], Floats], reach: Floats, *, simultaneous: bool
+) -> Pivot:
     """The norms of `deviations_of` some values are their standard errors. `reach` is the t of 95%."""
-    if draws.link is None:
-        estimate, se = draws.estimate, norms(deviations_of(draws.values))
-        return Pivot(estimate, se, lambda t: (estimate - t * se, estimate + t * se))
-    ceiling = 1 if draws.link == "logit" else np.inf
+    estimate, se = draws.estimate, norms(deviations_of(draws.values))
+    plain = Pivot(estimate, se, lambda t: (estimate - t * se, estimate + t * se))
+    follows_means = (
+        (simultaneous and draws.subtracted is not None) if draws.logged else draws.link is not None
+    )
+    if not follows_means:
+        return plain
     terms = (
         [draws.values] if draws.subtracted is None else [draws.values + draws.subtracted, draws.subtracted]
     )
+    terms = [np.exp(own) for own in terms] if draws.logged else terms
     means, steps = (
         np.array([own[0] for own in terms]),
         np.stack([deviations_of(own) for own in terms], axis=1),
     )
+    ceiling = 1 if draws.link == "logit" else np.inf
+    room, error = np.minimum(means, ceiling - means).min(axis=0), reach * norms(steps).max(axis=0)
+    if draws.link is None:
+        return _either(room > 2 * error, _of_difference(means, steps, np.log), plain)  # Fieller's
     # A mean within about a standard error of a bound is moved that far from it, or its logarithm's error
     # would have no limit. One pad serves both means of a difference, so that equal means stay equal.
-    room = np.minimum(means, ceiling - means).min(axis=0)
-    pad = np.maximum(reach * norms(steps).max(axis=0) / 2 - room, 0)
+    pad = np.maximum(error / 2 - room, 0)
     above, below = means + pad, ceiling - means + pad
     linked, steps = np.log(above / below if ceiling == 1 else above), steps / above + steps / below
 
     def back(values: Floats) -> Floats:
         return ((1 + 2 * pad) / (1 + np.exp(-values)) if ceiling == 1 else np.exp(values)) - pad
 
+    if draws.logged:
+        return _either(pad == 0, _of_difference(linked, steps, lambda own: np.log(back(own))), plain)
     if draws.subtracted is None:
-        se = norms(steps[:, 0])
-        return Pivot(linked[0], se, lambda t: (back(linked[0] - t * se), back(linked[0] + t * se)))
+        error = norms(steps[:, 0])
+        return Pivot(linked[0], error, lambda t: (back(linked[0] - t * error), back(linked[0] + t * error)))
     return _of_difference(linked, steps, back)
+
+
+def _either(is_first: Bools, first: Pivot, second: Pivot) -> Pivot:
+    """A ratio's ellipse must keep clear of 0, where it would have no limit."""
+
+    def limits(t: Floats) -> tuple[Floats, Floats]:
+        own = np.array(first.limits(t))
+        lower, upper = np.where(is_first & np.isfinite(own).all(axis=0), own, second.limits(t))
+        return lower, upper
+
+    estimate, se = np.where(is_first, first[:2], second[:2])
+    return Pivot(estimate, se, limits)
 
 
 def _of_difference(linked: Floats, steps: Floats, back: Callable[[Floats], Floats]) -> Pivot:

@@ -69,6 +69,9 @@ def beside_risk_regression():
         reach = (peer.get("upperBand", peer.upper) - peer.estimate)[late]
         errors = [*found.se, *(found.upper - found.lower)[late] / 2], [*peer.se, *reach]
         report(work, ours, theirs, target, (found.estimate, peer.estimate), errors)
+        if not late.all():
+            wider = (found.upper - found.lower) / 2 / (peer.upperBand - peer.estimate) - 1
+            row("Its band's width before day 500", *[""] * 5, f"{wider[~late].max():.0%}", "")
 
     def curve():
         settings = {"scale": "risk", "time": peer.time, "center": True, "bands": True, "simultaneous": True}

@@ -153,3 +153,32 @@ def test_a_mean_beside_its_bound_has_an_interval_of_the_size_of_its_error(link, 
 def test_a_count_of_events_has_twice_as_many_degrees_of_freedom():
     influences = 1e-200 * (np.arange(100)[:, None] < [3, 40, 0])
     assert effective_df(influences).tolist() == pytest.approx([6, 80, np.inf])
+
+
+def ratio_of(means, covariance, **more):
+    draws = with_covariance(np.array(means), np.array(covariance), **more)
+    return contrast(draws.take(points=slice(1, None)), draws.take(points=[0]), "ratio")
+
+
+def test_a_simultaneous_ratio_of_plain_means_is_fiellers():
+    means, covariance = [4.0, 6.0], [[0.3, 0.1], [0.1, 0.2]]
+    found = interval(ratio_of(means, covariance), 0.95, simultaneous=True)
+    for limit in (found.lower.item(), found.upper.item()):
+        weights = np.array([-limit, 1])
+        z = weights @ means / np.sqrt(weights @ covariance @ weights)
+        assert abs(z) == pytest.approx(1.96, abs=0.05)
+
+
+def test_a_ratio_whose_reference_may_be_zero_stays_on_the_log_scale():
+    found = interval(ratio_of([1.0, 6.0], [[0.3, 0.1], [0.1, 0.2]]), 0.95, simultaneous=True)
+    assert_close(found.lower * found.upper, [[36]], 1e-6)
+
+
+def test_a_curve_of_risks_is_as_flat_in_ratios_as_in_differences():
+    means, covariance = [0.2, 0.25, 0.31], 0.001 * (np.eye(3) + 1)
+    draws = with_covariance(np.array(means), covariance, link="logit")
+    differences = contrast(draws.take(points=slice(1, None)), draws.take(points=[0]))
+    ratios = ratio_of(means, covariance, link="logit")
+    p_value = zero_p_values(ratios).item()
+    assert p_value == pytest.approx(zero_p_values(differences).item(), abs=0.004)
+    assert interval(ratios, 1 - p_value, simultaneous=True).lower.max() == pytest.approx(1, abs=0.01)
