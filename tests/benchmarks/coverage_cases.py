@@ -158,7 +158,6 @@ RUNS = [
     *analytic(
         600,
         LOGIT,
-        LOGIT.but("8% events", outcome=lambda X, rng: labels(X, rng, -3)),
         LOGIT.but("`by`", fit=INTERACTING, settings=BY, holds_x=False),
         LOGIT.but("200 of 1,000 rows", **SAMPLED),
         LOGIT.but("60 groups", **SIXTY),
@@ -173,6 +172,7 @@ RUNS = [
         COX.but("60 groups", **SIXTY),
         COX.but("20 groups", **TWENTY),
     ),
+    *analytic(3000, LOGIT.but("8% events", outcome=lambda X, rng: labels(X, rng, -3))),
     *analytic(1000, GEE.but("60 groups, x0 alone", **CONSTANT), SURVIVAL, in_time(COX, "RMST", "rmst")),
     *refitted(400, [10, 25], LINEAR, LOGISTIC, LINEAR.but("60 groups", **SIXTY), kinds=BOTH),
     *refitted(150, [200], LOGISTIC),
