@@ -181,7 +181,8 @@ def means_censored(cause: Any) -> bool:
 
 
 def _read(y: Any) -> tuple[pd.DataFrame, list[Hashable] | None]:
-    foreign = nw.from_native(y, pass_through=True, allow_series=True)
+    is_pandas = isinstance(y, pd.Series | pd.DataFrame)  # for which narwhals would import a whole backend
+    foreign = None if is_pandas else nw.from_native(y, pass_through=True, allow_series=True)
     if isinstance(y, pd.Series):
         frame, names = y.to_frame(), None if y.name is None else [y.name]
     elif isinstance(foreign, nw.Series):
