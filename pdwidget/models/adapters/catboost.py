@@ -20,7 +20,7 @@ from pdwidget.models.routes.encoding import Cast
 from pdwidget.models.routes.trees.leaves import Margins
 from pdwidget.models.routes.trees.symmetric import SymmetricTrees
 
-# Of a pickled model. As JSON, its tables of levels would take some thirty times this much memory.
+# Of a pickled model. As JSON, its tables of levels would take many times this much memory.
 MOST_BYTES = 50 << 20
 
 _LINKS: dict[str, Link] = {

@@ -28,7 +28,7 @@ from pdwidget.models.routes.trees.leaves import Leaves, Terms
 from pdwidget.models.routes.trees.structure import Structure
 
 # Counting rows is quickest on long sets. Listing them is quickest when the ICE values stay in the cache.
-MOST_COUNTED_ROWS = 4096  # 64 words, the most that the kernel can list
+MOST_COUNTED_ROWS = 4096  # 64 words, the most that the kernel's mask of occupied words can hold
 MOST_LISTED_ROWS = 2048
 LEAST_HALVED_ROWS = 512  # each block visits every node, which costs more than a second core saves
 TREE_GROUP_NODES = 30_000
